@@ -1,0 +1,1 @@
+"""Sequence classifiers that explain themselves exactly."""

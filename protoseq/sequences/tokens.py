@@ -1,0 +1,193 @@
+"""Token cases and the vocabulary that numbers them."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from protoseq.limits import MAX_CASE_LENGTH, check_limit
+from protoseq.sequences.containers import is_missing
+from protoseq.sequences.text import Span, locate, plain_form, split
+
+UNKNOWN = 0
+PADDING = -1
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """How cases become numbers: ``tokens[i]`` is number ``i + 1`` and anything else is 0."""
+
+    tokens: tuple[Hashable, ...]
+    splitter: str | Callable[[str], Any] | None  # None if fitted on lists of tokens
+    lowercase: bool
+
+    def __len__(self) -> int:
+        return len(self.tokens) + 1
+
+    @classmethod
+    def fit(
+        cls,
+        cases: Sequence[Any],
+        splitter: str | Callable[[str], Any] | None,
+        lowercase: bool,
+        max_size: int | None,
+    ) -> "Vocabulary":
+        """Keep the most frequent tokens, each under its most frequent spelling."""
+        empty = cls((), splitter, lowercase)
+        counts: Counter[Hashable] = Counter()
+        spelling: dict[Hashable, Hashable] = {}
+        for token, count in empty._count_as_written(cases).most_common():
+            key = empty.key(token)
+            counts[key] += count
+            spelling.setdefault(key, token)
+        kept = [key for key, _ in counts.most_common(max_size)]
+        if splitter == "residue":
+            kept = [spelling[key] for key in kept]
+        return cls(tuple(kept), splitter, lowercase)
+
+    def key(self, token: Hashable) -> Hashable:
+        """The form under which spellings count as one token."""
+        if not isinstance(token, str):
+            return token.item() if isinstance(token, np.generic) else token
+        if isinstance(self.splitter, str):
+            token = plain_form(token)
+        return token.casefold() if self.lowercase else str(token)
+
+    def number(self, token: Hashable) -> int:
+        return self._number_of_key.get(self.key(token), UNKNOWN)
+
+    def split(self, case: Any) -> Sequence[Any]:
+        """One case's tokens as written."""
+        if not isinstance(case, str):
+            return case
+        if self.splitter is None:
+            raise ValueError(
+                "X holds strings, but the model was fitted on lists of tokens. "
+                "Split each string the way the training cases were split."
+            )
+        return split(case, self.splitter)
+
+    def encode(self, cases: Sequence[Any], ids: Sequence[Any] | None = None) -> "TokenCases":
+        encoded = list(map(self._case_encoder(), cases))
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
+        longest = int(lengths.argmax())
+        check_limit(
+            f"The length of case {longest}", lengths[longest], MAX_CASE_LENGTH, "Cut it shorter."
+        )
+        numbers = np.frombuffer(b"".join(encoded), dtype="<i4")
+        return TokenCases(cases, numbers, np.cumsum(lengths) - lengths, lengths, self, ids)
+
+    @cached_property
+    def _number_of_key(self) -> dict[Hashable, int]:
+        return {self.key(token): number for number, token in enumerate(self.tokens, start=1)}
+
+    def _count_as_written(self, cases: Sequence[Any]) -> Counter[Hashable]:
+        if self.splitter != "word":
+            return Counter(chain.from_iterable(map(self.split, cases)))
+        counts: Counter[Hashable] = Counter()
+        for chunk, count in Counter(chain.from_iterable(map(str.split, cases))).items():
+            for token in self.split(chunk):
+                counts[token] += count
+        return counts
+
+    def _case_encoder(self) -> Callable[[Any], bytes]:
+        """Map a case to packed int32 numbers. Joining cached bytes keeps the loop out of Python."""
+        token_bytes = _Memo(lambda token: self.number(token).to_bytes(4, "little"))
+
+        def pack(tokens: Iterable[Hashable]) -> bytes:
+            return b"".join(map(token_bytes.__getitem__, tokens))
+
+        # No word spans white space, so each distinct chunk is split only once.
+        chunk_bytes = _Memo(lambda chunk: pack(self.split(chunk)))
+
+        def encode(case: Any) -> bytes:
+            if self.splitter == "word" and isinstance(case, str):
+                return b"".join(map(chunk_bytes.__getitem__, case.split()))
+            return pack(self.split(case))
+
+        return encode
+
+
+class _Memo(dict[Any, bytes]):
+    def __init__(self, compute: Callable[[Any], bytes]) -> None:
+        self.compute = compute
+
+    def __missing__(self, key: Any) -> bytes:
+        value = self[key] = self.compute(key)
+        return value
+
+
+@dataclass(frozen=True)
+class TokenCases:
+    """Strings or token tuples, with all their token numbers end to end."""
+
+    source: Sequence[Any]
+    numbers: np.ndarray
+    offsets: np.ndarray
+    lengths: np.ndarray
+    vocabulary: Vocabulary
+    ids: Sequence[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def values(self, case: int) -> tuple[Any, ...]:
+        """One case's tokens as written."""
+        return tuple(self.vocabulary.split(self.source[case]))
+
+    def text(self, case: int) -> str | None:
+        return self.source[case] if isinstance(self.source[case], str) else None
+
+    def char_spans(self, case: int) -> tuple[Span | None, ...] | None:
+        text, splitter = self.text(case), self.vocabulary.splitter
+        return None if text is None or splitter is None else tuple(locate(text, splitter))
+
+    def padded(self, cases: np.ndarray) -> np.ndarray:
+        """Token numbers, ``(len(cases), longest)``, filled up with ``PADDING``."""
+        steps = np.arange(max(1, self.lengths[cases].max()))
+        is_token = steps < self.lengths[cases, None]
+        batch = np.full(is_token.shape, PADDING)
+        batch[is_token] = self.numbers[(self.offsets[cases, None] + steps)[is_token]]
+        return batch
+
+
+def read_token_lists(cases: Iterable[Any], pad_token: Hashable) -> list[tuple[Hashable, ...]]:
+    """Check lists of tokens and drop their padding."""
+    return [_read_token_list(case, position, pad_token) for position, case in enumerate(cases)]
+
+
+def _read_token_list(case: Any, position: int, pad_token: Hashable) -> tuple[Hashable, ...]:
+    check_limit(f"The length of case {position}", len(case), MAX_CASE_LENGTH, "Cut it shorter.")
+    if isinstance(case, np.ndarray):
+        # sktime's panels wrap every case in a channel axis.
+        case = case[0] if case.ndim == 2 and len(case) == 1 else case
+        tokens = case.tolist()
+    else:
+        tokens = list(case)
+    if not set(map(type, tokens)) <= {str, int}:
+        while tokens and is_missing(tokens[-1]):
+            tokens.pop()
+        tokens = [_plain_token(token, position) for token in tokens]
+    return tuple(tokens if pad_token is None else (t for t in tokens if t != pad_token))
+
+
+def _plain_token(token: Any, position: int) -> Hashable:
+    if is_missing(token):
+        raise ValueError(
+            f"Case {position} has a missing token (None or NaN) before its end. "
+            "Remove it, or replace it with a token of your own."
+        )
+    if isinstance(token, str):
+        return str(token)
+    if isinstance(token, bytes):
+        return token.decode()
+    if isinstance(token, int | float | np.number | np.bool_) and float(token).is_integer():
+        return int(token)
+    raise ValueError(
+        f"Case {position} holds the token {token!r:.40}. Tokens are strings or whole numbers; "
+        "use input_type='series' for measurements."
+    )
