@@ -1,0 +1,1 @@
+"""Batches, the skorch net and its callbacks: what both models train with."""
