@@ -44,6 +44,11 @@ class Targets:
         return np.where(self.codes.any(axis=1), rarity.argmax(axis=1), len(self.classes))
 
 
+def decide(proba: np.ndarray, classes: np.ndarray, is_multilabel: bool) -> np.ndarray:
+    """Labels from rows of probabilities: the likeliest class, or 0/1 rows cut at 0.5."""
+    return (proba > 0.5).astype(np.int64) if is_multilabel else classes[proba.argmax(axis=-1)]
+
+
 def read_targets(y: Any, n_cases: int, sample_weight: Any, class_weight: Any) -> Targets:
     """Check one label or one indicator row per case."""
     labels = _label_array(y)

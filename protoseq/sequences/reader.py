@@ -130,6 +130,11 @@ def fit_reader(
     return TokenReader(vocabulary, pad_token), vocabulary.encode(cases, X.ids)
 
 
+def check_cases(X: Unwrapped) -> None:
+    """Raise if ``X`` is empty, or its cases are not sequences of one kind."""
+    _kind_of_cases(X)
+
+
 def _kind_of_cases(X: Unwrapped) -> str:
     if not len(X.cases):
         raise ValueError("X has no cases. Pass at least one.")

@@ -1,0 +1,1 @@
+"""Accuracy and speed measurements. Run ``python -m benchmarks --help``."""

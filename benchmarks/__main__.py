@@ -1,0 +1,71 @@
+"""Run a suite's missing jobs on one thread each, and print its table."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import pandas as pd
+import torch
+from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from benchmarks.suites import SUITES
+
+KEY = ["dataset", "model", "seed"]
+
+
+def run_job(suite, job, folder):
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        return dict(zip(KEY, job, strict=True)) | SUITES[suite].measure(*job, folder)
+
+
+def run_suite(name, options):
+    path = options.out / f"{name}.csv"
+    rows = pd.read_csv(path).to_dict("records") if path.exists() else []
+    results = {tuple(row[column] for column in KEY): row for row in rows}
+    jobs = [
+        job
+        for job in SUITES[name].jobs
+        if (not options.datasets or job[0] in options.datasets)
+        and (not options.models or job[1] in options.models)
+        and (options.redo or job not in results)
+    ]
+    parallel = Parallel(n_jobs=options.jobs, return_as="generator_unordered")
+    for row in parallel(delayed(run_job)(name, job, options.data) for job in jobs):
+        results[tuple(row[column] for column in KEY)] = row
+        print(*(row[column] for column in KEY), "done", file=sys.stderr)
+        # Written whole and renamed, so that an interrupted run leaves a table to resume from.
+        table = pd.DataFrame(results.values()).sort_values(KEY)
+        table.to_csv(path.with_suffix(".part"), index=False, float_format="%.5g")
+        path.with_suffix(".part").replace(path)
+    return pd.DataFrame(results.values())
+
+
+def summary(table, pooled):
+    """Means over seeds. A pooled suite then averages scores over data sets and adds up times."""
+    means = table.drop(columns="seed").groupby(["dataset", "model"]).mean()
+    if pooled:
+        how = {column: "sum" if column.endswith("_s") else "mean" for column in means}
+        means = means.groupby("model").agg(how)
+    return means.to_string(float_format="{:.4g}".format, na_rep="")
+
+
+def main(arguments=None):
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("--data", type=Path, help="data folder; without it, sktime downloads UCR")
+    parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results"))
+    parser.add_argument("--jobs", type=int, default=1, help="worker processes")
+    parser.add_argument("--datasets", nargs="+", help="only these data sets")
+    parser.add_argument("--models", nargs="+", help="only these models")
+    parser.add_argument("--redo", action="store_true", help="repeat jobs that have a result")
+    options = parser.parse_args(arguments)
+    options.out.mkdir(parents=True, exist_ok=True)
+    for name in options.suites:
+        table = run_suite(name, options)
+        print(name, summary(table, SUITES[name].pooled) if len(table) else "no jobs", sep="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,70 @@
+"""Serve aeon's classifiers to the benchmarks over stdin and stdout.
+
+aeon pins older versions of pandas and numba than sktime does, so this file runs in an
+environment of its own and imports nothing from the project.
+"""
+
+import json
+import pickle
+import sys
+import time
+
+import numpy as np
+from aeon.classification.convolution_based import MiniRocketClassifier
+from aeon.classification.shapelet_based import RDSTClassifier
+
+MODELS = {"minirocket": MiniRocketClassifier, "rdst": RDSTClassifier}
+
+
+def warm_up(name):
+    """Compile numba's kernels outside the timed part."""
+    X = np.random.default_rng(0).normal(size=(12, 1, 40))
+    for cases in (X, np.repeat(X, 2, axis=1)):
+        MODELS[name](random_state=0).fit(cases, np.arange(12) % 2).predict(cases)
+
+
+def best_shapelet_spans(model, X):
+    """Where the shapelet whose distance counts most for the predicted class matches each case."""
+    values, _, lengths, dilations, _, normalised = model._transformer.shapelets_[:6]
+    ridge = model._estimator[-1]
+    weights = np.atleast_2d(ridge.coef_)[:, 0::3]
+    weights = np.vstack([-weights, weights]) if len(weights) == 1 else weights
+    spans = []
+    for case, label in zip(X, model.predict(X), strict=True):
+        best = weights[list(ridge.classes_).index(label)].argmin()
+        length, dilation = lengths[best], dilations[best]
+        reach = (length - 1) * dilation + 1
+        windows = np.lib.stride_tricks.sliding_window_view(case[0], reach)[:, ::dilation]
+        if normalised[best]:
+            windows = windows - windows.mean(axis=1, keepdims=True)
+            windows = windows / (windows.std(axis=1, keepdims=True) + 1e-8)
+        start = int(np.abs(windows - values[best, 0, :length]).sum(axis=1).argmin())
+        spans.append([start, start + int(reach)])
+    return spans
+
+
+def answer(request):
+    with np.load(request["arrays"]) as arrays:
+        X_train, y_train, X_test = arrays["X_train"], arrays["y_train"], arrays["X_test"]
+    model = MODELS[request["model"]](random_state=request["seed"], n_jobs=1)
+    start = time.perf_counter()
+    model.fit(X_train, y_train)
+    fitted = time.perf_counter()
+    predictions = model.predict(X_test)
+    reply = {"fit_s": fitted - start, "predict_s": time.perf_counter() - fitted}
+    if request["spans"]:
+        start = time.perf_counter()
+        reply["spans"] = best_shapelet_spans(model, X_test)
+        reply["explain_s"] = time.perf_counter() - start
+    size = len(pickle.dumps(model)) / 1e6
+    return reply | {"predictions": predictions.tolist(), "size_mb": size}
+
+
+if __name__ == "__main__":
+    warmed = set()
+    for line in sys.stdin:
+        request = json.loads(line)
+        if request["model"] not in warmed:
+            warm_up(request["model"])
+            warmed.add(request["model"])
+        print(json.dumps(answer(request)), flush=True)

@@ -1,0 +1,54 @@
+"""The linear peer, and the client for aeon's MiniRocket and RDST."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import LinearSVC
+
+AEON_MODELS = ("minirocket", "rdst")
+
+
+def linear_peer(split, seed):
+    """TF-IDF of words and word pairs, or of residue triples, with a linear SVM."""
+    if any(" " in text for text in split.X_train[:100]):
+        words = r"\w+(?:'\w+)*|[^\w\s]"
+        features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=words)
+    else:
+        features = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), sublinear_tf=True)
+    svm = LinearSVC(random_state=seed)
+    return make_pipeline(features, OneVsRestClassifier(svm) if split.y_train.ndim == 2 else svm)
+
+
+def ask_aeon(model, split, seed, spans=False):
+    """Fit and predict in the environment that ``AEON_PYTHON`` names."""
+    server = _aeon_server()
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "split.npz"
+        X_train, X_test = (
+            np.asarray(X, dtype=float).reshape(len(X), -1, X.shape[-1])
+            for X in (split.X_train, split.X_test)
+        )
+        np.savez(path, X_train=X_train, y_train=split.y_train, X_test=X_test)
+        request = {"model": model, "arrays": str(path), "seed": seed, "spans": spans}
+        print(json.dumps(request), file=server.stdin, flush=True)
+        reply = server.stdout.readline()
+    if not reply:
+        _aeon_server.cache_clear()
+        raise RuntimeError("aeon did not answer. Set AEON_PYTHON to a Python that has aeon.")
+    return json.loads(reply)
+
+
+@cache
+def _aeon_server():
+    script = Path(__file__).with_name("aeon_server.py")
+    command = [os.environ.get("AEON_PYTHON", sys.executable), "-P", str(script)]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -1,0 +1,1 @@
+"""What every estimator shares: the fit flow, parameter checks and versioned state."""

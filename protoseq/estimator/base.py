@@ -1,0 +1,216 @@
+"""The one fit flow, and the ties to scikit-learn and sktime."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import sktime.base
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from protoseq.estimator.parameters import (
+    SHARED_RULES,
+    Rule,
+    check_parameters,
+    private_generator,
+    resolve,
+)
+from protoseq.estimator.versions import FORMAT, migrate
+from protoseq.sequences.containers import Unwrapped, unwrap
+from protoseq.sequences.labels import Targets
+from protoseq.sequences.reader import Cases, Reader, fit_reader, reader_from_state
+from protoseq.training.batches import hold_out
+from protoseq.training.devices import resolve_device
+from protoseq.training.modules import State
+from protoseq.training.net import SequenceNet
+from protoseq.training.trainer import Trainer
+from protoseq.version import __version__
+
+_SKTIME_ATTRIBUTES = ("_is_fitted", "_tags_dynamic", "_config_dynamic")
+
+
+class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
+    """Base of the estimators.
+
+    ``fit`` produces plain state, and every fitted attribute is derived from that state. Loading
+    runs the same derivation, so a loaded model cannot differ from a fitted one.
+    """
+
+    _rules: ClassVar[dict[str, Rule]]
+    # Private attributes that ``_restore`` sets, beside those with a trailing underscore.
+    _derived: ClassVar[tuple[str, ...]] = ("_fitted", "_reader", "_predictor")
+    classes_: np.ndarray
+
+    # sktime compares parameters, which makes estimators unhashable and fitted ones equal.
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn from labelled sequences.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+            Arrays, frames, panels, strings or lists of tokens, one entry per case.
+        y : array-like
+            One label per case, or a 2D 0/1 indicator for multi-label. A tagger takes one
+            sequence of labels per case.
+        sample_weight : array-like of shape (n_cases,), default=None
+            Each case's weight. A case of weight 0 is left out of training.
+
+        Returns
+        -------
+        self
+        """
+        self._clear()
+        try:
+            check_parameters(self.get_params(deep=False), SHARED_RULES | self._rules)
+            self._restore(self._fit_state(X, y, sample_weight))
+        except BaseException:
+            self._clear()
+            raise
+        return self
+
+    @cached_property
+    def net_(self) -> SequenceNet:
+        """The skorch net. A loaded model rebuilds it on first use."""
+        check_is_fitted(self)
+        return self._rebuild_net()
+
+    @property
+    def is_fitted(self) -> bool:
+        """Whether ``fit`` has finished."""
+        return "_fitted" in vars(self)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self.is_fitted
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.three_d_array = True
+        tags.target_tags.required = True
+        return tags
+
+    def __getstate__(self) -> State:
+        parameters = self.get_params(deep=False)
+        known = {*parameters, *self._fitted_names(), *_SKTIME_ATTRIBUTES}
+        return {
+            "format": FORMAT,
+            "version": __version__,
+            "parameters": parameters,
+            "fitted": vars(self).get("_fitted"),
+            # Such as what set_output and set_fit_request leave on the instance.
+            "attributes": {name: v for name, v in vars(self).items() if name not in known},
+        }
+
+    def __setstate__(self, state: State) -> None:
+        state = migrate(state)
+        type(self).__init__(self, **state["parameters"])
+        vars(self).update(state["attributes"])
+        if state["fitted"] is not None:
+            self._restore(state["fitted"])
+
+    @abstractmethod
+    def _read_training_data(
+        self, X: Unwrapped, y: Any, sample_weight: Any
+    ) -> tuple[Reader, Cases, Targets]: ...
+
+    @abstractmethod
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+        """Train. Return the model's plain state, and the values that ``"auto"`` took."""
+
+    @abstractmethod
+    def _restore_model(self, model: State) -> None: ...
+
+    @abstractmethod
+    def _rebuild_net(self) -> SequenceNet: ...
+
+    def _fit_state(self, X: Any, y: Any, sample_weight: Any) -> State:
+        device = resolve_device(self.device)
+        unwrapped = unwrap(X)
+        reader, cases, targets = self._read_training_data(unwrapped, y, sample_weight)
+        reader_state = reader.to_state()
+        if unwrapped.is_table and reader_state["kind"] == "series":
+            validate_data(self, X, skip_check_array=True)
+        trainer = self._make_trainer(cases, targets, device)
+        model, resolved = self._fit_model(cases, targets, trainer)
+        table = {name: vars(self).get(f"{name}_") for name in ("n_features_in", "feature_names_in")}
+        return {
+            "reader": reader_state,
+            "classes": targets.classes,
+            "is_multilabel": targets.is_multilabel,
+            "device": device,
+            "resolved": resolved | {name: v for name, v in table.items() if v is not None},
+            "history": trainer.history,
+            "model": model,
+        }
+
+    def _fit_reader(self, X: Unwrapped, labels: np.ndarray | None) -> tuple[Reader, Cases]:
+        return fit_reader(
+            X,
+            labels,
+            input_type=self.input_type,
+            tokenizer=self.tokenizer,
+            lowercase=self.lowercase,
+            max_vocabulary=self.max_vocabulary,
+            pad_token=resolve(self.pad_token, "auto"),
+        )
+
+    def _make_trainer(self, cases: Cases, targets: Targets, device: str) -> Trainer:
+        rng = private_generator(self.random_state)
+        rows, strata = self._training_rows(cases, targets)
+        validation = rows[:0]
+        if self.early_stopping:
+            rows, validation = hold_out(rows, strata, self.validation_fraction, rng)
+        n_classes = len(targets.classes)
+        return Trainer(
+            rows, validation, cases.lengths, n_classes, rng, device, self.verbose, self.callbacks
+        )
+
+    def _training_rows(self, cases: Cases, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+        """The cases that carry weight, and every case's stratum."""
+        return np.flatnonzero(targets.weights), targets.strata()
+
+    def _restore(self, fitted: State) -> None:
+        reader = fitted["reader"]
+        self._reader = reader_from_state(reader)
+        self.classes_ = fitted["classes"]
+        self.history_ = fitted["history"]
+        self.input_type_ = reader["kind"]
+        self.tokenizer_ = "char" if reader.get("splitter") == "residue" else reader.get("splitter")
+        self.lowercase_ = reader.get("lowercase", False)
+        self.device_ = "cpu"
+        with suppress(ValueError):
+            self.device_ = resolve_device(fitted["device"])
+        for name, value in fitted["resolved"].items():
+            setattr(self, f"{name}_", value)
+        self._fitted = fitted
+        self._restore_model(fitted["model"])
+
+    def _fitted_names(self) -> Sequence[str]:
+        return [name for name in vars(self) if name.endswith("_") or name in self._derived]
+
+    def _clear(self) -> None:
+        for name in self._fitted_names():
+            delattr(self, name)
+
+    def _read(self, X: Any) -> Cases:
+        """Check and read input for a fitted model."""
+        check_is_fitted(self)
+        unwrapped = unwrap(X)
+        cases = self._reader.read(unwrapped)
+        if unwrapped.is_table and hasattr(self, "n_features_in_"):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return cases
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """Store a constructor's arguments unchanged, as scikit-learn requires."""
+        for name, value in arguments.items():
+            if name not in ("self", "__class__"):
+                setattr(self, name, value)
+        sktime.base.BaseEstimator.__init__(self)

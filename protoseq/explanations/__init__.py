@@ -1,0 +1,1 @@
+"""Immutable records of prototypes and explanations, in plain numpy and Python."""

@@ -1,0 +1,50 @@
+"""The sequence that ``explain`` returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+_CASES_TO_SHOW = 3
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Explanations(Sequence[Any]):
+    """One explanation per case.
+
+    Every number is computed by ``explain``. A case's record is put together when it is read.
+    """
+
+    _record_at: Callable[[int], Any]
+    _rows: range
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Explanations(self._record_at, self._rows[index])
+        return self._record_at(self._rows[index])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Explanations) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        shown = [f"[{row}] {self._record_at(row)!r}" for row in self._rows[:_CASES_TO_SHOW]]
+        return "\n".join([self._heading(), *shown])
+
+    def to_frame(self) -> pd.DataFrame:
+        """The cases' frames, one under the other, with a ``case`` column first."""
+        frames = {row: self._record_at(row).to_frame() for row in self._rows}
+        if not frames:
+            return pd.DataFrame({"case": []})
+        return pd.concat(frames, names=["case"]).reset_index("case").reset_index(drop=True)
+
+    def _heading(self) -> str:
+        shown = f", the first {_CASES_TO_SHOW} shown" if len(self) > _CASES_TO_SHOW else ""
+        return f"{len(self)} explanation{'s' * (len(self) != 1)}{shown}"
+
+    def _repr_html_(self) -> str:
+        shown = "".join(record.to_html() for record in self[:_CASES_TO_SHOW])
+        return f"<p>{self._heading()}</p>{shown}"
