@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.sequences.containers import Unwrapped
@@ -55,6 +56,16 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         # Features are float64 whatever the input's type.
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+    def _numbered_names(self, stem: str, input_features: Any) -> np.ndarray:
+        check_is_fitted(self)
+        if input_features is not None:
+            known = getattr(self, "feature_names_in_", input_features)
+            if not np.array_equal(known, input_features):
+                raise ValueError("input_features is not equal to feature_names_in_.")
+            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
+                raise ValueError("input_features should have length equal to n_features_in_.")
+        return np.array([f"{stem}{n}" for n in range(len(self.prototypes_))], dtype=object)
 
     def _read_training_data(
         self, X: Unwrapped, y: Any, sample_weight: Any

@@ -1,6 +1,8 @@
-"""The classification loss of both models."""
+"""The classification loss of both models, and the probabilities that it implies."""
 
+import numpy as np
 import torch
+from scipy import special
 from torch.nn import functional
 
 
@@ -16,3 +18,7 @@ def label_loss(logits: torch.Tensor, targets: torch.Tensor, weights: torch.Tenso
     else:
         losses = functional.cross_entropy(logits, targets, reduction="none")
     return (losses * weights).mean()
+
+
+def probabilities(logits: np.ndarray, is_multilabel: bool) -> np.ndarray:
+    return special.expit(logits) if is_multilabel else special.softmax(logits, axis=-1)

@@ -1,0 +1,1 @@
+"""SCNPro: classification by similarity to real training segments."""

@@ -1,0 +1,196 @@
+"""The SCNPro estimator."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from protoseq.estimator.classifier import SequenceClassifier
+from protoseq.explanations.collection import Explanations
+from protoseq.explanations.cases import snapshot
+from protoseq.explanations.matches import MatchTable
+from protoseq.explanations.prototypes import Prototype, Prototypes
+from protoseq.explanations.records import plain, read_only
+from protoseq.scnpro.fitting import fit_network, net_recipe
+from protoseq.scnpro.network import PrototypeNetwork
+from protoseq.scnpro.scanning import Scanner
+from protoseq.scnpro.settings import PAPER_METHOD, PAPER_TASKS, RULES, resolve_settings
+from protoseq.sequences.labels import Targets, decide
+from protoseq.sequences.reader import Cases
+from protoseq.training.losses import probabilities
+from protoseq.training.modules import State
+from protoseq.training.net import SequenceNet
+from protoseq.training.trainer import Trainer, build_net
+
+
+class SCNProClassifier(SequenceClassifier):
+    """DOC"""
+
+    _rules = RULES
+
+    def __init__(
+        self,
+        *,
+        n_prototypes: int | str = "auto",
+        filter_sizes: Sequence[float] | float | str = "auto",
+        encoder: str = "auto",
+        n_layers: int = 1,
+        dilation: int = 1,
+        latent_dim: int | str = "auto",
+        embedding_dim: int | str = "auto",
+        embeddings: Mapping[Any, Any] | None = None,
+        prototype_init: str = "segments",
+        projection: str = "tied",
+        refit_head: bool = True,
+        clustering_weight: float = 0.01,
+        evidence_weight: float = 0.01,
+        diversity_weight: float = 0.01,
+        min_distance: float = 1.0,
+        input_type: str = "auto",
+        tokenizer: str | Callable[[str], Any] = "auto",
+        lowercase: bool | str = "auto",
+        max_vocabulary: int | None = 50_000,
+        pad_token: int | str | None = None,
+        max_epochs: int | str = "auto",
+        batch_size: int | str = "auto",
+        learning_rate: float | str = "auto",
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        class_weight: Mapping[Any, float] | str | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        device: str = "cpu",
+        callbacks: Sequence[Any] | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    @classmethod
+    def from_paper(cls, task: str, **parameters: Any) -> Self:
+        """An estimator set to the method and settings of Ni et al. (2021).
+
+        Parameters
+        ----------
+        task : {"text", "ecg", "protein"}
+            Whose filter sizes and prototype counts to use.
+        **parameters
+            Any constructor arguments, which take precedence.
+
+        Returns
+        -------
+        SCNProClassifier
+        """
+        if task not in PAPER_TASKS:
+            raise ValueError(f"task must be 'text', 'ecg' or 'protein', not {task!r}.")
+        return cls(**PAPER_METHOD | PAPER_TASKS[task] | parameters)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The logits: ``transform(X) @ coef_.T + intercept_``.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        ndarray of shape (n_cases, n_classes)
+            For two classes, scikit-learn's ``(n_cases,)``: the second logit less the first.
+        """
+        logits = self._logits(self._read(X))
+        is_binary = logits.shape[1] == 2 and not self._fitted["is_multilabel"]
+        return logits[:, 1] - logits[:, 0] if is_binary else logits
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Class probabilities: the softmax of the logits, or their sigmoid for multi-label.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        ndarray of shape (n_cases, n_classes)
+        """
+        return probabilities(self._logits(self._read(X)), self._fitted["is_multilabel"])
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Each case's similarity to each prototype, from 0 to 1.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        ndarray of shape (n_cases, len(prototypes_))
+        """
+        cases = self._read(X)
+        table = np.empty((len(cases), len(self.prototypes_)))
+        for rows, similarities, _ in self._scan(cases):
+            table[rows] = similarities
+        return table
+
+    def explain(self, X: Any) -> Explanations:
+        """Say where each prototype matches each case, and what that adds to the logits.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        sequence of :class:`~protoseq.explanations.MatchExplanation`
+        """
+        cases = snapshot(self._read(X))
+        similarities = np.empty((len(cases), len(self.prototypes_)))
+        starts = np.empty(similarities.shape, dtype=np.int32)
+        logits = np.empty((len(cases), len(self.classes_)))
+        for rows, chunk, chunk_starts in self._scan(cases):
+            similarities[rows], starts[rows] = chunk, chunk_starts
+            logits[rows] = chunk @ self.coef_.T + self.intercept_
+        proba = probabilities(logits, self._fitted["is_multilabel"])
+        predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
+        outcome = (self.intercept_, predictions, proba, logits)
+        matches = (similarities, starts, self._predictor.widths())
+        table = MatchTable(cases, self.prototypes_, *outcome, *matches)
+        return Explanations(table, range(len(cases)))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns of ``transform``: ``prototype0``, ``prototype1`` and so on."""
+        return self._numbered_names("prototype", input_features)
+
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+        settings = resolve_settings(self, cases, trainer.rows, len(targets.classes))
+        model, self.net_ = fit_network(self, settings, cases, targets, trainer)
+        return model, asdict(settings)
+
+    def _restore_model(self, model: State) -> None:
+        network, head = model["network"], model["network"]["head"]
+        # In float64, rounding cannot make a result depend on the other cases in a batch.
+        self._predictor = PrototypeNetwork(network).double().to(self.device_).requires_grad_(False)
+        self.coef_ = read_only(head["weights"].astype(np.float64))
+        self.intercept_ = read_only(head["intercept"].astype(np.float64))
+        vectors = [vector for branch in network["vectors"] for vector in branch.astype(np.float64)]
+        items = tuple(
+            Prototype(label=plain(self.classes_[label]), weights=weights, vector=vector, **fields)
+            for fields, label, weights, vector in zip(
+                model["prototypes"], head["labels"], self.coef_.T, vectors, strict=True
+            )
+        )
+        spaces = tuple(b for b, branch in enumerate(network["vectors"]) for _ in branch)
+        channel_names = self._fitted["reader"].get("channel_names")
+        self.prototypes_ = Prototypes(items, self.classes_, channel_names, spaces)
+
+    def _rebuild_net(self) -> SequenceNet:
+        recipe = net_recipe(self._fitted["model"]["network"], self)
+        return build_net(len(self.classes_), device=self.device_, **recipe)
+
+    def _scan(self, cases: Cases) -> Any:
+        return Scanner(self._predictor, cases).matches(np.arange(len(cases)))
+
+    def _logits(self, cases: Cases) -> np.ndarray:
+        logits = np.empty((len(cases), len(self.classes_)))
+        for rows, similarities, _ in self._scan(cases):
+            logits[rows] = similarities @ self.coef_.T + self.intercept_
+        return logits

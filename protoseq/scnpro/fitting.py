@@ -1,0 +1,162 @@
+"""The steps of an SCNPro fit: start, train, project, train tied, and solve the head."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import torch
+from sklearn.exceptions import ConvergenceWarning
+
+from protoseq.estimator.classifier import warn_if_no_better_than_majority
+from protoseq.explanations.cases import excerpt
+from protoseq.scnpro.head import solve_head
+from protoseq.scnpro.loss import PrototypeLoss
+from protoseq.scnpro.network import PrototypeNetwork
+from protoseq.scnpro.scanning import Scanner
+from protoseq.scnpro.segments import (
+    choose_at_random,
+    choose_informative,
+    choose_nearest,
+    encode_segments,
+    without_self_matches,
+)
+from protoseq.scnpro.settings import Settings, is_large
+from protoseq.scnpro.starting import starting_network
+from protoseq.scnpro.windows import Segment, read_segments
+from protoseq.sequences.labels import Targets
+from protoseq.sequences.reader import Cases
+from protoseq.sequences.series import SeriesCases
+from protoseq.training.batches import Batch, balanced_sample
+from protoseq.training.losses import probabilities
+from protoseq.training.modules import State, to_numpy
+from protoseq.training.trainer import Trainer
+
+FREE_SHARE = 0.7
+TIED_RATE = 1.0
+NO_SGD = False
+_CASES_FOR_CHOOSING = 1_500
+_SIMILARITIES_FOR_HEAD = 20_000_000
+_LOSS_SETTINGS = ("clustering_weight", "evidence_weight", "diversity_weight", "min_distance")
+
+
+def net_recipe(state: State, given: Any, rng: np.random.Generator | None = None) -> State:
+    """The arguments from which skorch builds the module and its criterion."""
+    counts = [len(vectors) for vectors in state["vectors"]]
+    return {
+        "module": PrototypeNetwork,
+        "module__state": state,
+        "module__rng": rng,
+        "criterion": PrototypeLoss,
+        "criterion__labels": torch.tensor(state["head"]["labels"]).split(counts),
+        **{f"criterion__{name}": float(getattr(given, name)) for name in _LOSS_SETTINGS},
+    }
+
+
+def fit_network(
+    given: Any, settings: Settings, cases: Cases, targets: Targets, trainer: Trainer
+) -> tuple[State, Any]:
+    """Return the model's plain state, and the skorch net that trained it."""
+    rows, rng = trainer.rows, trainer.rng
+    members = {
+        label: own
+        for label in range(len(targets.classes))
+        if len(own := np.intersect1d(targets.members(label), rows))
+    }
+    if not members:
+        raise ValueError("No case with a weight above zero has a label. Check sample_weight.")
+    start = starting_network(given, settings, cases, targets, rows, list(members), rng)
+    recipe = net_recipe(start, given, rng)
+    net = trainer.build(settings.learning_rate, settings.batch_size, **recipe)
+    network: PrototypeNetwork = net.module_
+    scanner = Scanner(network, cases)
+    scanner.cache_summaries()
+
+    def load(batch: np.ndarray) -> tuple[Batch, torch.Tensor]:
+        weights = torch.from_numpy(targets.weights[batch]).to(network.like)
+        codes = torch.from_numpy(targets.codes[batch]).to(weights.device)
+        return Batch(scanner.inputs(batch), weights), codes
+
+    # An encoder that is useful from the start lets prototypes stay on their first segments.
+    is_warm = isinstance(cases, SeriesCases) and settings.encoder == "summary"
+    free_epochs = settings.max_epochs
+    if given.prototype_init == "segments":
+        if is_warm:
+            sample, _ = balanced_sample(rows, targets.strata(), _CASES_FOR_CHOOSING, rng)
+            truth = targets.indicator(sample)
+            segments = choose_informative(
+                scanner, members, settings.n_prototypes, sample, truth, rng
+            )
+        else:
+            segments = choose_at_random(scanner, members, settings.n_prototypes, rng)
+        place_on(network, cases, segments)
+    if given.projection == "tied":
+        stays = is_warm and given.prototype_init == "segments" and not is_large(len(rows))
+        free_epochs = 0 if stays else max(1, round(FREE_SHARE * settings.max_epochs))
+
+    if free_epochs:
+        trainer.run(net, "free", load, free_epochs, _part_of_cycle(0, free_epochs / settings.max_epochs))
+        segments = choose_nearest(scanner, members, rng)
+    if free_epochs < settings.max_epochs and not NO_SGD:
+        network.tied = [
+            network.prepare(read_segments(cases, branch_segments, network.like), [branch])
+            for branch, branch_segments in enumerate(segments)
+        ]
+        schedule = _part_of_cycle(free_epochs / settings.max_epochs, 1)
+        trainer.run(net, "tied", load, settings.max_epochs - free_epochs, schedule)
+        network.tied = None
+    place_on(network, cases, segments)
+
+    flat = [segment for branch_segments in segments for segment in branch_segments]
+    finish_head(scanner, targets, rows, np.array([s.case for s in flat]), given.refit_head, rng)
+    _warn_if_collapsed(network)
+    prototypes = [excerpt(cases, *segment) | {"source": "fit"} for segment in flat]
+    return {"network": network.to_state(), "prototypes": prototypes}, net
+
+
+def _part_of_cycle(first: float, last: float) -> Any:
+    from protoseq.training.net import one_cycle
+
+    return lambda progress: one_cycle(first + progress * (last - first))
+
+
+@torch.no_grad()
+def place_on(network: PrototypeNetwork, cases: Cases, segments: list[list[Segment]]) -> None:
+    for branch, branch_segments in enumerate(segments):
+        network.vectors[branch].copy_(encode_segments(network, cases, branch, branch_segments))
+
+
+@torch.no_grad()
+def finish_head(
+    scanner: Scanner,
+    targets: Targets,
+    rows: np.ndarray,
+    source_rows: np.ndarray,
+    refit: bool,
+    rng: np.random.Generator,
+) -> None:
+    """Solve the head on a sample of ``rows`` if asked to, and warn if it learned nothing."""
+    network, head = scanner.network, scanner.network.head
+    size = min(60_000, _SIMILARITIES_FOR_HEAD // len(head.labels)) if refit else _CASES_FOR_CHOOSING
+    rows, stands_for = balanced_sample(rows, targets.strata(), max(size, 1_000), rng)
+    similarities, weights = scanner.similarities(rows), targets.weights[rows] * stands_for
+    if refit:
+        truth = targets.indicator(rows)
+        fair = without_self_matches(similarities.copy(), rows, source_rows, truth)
+        problem = (to_numpy(head.labels), network.widths(), targets.is_multilabel)
+        coef, intercept = solve_head(fair, truth, weights, *problem)
+        head.weights.copy_(torch.from_numpy(coef))
+        head.intercept.copy_(torch.from_numpy(intercept))
+    logits = similarities @ to_numpy(head.weights).T + to_numpy(head.intercept)
+    proba = probabilities(logits, targets.is_multilabel)
+    warn_if_no_better_than_majority(proba, targets, rows, weights)
+
+
+def _warn_if_collapsed(network: PrototypeNetwork) -> None:
+    spreads = [(vectors - vectors[0]).abs().max().item() for vectors in network.vectors]
+    if max(spreads) < 1e-3 and len(network.vectors[0]) > 1:
+        warnings.warn(
+            "The prototypes have collapsed: they all share one latent vector. Check that the "
+            "cases differ, or lower learning_rate.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )

@@ -1,0 +1,109 @@
+"""Solve for the head's weights once the prototypes are fixed. The problem is convex."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import optimize, special
+
+STRENGTH = 0.05
+MAX_ITER = 150
+WIDE = 0.0
+
+
+def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -> dict:
+    """The class identity. For multi-label, the intercept starts at each label's base rate."""
+    weights = (np.arange(len(shares))[:, None] == labels).astype(float)
+    intercept = special.logit(shares.clip(1e-4, 1 - 1e-4)) - 0.2 * weights.sum(axis=1)
+    return {
+        "weights": weights,
+        "intercept": intercept if is_multilabel else np.zeros(len(shares)),
+        "labels": labels,
+        "is_multilabel": is_multilabel,
+    }
+
+
+def solve_head(
+    similarities: np.ndarray,
+    truth: np.ndarray,
+    case_weights: np.ndarray,
+    labels: np.ndarray,
+    widths: np.ndarray,
+    is_multilabel: bool,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Non-negative ``(classes, prototypes)`` weights, and the intercept, with an L2 penalty."""
+    penalties = STRENGTH * (widths / np.exp(np.log(widths).mean())) ** WIDE
+    solve = _solve_sigmoid if is_multilabel else _solve_softmax
+    return solve(similarities, truth, case_weights.astype(np.float32)[:, None], labels, penalties)
+
+
+def _solve_softmax(
+    similarities: np.ndarray,
+    truth: np.ndarray,
+    case_weights: np.ndarray,
+    labels: np.ndarray,
+    penalties: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Softmax ignores a shift of a prototype's weights, so non-negativity alone says nothing.
+
+    The unknowns are how far each class falls short of the prototype's own class. Keeping those
+    non-negative makes every prototype evidence for its own class.
+    """
+    n_classes = truth.shape[1]
+    is_other = labels[:, None] != np.arange(n_classes)
+
+    def objective(shortfalls: np.ndarray) -> tuple[float, np.ndarray]:
+        centred = shortfalls.mean(axis=1, keepdims=True) - shortfalls
+        log_proba = special.log_softmax(centred.T.astype(np.float32) @ similarities.T, axis=0).T
+        loss = -(log_proba * case_weights)[truth].sum(dtype=np.float64)
+        errors = (np.exp(np.maximum(log_proba, -40)) - truth) * case_weights
+        pull = penalties[:, None] * centred
+        return loss + (pull * centred).sum() / 2, -(similarities.T @ errors + pull) * is_other
+
+    shortfalls = _minimise(objective, is_other * 0.5, np.zeros(is_other.shape))
+    return (shortfalls.max(axis=1, keepdims=True) - shortfalls).T, np.zeros(n_classes)
+
+
+def _solve_sigmoid(
+    similarities: np.ndarray,
+    truth: np.ndarray,
+    case_weights: np.ndarray,
+    labels: np.ndarray,
+    penalties: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    # Centring, which the intercept absorbs, makes the problem far better conditioned.
+    means = similarities.mean(axis=0)
+    features = np.column_stack([similarities - means, np.full(len(truth), 0.1, np.float32)])
+    penalties = np.append(penalties, 1e-5)[:, None]
+
+    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = features @ weights.astype(np.float32)
+        losses = (np.logaddexp(0, logits) - truth * logits) * case_weights
+        errors = (special.expit(logits) - truth) * case_weights
+        loss = losses.sum(dtype=np.float64) + (penalties * weights**2).sum() / 2
+        return loss, features.T @ errors + penalties * weights
+
+    start = np.zeros((features.shape[1], truth.shape[1]))
+    lower = start.copy()
+    start[-1], lower[-1] = 10 * special.logit(truth.mean(axis=0).clip(1e-4, 1 - 1e-4)), -np.inf
+    weights = _minimise(objective, start, lower)
+    return weights[:-1].T, 0.1 * weights[-1] - means @ weights[:-1]
+
+
+def _minimise(
+    objective: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    start: np.ndarray,
+    lower: np.ndarray,
+) -> np.ndarray:
+    def flat_objective(values: np.ndarray) -> tuple[float, np.ndarray]:
+        loss, gradient = objective(values.reshape(start.shape))
+        return loss, gradient.ravel()
+
+    result = optimize.minimize(
+        flat_objective,
+        start.ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=optimize.Bounds(lower.ravel(), np.inf),
+        options={"maxiter": MAX_ITER, "ftol": 1e-6},
+    )
+    return result.x.reshape(start.shape)

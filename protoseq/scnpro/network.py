@@ -1,0 +1,170 @@
+"""The network: an encoder and prototypes per filter size, and one non-negative head."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from protoseq.scnpro.convolution import Convolution
+from protoseq.scnpro.matching import nearest_windows
+from protoseq.scnpro.ngrams import NgramTable
+from protoseq.scnpro.series_summary import SeriesSummary
+from protoseq.scnpro.token_summary import RunningSums, TokenSummary
+from protoseq.scnpro.windows import Encoder, Steps, Windows
+from protoseq.training.modules import PlainModule, State, as_stored, keep_mask, to_numpy
+
+ENCODERS = {
+    "convolution": Convolution,
+    "series_summary": SeriesSummary,
+    "token_summary": TokenSummary,
+}
+HEAD_RATE = 6.0
+TABLE_RATE = 10.0
+PROTO_RATE = 1.0
+NGRAM_DROPOUT = 0.2
+SIM_DROPOUT = 0.1
+FEATURE_DROPOUT = 0.0
+
+
+class Inputs(NamedTuple):
+    """A batch as the network reads it: windows by branch number, and n-gram rows for tokens."""
+
+    windows: dict[int, Windows]
+    ngrams: torch.Tensor | None
+
+
+class Output(NamedTuple):
+    logits: torch.Tensor
+    distances: list[torch.Tensor]  # squared, (cases, prototypes) for each branch
+    prototypes: list[torch.Tensor]
+
+
+class Head(PlainModule):
+    trained = ("weights", "intercept")
+    weights: torch.Tensor  # (classes, prototypes)
+    intercept: torch.Tensor
+    labels: torch.Tensor  # each prototype's class
+    is_multilabel: bool
+
+    def forward(self, similarities: torch.Tensor) -> torch.Tensor:
+        logits = similarities @ self.weights.T
+        return logits + self.intercept if self.is_multilabel else logits
+
+
+class PrototypeNetwork(nn.Module):
+    """Built from plain state. ``rng`` draws the dropout masks in training."""
+
+    def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
+        super().__init__()
+        self.radius = state["radius"]
+        self.table = None if state["table"] is None else NgramTable(state["table"])
+        self.encoders: Any = nn.ModuleList(ENCODERS[e["kind"]](e) for e in state["encoders"])
+        self.vectors = nn.ParameterList(torch.from_numpy(as_stored(v)) for v in state["vectors"])
+        self.head = Head(state["head"])
+        self.rng = rng
+        # While these are set, each prototype is the encoding of its segment.
+        self.tied: list[Inputs] | None = None
+        self.eval()
+
+    def to_state(self) -> State:
+        return {
+            "radius": self.radius,
+            "table": None if self.table is None else self.table.to_state(),
+            "encoders": [encoder.to_state() for encoder in self.encoders],
+            "vectors": [as_stored(to_numpy(vectors)) for vectors in self.vectors],
+            "head": self.head.to_state(),
+        }
+
+    @property
+    def like(self) -> torch.Tensor:
+        """A tensor with the network's type and device."""
+        return self.head.weights
+
+    def branch_labels(self) -> list[torch.Tensor]:
+        return list(self.head.labels.split([len(vectors) for vectors in self.vectors]))
+
+    def widths(self) -> np.ndarray:
+        """The width of each prototype's windows."""
+        return np.repeat([e.width for e in self.encoders], [len(v) for v in self.vectors])
+
+    def prepare(self, steps: Steps, branches: Iterable[int] | None = None) -> Inputs:
+        chosen = range(len(self.encoders)) if branches is None else branches
+        windows = {branch: self.encoders[branch].prepare(steps) for branch in chosen}
+        return Inputs(windows, None if self.table is None else self.table.rows(steps.values))
+
+    def encode(self, inputs: Inputs, dropout: bool = False) -> Iterator[torch.Tensor]:
+        """For each branch in ``inputs``, ``(cases, windows, dims)`` points on a sphere."""
+        embedded = sums = None
+        if self.table is not None and inputs.ngrams is not None:
+            embedded = self.table(inputs.ngrams)
+            if dropout:
+                embedded = embedded * self._mask((*inputs.ngrams.shape, 1), NGRAM_DROPOUT)
+        for branch, windows in inputs.windows.items():
+            encoder: Encoder = self.encoders[branch]
+            if isinstance(encoder, TokenSummary) and embedded is not None:
+                sums = sums or RunningSums.of(embedded)
+                latent = encoder(windows, sums)
+            else:
+                if dropout and FEATURE_DROPOUT:
+                    b, _, f = windows.features.shape
+                    windows = windows._replace(features=windows.features * self._mask((b, 1, f), FEATURE_DROPOUT))
+                latent = encoder(windows, embedded)
+            yield onto_sphere(latent, self.radius)
+
+    def prototypes(self) -> list[torch.Tensor]:
+        if self.tied is None:
+            return list(self.vectors)
+        return [next(self.encode(segments))[:, 0] for segments in self.tied]
+
+    def forward(self, inputs: Inputs) -> Output:
+        dropout = self.training and self.rng is not None
+        prototypes = self.prototypes()
+        distances = [
+            nearest_windows(latent, windows.valid, vectors)[0]
+            for latent, windows, vectors in zip(
+                self.encode(inputs, dropout), inputs.windows.values(), prototypes, strict=True
+            )
+        ]
+        similarities = torch.cat(distances, dim=1).neg().exp()
+        if dropout:
+            similarities = similarities * self._mask(similarities.shape, SIM_DROPOUT)
+        return Output(self.head(similarities), distances, prototypes)
+
+    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
+        groups = [(self.encoders, 1.0), (self.vectors, PROTO_RATE), (self.head, HEAD_RATE), (self.table, TABLE_RATE)]
+        return [(list(part.parameters()), rate) for part, rate in groups if part is not None]
+
+    def after_step(self, progress: float) -> None:
+        self.head.weights.clamp_(min=0)
+        if self.tied is None:
+            for vectors in self.vectors:
+                vectors.copy_(onto_sphere(vectors, self.radius))
+
+    def _mask(self, shape: tuple[int, ...], rate: float) -> torch.Tensor:
+        assert self.rng is not None
+        return keep_mask(shape, rate, self.like, self.rng)
+
+
+def onto_sphere(vectors: torch.Tensor, radius: float) -> torch.Tensor:
+    return _OntoSphere.apply(vectors, radius)
+
+
+class _OntoSphere(torch.autograd.Function):
+    """Scaling to one length, with a backward pass that makes half of autograd's copies."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: torch.Tensor, radius: float) -> torch.Tensor:
+        scale = radius / torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_(min=1e-6)
+        points = vectors * scale
+        ctx.save_for_backward(points, scale)
+        ctx.radius = radius
+        return points
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
+        points, scale = ctx.saved_tensors
+        result = gradients[0] * points
+        radial = result.sum(dim=-1, keepdim=True).div_(ctx.radius**2)
+        return torch.addcmul(gradients[0], radial, points, value=-1, out=result).mul_(scale), None

@@ -1,0 +1,103 @@
+"""Run a network over many cases in chunks of bounded size."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+
+from protoseq.scnpro.matching import nearest_windows
+from protoseq.scnpro.network import Inputs, PrototypeNetwork
+from protoseq.scnpro.series_summary import SeriesSummary
+from protoseq.scnpro.windows import Windows, read_steps
+from protoseq.sequences.reader import Cases
+from protoseq.training.batches import by_length
+from protoseq.training.modules import to_numpy
+
+NUMBERS_PER_CHUNK = 2**21
+_MAX_CASES_PER_CHUNK = 1_024
+MAX_CACHED_NUMBERS = 2**26
+
+
+class Scanner:
+    """A network's inputs for any rows of ``cases``."""
+
+    def __init__(self, network: PrototypeNetwork, cases: Cases) -> None:
+        self.network, self.cases = network, cases
+        self._cached: dict[int, Windows] = {}
+
+    def cache_summaries(self) -> None:
+        """Keep as many branches' untrained features as fit in a fixed budget, widest first."""
+        room, longest = MAX_CACHED_NUMBERS, int(self.cases.lengths.max())
+        for branch, encoder in sorted(enumerate(self.network.encoders), key=lambda e: -e[1].width):
+            if isinstance(encoder, SeriesSummary):
+                shape = (len(self.cases), self._n_windows(branch, longest), len(encoder.center))
+                room -= shape[0] * shape[1] * shape[2]
+                if room >= 0:
+                    self._cached[branch] = self._summarise_all(branch, shape)
+
+    def inputs(self, rows: np.ndarray, branches: list[int] | None = None) -> Inputs:
+        branches = list(range(len(self.network.encoders))) if branches is None else branches
+        windows: dict[int, Windows] = {}
+        ngrams = None
+        if missing := [branch for branch in branches if branch not in self._cached]:
+            steps = read_steps(self.cases, rows, self.network.like)
+            windows, ngrams = self.network.prepare(steps, missing)
+        index = torch.from_numpy(rows).to(self.network.like.device)
+        for branch in set(branches) - set(missing):
+            count = self._n_windows(branch, int(self.cases.lengths[rows].max()))
+            parts = (part[:, :count].index_select(0, index) for part in self._cached[branch])
+            windows[branch] = Windows(*parts)
+        return Inputs({branch: windows[branch] for branch in branches}, ngrams)
+
+    def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """Positions in ``rows``, grouped so that each group's encoding is small."""
+        per_step = max(encoder.numbers_per_step() for encoder in self.network.encoders)
+        max_steps = int(NUMBERS_PER_CHUNK / per_step)
+        # A short case costs as much as one window of the widest branch.
+        sizes = np.maximum(self.cases.lengths[rows], max(e.width for e in self.network.encoders))
+        return by_length(np.arange(len(rows)), sizes, _MAX_CASES_PER_CHUNK, max_steps)
+
+    @torch.no_grad()
+    def matches(
+        self, rows: np.ndarray, vectors: list[torch.Tensor] | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        """For each chunk: its positions in ``rows``, similarities and the matches' starts."""
+        vectors = list(self.network.vectors) if vectors is None else vectors
+        for chunk in self.chunks(rows):
+            inputs = self.inputs(rows[chunk])
+            distances, starts = [], []
+            for latent, windows, prototypes in zip(
+                self.network.encode(inputs), inputs.windows.values(), vectors, strict=True
+            ):
+                nearest, winners = nearest_windows(latent, windows.valid, prototypes)
+                distances.append(nearest)
+                starts.append(windows.starts.gather(1, winners))
+            similarities = torch.cat(distances, dim=1).neg_().exp_()
+            yield chunk, to_numpy(similarities), to_numpy(torch.cat(starts, dim=1))
+
+    def similarities(
+        self, rows: np.ndarray, vectors: list[torch.Tensor] | None = None
+    ) -> np.ndarray:
+        """``(len(rows), n_prototypes)`` in float32, for training."""
+        n_prototypes = sum(map(len, self.network.vectors if vectors is None else vectors))
+        table = np.empty((len(rows), n_prototypes), dtype=np.float32)
+        for chunk, similarities, _ in self.matches(rows, vectors):
+            table[chunk] = similarities
+        return table
+
+    def _n_windows(self, branch: int, length: int) -> int:
+        encoder = self.network.encoders[branch]
+        return max(length - encoder.width, 0) // encoder.stride + 1
+
+    def _summarise_all(self, branch: int, shape: tuple[int, int, int]) -> Windows:
+        like = self.network.like
+        whole = Windows(
+            like.new_zeros(shape[:2], dtype=torch.int64),
+            like.new_zeros(shape[:2], dtype=torch.bool),
+            like.new_zeros(shape),
+        )
+        for rows in self.chunks(np.arange(len(self.cases))):
+            windows = self.inputs(rows, [branch]).windows[branch]
+            for target, part in zip(whole, windows, strict=True):
+                target[rows, : part.shape[1]] = part
+        return whole

@@ -1,0 +1,85 @@
+"""The state of a network before training."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from protoseq.scnpro import ngrams, series_summary
+from protoseq.scnpro.convolution import Convolution
+from protoseq.scnpro.head import starting_head
+from protoseq.scnpro.segments import random_windows
+from protoseq.scnpro.settings import Settings, is_large, stride_for
+from protoseq.scnpro.token_summary import TokenSummary
+from protoseq.scnpro.windows import Steps, read_segments
+from protoseq.sequences.labels import Targets
+from protoseq.sequences.reader import Cases
+from protoseq.sequences.series import SeriesCases
+from protoseq.training.modules import State
+
+RADIUS = 1.3
+ORDER = 3
+HIDDEN = 64
+EXAMPLES = 1_000
+LARGE_TEXTURE = 0.25
+
+
+def starting_network(
+    given: Any,
+    settings: Settings,
+    cases: Cases,
+    targets: Targets,
+    rows: np.ndarray,
+    classes: list[int],
+    rng: np.random.Generator,
+) -> State:
+    """Encoders, random prototypes for ``classes``, and a head at the class identity."""
+    table, n_inputs = None, settings.embedding_dim or 0
+    if isinstance(cases, SeriesCases):
+        n_inputs = cases.n_channels
+    else:
+        order = ORDER if settings.encoder == "summary" else 1
+        table = ngrams.starting_state(cases, rows, order, n_inputs, given.embeddings, rng)
+
+    dim, encoders = settings.latent_dim, []
+    for size in settings.filter_sizes:
+        stride = stride_for(size, isinstance(cases, SeriesCases))
+        if settings.encoder == "convolution":
+            shape = (n_inputs, size, given.n_layers, given.dilation, dim)
+            encoders.append(Convolution.starting_state(*shape, rng))
+        elif isinstance(cases, SeriesCases):
+            encoders.append(series_encoder(cases, targets, rows, size, stride, dim, rng))
+        else:
+            encoders.append(TokenSummary.starting_state(size, stride, n_inputs, dim, rng))
+
+    labels = np.repeat(classes, settings.n_prototypes)
+    directions = rng.normal(size=(len(encoders), len(labels), dim))
+    shares = targets.indicator(rows).mean(axis=0)
+    return {
+        "radius": RADIUS,
+        "table": table,
+        "encoders": encoders,
+        "vectors": list(RADIUS * directions / np.linalg.norm(directions, axis=2, keepdims=True)),
+        "head": starting_head(np.tile(labels, len(encoders)), shares, targets.is_multilabel),
+    }
+
+
+def series_encoder(
+    cases: SeriesCases,
+    targets: Targets,
+    rows: np.ndarray,
+    width: int,
+    stride: int,
+    latent_dim: int,
+    rng: np.random.Generator,
+) -> State:
+    n_windows = int((np.maximum(cases.lengths[rows] - width, 0) // stride + 1).sum())
+    count = min(EXAMPLES, n_windows, max(8, 2**24 // (width * cases.n_channels)))
+    segments = random_windows(cases, rows, width, stride, count, rng)
+    values, lengths = read_segments(cases, segments, torch.empty(0))
+    values = torch.nn.functional.pad(values, (0, width - values.shape[2]), value=torch.nan)
+    memberships = targets.indicator(np.array([segment.case for segment in segments]))
+    hidden_dim, texture = (HIDDEN, LARGE_TEXTURE) if is_large(len(rows)) else (0, 1.0)
+    return series_summary.starting_state(
+        Steps(values, lengths), memberships, stride, latent_dim, hidden_dim, texture, rng
+    )

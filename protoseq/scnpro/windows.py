@@ -1,0 +1,80 @@
+"""Windows of a batch of cases, and what every encoder of windows offers."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from protoseq.sequences.reader import Cases
+from protoseq.sequences.tokens import PADDING
+from protoseq.training.modules import PlainModule
+
+
+class Segment(NamedTuple):
+    case: int
+    start: int
+    stop: int
+
+
+class Steps(NamedTuple):
+    """Padded cases: ``(cases, channels, steps)`` with NaN, or ``(cases, steps)`` token numbers."""
+
+    values: torch.Tensor
+    lengths: torch.Tensor
+
+
+class Windows(NamedTuple):
+    """``(cases, windows)`` places, and whatever part of their encoding is never trained."""
+
+    starts: torch.Tensor
+    valid: torch.Tensor
+    features: torch.Tensor
+
+
+class Encoder(PlainModule):
+    """Maps each window of one width to a vector, reading nothing outside that window."""
+
+    kind: str
+    width: int
+    stride: int
+
+    def prepare(self, steps: Steps) -> Windows:
+        raise NotImplementedError
+
+    def numbers_per_step(self) -> float:
+        """About how many numbers are alive at once for each step of input."""
+        raise NotImplementedError
+
+    def place(self, steps: Steps) -> tuple[torch.Tensor, torch.Tensor]:
+        """A window every ``stride`` steps. A case shorter than the width has one, cut short."""
+        last = (steps.lengths[:, None] - self.width).clamp(min=0)
+        reach = max(steps.values.shape[-1] - self.width, 0)
+        starts = torch.arange(0, reach + 1, self.stride, device=last.device)
+        return starts.expand(len(last), -1), (starts <= last) & (steps.lengths[:, None] > 0)
+
+    def at_least_one_window(self, values: torch.Tensor) -> torch.Tensor:
+        missing = self.width - values.shape[-1]
+        return functional.pad(values, (0, missing), value=torch.nan) if missing > 0 else values
+
+
+def read_steps(cases: Cases, rows: np.ndarray, like: torch.Tensor) -> Steps:
+    return _as_steps(cases.padded(rows), cases.lengths[rows], like)
+
+
+def read_segments(cases: Cases, segments: list[Segment], like: torch.Tensor) -> Steps:
+    """Each segment as a case of its own."""
+    pieces = [cases.padded(np.array([case]))[0, ..., start:stop] for case, start, stop in segments]
+    lengths = np.array([piece.shape[-1] for piece in pieces])
+    filler = np.nan if pieces[0].ndim == 2 else PADDING
+    values = np.full((len(pieces), *pieces[0].shape[:-1], max(1, lengths.max())), filler)
+    for row, piece in zip(values, pieces, strict=True):
+        row[..., : piece.shape[-1]] = piece
+    return _as_steps(values, lengths, like)
+
+
+def _as_steps(values: np.ndarray, lengths: np.ndarray, like: torch.Tensor) -> Steps:
+    dtype = like.dtype if values.dtype.kind == "f" else torch.int64
+    return Steps(
+        torch.from_numpy(values).to(like.device, dtype), torch.from_numpy(lengths).to(like.device)
+    )
