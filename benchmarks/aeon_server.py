@@ -12,6 +12,7 @@ import time
 import numpy as np
 from aeon.classification.convolution_based import MiniRocketClassifier
 from aeon.classification.shapelet_based import RDSTClassifier
+from sklearn.linear_model import RidgeClassifier
 
 MODELS = {"minirocket": MiniRocketClassifier, "rdst": RDSTClassifier}
 
@@ -46,7 +47,9 @@ def best_shapelet_spans(model, X):
 def answer(request):
     with np.load(request["arrays"]) as arrays:
         X_train, y_train, X_test = arrays["X_train"], arrays["y_train"], arrays["X_test"]
-    model = MODELS[request["model"]](random_state=request["seed"], n_jobs=1)
+    # Choosing the ridge penalty by leave-one-out is several times slower on large data.
+    ridge = RidgeClassifier(alpha=100) if len(y_train) > 10_000 else None
+    model = MODELS[request["model"]](random_state=request["seed"], n_jobs=1, estimator=ridge)
     start = time.perf_counter()
     model.fit(X_train, y_train)
     fitted = time.perf_counter()

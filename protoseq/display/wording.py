@@ -48,6 +48,8 @@ def evidence_lines(explanation: Any, top: int) -> list[Line]:
 def headline(explanation: Any) -> str:
     """The prediction with its probability."""
     classes, proba = explanation.classes, explanation.proba
+    if proba.ndim == 2:
+        return f"Tagged {shorten(join(explanation.prediction))}"
     if isinstance(explanation.prediction, np.ndarray):
         chosen = [f"{classes[c]} ({proba[c]:.1%})" for c in np.flatnonzero(explanation.prediction)]
         return f"Predicted labels: {', '.join(chosen) or 'none'}"
@@ -106,3 +108,31 @@ def join(tokens: Any) -> str:
 def shorten(text: Any, limit: int = 60) -> str:
     text = str(text)
     return text if len(text) <= limit else text[: limit - 1] + "\u2026"
+
+
+def visible(symbol: Any) -> str:
+    """A symbol or label on one line, with blanks and control characters spelled out."""
+    text = str(symbol)
+    if not text.strip():
+        return repr(text)
+    return "".join(c if c.isprintable() or c == "\u200d" else repr(c)[1:-1] for c in text)
+
+
+def describe_path(explanation: Any) -> str:
+    states = explanation.states.tolist()
+    route = states if len(states) <= 21 else [*states[:10], "\u2026", *states[-10:]]
+    rows = [headline(explanation), "  states " + " ".join(map(str, route))]
+    for step in explanation.top_steps(3):
+        rows.append(
+            f"  {explanation.shifts[step]:+6.1%}  step {step}, {step_name(explanation, step)}, "
+            f"state {states[step]} -> {states[step + 1]}"
+        )
+    return "\n".join(rows)
+
+
+def step_name(explanation: Any, step: int) -> str:
+    start, stop = explanation.spans[step]
+    if isinstance(explanation.case.values, np.ndarray):
+        symbol = explanation.symbols[step]
+        return f"[{start}:{stop}]" + ("" if symbol is None else f" as symbol {symbol}")
+    return repr(shorten(explanation.case.values[start], 24))

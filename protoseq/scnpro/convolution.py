@@ -50,11 +50,7 @@ class Convolution(Encoder):
         starts, valid = self.place(steps)
         if steps.values.ndim == 2:
             return Windows(starts, valid, steps.values)
-        values = self.at_least_one_window(steps.values)
-        is_observed = ~values.isnan().all(dim=1)
-        if not is_observed.all():
-            valid = valid & is_observed.unfold(1, self.width, 1).any(dim=2)
-        return Windows(starts, valid, values.nan_to_num().transpose(1, 2))
+        return Windows(starts, valid, steps.values.nan_to_num().transpose(1, 2))
 
     def forward(self, windows: Windows, embedded: torch.Tensor | None) -> torch.Tensor:
         hidden = windows.features if embedded is None else embedded[:, :, 0]

@@ -29,6 +29,7 @@ from protoseq.sequences.series import SeriesCases
 from protoseq.training.batches import Batch, balanced_sample
 from protoseq.training.losses import probabilities
 from protoseq.training.modules import State, to_numpy
+from protoseq.training.net import part_of_cycle
 from protoseq.training.trainer import Trainer
 
 FREE_SHARE = 0.7
@@ -94,14 +95,14 @@ def fit_network(
         free_epochs = 0 if stays else max(1, round(FREE_SHARE * settings.max_epochs))
 
     if free_epochs:
-        trainer.run(net, "free", load, free_epochs, _part_of_cycle(0, free_epochs / settings.max_epochs))
+        trainer.run(net, "free", load, free_epochs, part_of_cycle(0, free_epochs / settings.max_epochs))
         segments = choose_nearest(scanner, members, rng)
     if free_epochs < settings.max_epochs and not NO_SGD:
         network.tied = [
             network.prepare(read_segments(cases, branch_segments, network.like), [branch])
             for branch, branch_segments in enumerate(segments)
         ]
-        schedule = _part_of_cycle(free_epochs / settings.max_epochs, 1)
+        schedule = part_of_cycle(free_epochs / settings.max_epochs, 1)
         trainer.run(net, "tied", load, settings.max_epochs - free_epochs, schedule)
         network.tied = None
     place_on(network, cases, segments)
@@ -111,12 +112,6 @@ def fit_network(
     _warn_if_collapsed(network)
     prototypes = [excerpt(cases, *segment) | {"source": "fit"} for segment in flat]
     return {"network": network.to_state(), "prototypes": prototypes}, net
-
-
-def _part_of_cycle(first: float, last: float) -> Any:
-    from protoseq.training.net import one_cycle
-
-    return lambda progress: one_cycle(first + progress * (last - first))
 
 
 @torch.no_grad()

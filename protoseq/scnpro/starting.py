@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import torch
 
-from protoseq.scnpro import ngrams, series_summary
+from protoseq.scnpro import ngrams
 from protoseq.scnpro.convolution import Convolution
 from protoseq.scnpro.head import starting_head
 from protoseq.scnpro.segments import random_windows
+from protoseq.scnpro.series_summary import SeriesSummary
 from protoseq.scnpro.settings import Settings, is_large, stride_for
 from protoseq.scnpro.token_summary import TokenSummary
-from protoseq.scnpro.windows import Steps, read_segments
+from protoseq.scnpro.windows import read_segments
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
@@ -76,10 +77,10 @@ def series_encoder(
     n_windows = int((np.maximum(cases.lengths[rows] - width, 0) // stride + 1).sum())
     count = min(EXAMPLES, n_windows, max(8, 2**24 // (width * cases.n_channels)))
     segments = random_windows(cases, rows, width, stride, count, rng)
-    values, lengths = read_segments(cases, segments, torch.empty(0))
+    values = read_segments(cases, segments, torch.empty(0)).values
     values = torch.nn.functional.pad(values, (0, width - values.shape[2]), value=torch.nan)
     memberships = targets.indicator(np.array([segment.case for segment in segments]))
     hidden_dim, texture = (HIDDEN, LARGE_TEXTURE) if is_large(len(rows)) else (0, 1.0)
-    return series_summary.starting_state(
-        Steps(values, lengths), memberships, stride, latent_dim, hidden_dim, texture, rng
+    return SeriesSummary.starting_state(
+        values, memberships, stride, latent_dim, hidden_dim, texture, rng
     )

@@ -51,7 +51,11 @@ class Encoder(PlainModule):
         last = (steps.lengths[:, None] - self.width).clamp(min=0)
         reach = max(steps.values.shape[-1] - self.width, 0)
         starts = torch.arange(0, reach + 1, self.stride, device=last.device)
-        return starts.expand(len(last), -1), (starts <= last) & (steps.lengths[:, None] > 0)
+        valid = (starts <= last) & (steps.lengths[:, None] > 0)
+        if steps.values.ndim == 3 and steps.values.isnan().any():
+            is_observed = ~self.at_least_one_window(steps.values).isnan().all(dim=1)
+            valid &= is_observed.unfold(1, self.width, self.stride).any(dim=2)
+        return starts.expand(len(last), -1), valid
 
     def at_least_one_window(self, values: torch.Tensor) -> torch.Tensor:
         missing = self.width - values.shape[-1]

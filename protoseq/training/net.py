@@ -21,6 +21,11 @@ def one_cycle(progress: float) -> float:
     return min(0.2 + 8 * progress, 1.0) * (1.02 - progress)
 
 
+def part_of_cycle(first: float, last: float) -> Callable[[float], float]:
+    """The schedule of a stage that covers one part of a longer run."""
+    return lambda progress: one_cycle(first + progress * (last - first))
+
+
 class SequenceNet(NeuralNetClassifier):
     """A skorch net that trains in stages on ready-made batches.
 

@@ -1,0 +1,1 @@
+"""Finite automata: the record, walking it over many sequences, and its views. numpy only."""

@@ -1,0 +1,36 @@
+"""Reachability and minimisation of transition tables."""
+
+import numpy as np
+
+
+def reachable(transitions: np.ndarray, start: int) -> np.ndarray:
+    """The states that can be reached, in breadth-first order."""
+    order, seen = [start], {start}
+    for state in order:
+        for target in dict.fromkeys(transitions[state].tolist()):
+            if target not in seen:
+                seen.add(target)
+                order.append(target)
+    return np.array(order)
+
+
+def restrict(transitions: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """The table of the ``kept`` states, numbered in that order. They must lead only to each other."""
+    numbers = np.zeros(len(transitions), dtype=transitions.dtype)
+    numbers[kept] = np.arange(len(kept))
+    return numbers[transitions[kept]]
+
+
+def equivalence_classes(transitions: np.ndarray, outputs: np.ndarray) -> np.ndarray:
+    """Number the states so that two share a number if no input tells them apart (Moore, 1956)."""
+    blocks = _number_rows(outputs.reshape(len(outputs), -1))
+    while True:
+        refined = _number_rows(np.column_stack([blocks, blocks[transitions]]))
+        if refined.max() == blocks.max():
+            return refined
+        blocks = refined
+
+
+def _number_rows(rows: np.ndarray) -> np.ndarray:
+    numbers: dict[bytes, int] = {}
+    return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])

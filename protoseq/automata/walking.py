@@ -1,0 +1,87 @@
+"""Walk a transition table over many sequences at once."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+# Few enough that their tokens stay in the processor's cache while they are walked.
+_SEQUENCES_PER_BLOCK = 8_192
+
+
+class Strings(NamedTuple):
+    """Sequences end to end. Sequence ``i`` is ``symbols[offsets[i] :][: lengths[i]]``."""
+
+    symbols: np.ndarray
+    offsets: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def joined(cls, symbols: np.ndarray, lengths: np.ndarray) -> "Strings":
+        return cls(symbols, np.cumsum(lengths) - lengths, lengths)
+
+    def at(self, row: int) -> np.ndarray:
+        return self.symbols[self.offsets[row] : self.offsets[row] + self.lengths[row]]
+
+    def places(self, rows: np.ndarray) -> np.ndarray:
+        """Where the steps of ``rows`` stand in ``symbols``, in order."""
+        lengths = self.lengths[rows]
+        shifts = self.offsets[rows] - (np.cumsum(lengths) - lengths)
+        return np.repeat(shifts, lengths) + np.arange(lengths.sum())
+
+    def take(self, rows: np.ndarray) -> "Strings":
+        return Strings.joined(self.symbols[self.places(rows)], self.lengths[rows])
+
+    def rounds(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """For each step in turn: the sequences that last that long, and that step's places."""
+        order = np.argsort(-self.lengths, kind="stable")
+        offsets = self.offsets[order]
+        for step, count in enumerate(_still_running(self.lengths[order])):
+            yield order[:count], offsets[:count] + step
+
+
+def final_states(transitions: np.ndarray, start: int, strings: Strings) -> np.ndarray:
+    """The state in which each sequence ends."""
+    width = transitions.shape[1]
+    # Storing each state as the start of its row saves a multiplication per token.
+    rows = transitions.ravel().astype(np.intp) * width
+    final = np.empty(len(strings.lengths), dtype=np.intp)
+    for first in range(0, len(final), _SEQUENCES_PER_BLOCK):
+        lengths = strings.lengths[first : first + _SEQUENCES_PER_BLOCK]
+        order = np.argsort(-lengths, kind="stable")
+        offsets, states = strings.offsets[first + order], np.full(len(order), start * width)
+        for step, count in enumerate(_still_running(lengths[order])):
+            running = states[:count]
+            running += strings.symbols[step:].take(offsets[:count], mode="clip")
+            states[:count] = rows.take(running, mode="clip")
+        final[first + order] = states // width
+    return final
+
+
+def step_states(transitions: np.ndarray, start: int, strings: Strings) -> np.ndarray:
+    """The state after each step, aligned with ``strings.symbols``."""
+    visited = np.empty(len(strings.symbols), dtype=np.intp)
+    states = np.full(len(strings.lengths), start)
+    for rows, places in strings.rounds():
+        visited[places] = states = transitions[states[: len(rows)], strings.symbols[places]]
+    return visited
+
+
+def last_states(visited: np.ndarray, start: int, strings: Strings) -> np.ndarray:
+    """Each sequence's final state, given the state after each step."""
+    final = np.full(len(strings.lengths), start)
+    has_steps = strings.lengths > 0
+    final[has_steps] = visited[(strings.offsets + strings.lengths - 1)[has_steps]]
+    return final
+
+
+def states_before(visited: np.ndarray, start: int, strings: Strings) -> np.ndarray:
+    """The state before each step, given the state after it."""
+    before = np.roll(visited, 1)
+    before[strings.offsets[strings.lengths > 0]] = start
+    return before
+
+
+def _still_running(descending_lengths: np.ndarray) -> list[int]:
+    steps = np.arange(descending_lengths[0] if len(descending_lengths) else 0)
+    return np.searchsorted(-descending_lengths, -steps).tolist()

@@ -1,0 +1,1 @@
+"""VQ-RNN: a recurrent net whose quantised state makes it a finite automaton."""

@@ -1,0 +1,137 @@
+"""A network that carries a distribution over states, and hardens as its temperature falls.
+
+The method is DeepDFA's (Umili and Capobianco, 2024). Here the symbols share a few transition
+matrices, so that symbols which act alike learn from each other's examples.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from protoseq.training.modules import State
+from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
+
+FINAL_TEMPERATURE = 0.1
+RANK = 8
+START = 1.0
+EMBED_START = 0.3
+EMBEDDING_RATE = 0.1
+DECAY = 0.0
+_TINY = 1e-12
+
+
+class Annealed(RecurrentNetwork):
+    """Its codes are one-hot, and code 0 is the start."""
+
+    trained = ("embedding", "shared", "bases", "head")
+    shared: torch.Tensor  # (codes, codes): logits that all symbols have
+    bases: torch.Tensor  # (dims, codes, codes): logits that each embedding dimension adds
+    head: torch.Tensor  # (codes, classes)
+
+    temperature = FINAL_TEMPERATURE
+
+    @staticmethod
+    def starting_state(
+        n_inputs: int, n_classes: int, n_codes: int, stickiness: float, rng: np.random.Generator
+    ) -> State:
+        """``stickiness`` favours staying in a state, which lets long sequences pass a gradient."""
+        rank = min(n_inputs, RANK)
+        embedding = np.eye(rank) if rank == n_inputs else rng.normal(size=(n_inputs, rank)) * EMBED_START
+        return {
+            "kind": "annealed",
+            "embedding": embedding,
+            "shared": stickiness * np.eye(n_codes),
+            "bases": rng.normal(scale=START, size=(rank, n_codes, n_codes)),
+            "head": 2.0 * (np.arange(n_codes)[:, None] % max(n_classes, 2) == np.arange(n_classes)) - 1,
+        }
+
+    def forward(self, steps: Steps) -> Output:
+        is_step, values = steps.is_step, steps.values[steps.is_step]
+        if values.is_floating_point():
+            numbers = torch.arange(len(values), device=values.device)
+        else:
+            values, numbers = values.unique(return_inverse=True)
+        logits = (self.embed(values) @ self.bases.flatten(1)).view(-1, *self.shared.shape)
+        logits = (logits + self.shared) / self.temperature
+        # The clamp keeps products of probabilities away from denormal numbers, which are slow.
+        moves = (logits - logits.detach().amax(dim=2, keepdim=True)).clamp(min=-25).softmax(dim=2)
+        stay = torch.eye(len(self.shared), device=moves.device)[None]
+        padded = torch.full_like(is_step, len(moves), dtype=torch.int64).masked_scatter(is_step, numbers)
+        beliefs = _Beliefs.apply(torch.cat([moves, stay]), padded)
+        beliefs = beliefs.transpose(0, 1)[is_step] if self.is_tagger else beliefs[-1]
+        penalty = beliefs.new_zeros(())
+        if self.is_multilabel:
+            present, absent = beliefs @ self.head.sigmoid(), beliefs @ (-self.head).sigmoid()
+            return Output((present + _TINY).log() - (absent + _TINY).log(), penalty)
+        return Output((beliefs @ self.head.softmax(dim=1) + _TINY).log(), penalty)
+
+    def start_codes(self) -> np.ndarray:
+        return np.zeros(1, dtype=np.int64)
+
+    def hard_step(
+        self, codes: torch.Tensor, values: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        rows = self.bases[:, codes[:, 0]]
+        logits = torch.einsum("nd,dnk->nk", self.embed(values), rows) + self.shared[codes[:, 0]]
+        return logits.argmax(dim=1, keepdim=True), logits
+
+    def state_vectors(self, codes: torch.Tensor) -> torch.Tensor:
+        return functional.one_hot(codes[:, 0], len(self.shared)).to(self.head.dtype)
+
+    def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
+        return self.head[codes[:, 0]]
+
+    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
+        others = [p for p in self.parameters() if p is not self.embedding]
+        return [([self.embedding], EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
+
+    def after_step(self, progress: float) -> None:
+        """Stay at temperature 1 for half of the training, then cool."""
+        self.temperature = FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1)
+        if DECAY:
+            self.bases.mul_(1 - DECAY)
+
+
+class _Beliefs(torch.autograd.Function):
+    """The ``(steps, cases, codes)`` state distributions, with the backward pass of an HMM.
+
+    A vector times one of many matrices is a weighted sum of table rows, which
+    ``embedding_bag`` computes without gathering the matrices.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, moves: torch.Tensor, symbols: torch.Tensor) -> torch.Tensor:
+        n_codes = moves.shape[1]
+        rows = symbols.T.contiguous()[:, :, None] * n_codes + torch.arange(n_codes, device=moves.device)
+        table, beliefs = moves.view(-1, n_codes), [moves.new_zeros(len(symbols), n_codes)]
+        beliefs[0][:, 0] = 1
+        for step_rows in rows:
+            beliefs.append(_weighted_rows(step_rows, table, beliefs[-1]))
+        stacked = torch.stack(beliefs)
+        ctx.save_for_backward(moves, rows, stacked)
+        return stacked[1:]
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
+        moves, rows, beliefs = ctx.saved_tensors
+        n_codes = moves.shape[1]
+        table = moves.transpose(1, 2).reshape(-1, n_codes)
+        totals = gradients[0].clone(memory_format=torch.contiguous_format)
+        for step in range(len(rows) - 1, 0, -1):
+            totals[step - 1] += _weighted_rows(rows[step], table, totals[step])
+
+        symbols, order = (rows[:, :, 0].flatten() // n_codes).sort(stable=True)
+        counts = torch.bincount(symbols, minlength=len(moves))
+        before, after = beliefs[:-1].flatten(0, 1)[order], totals.flatten(0, 1)[order]
+        if len(moves) > n_codes:
+            outer = before[:, :, None] * after[:, None, :]
+            return torch.zeros_like(moves).index_add_(0, symbols, outer), None
+        pairs = zip(before.split(counts.tolist()), after.split(counts.tolist()), strict=True)
+        return torch.stack([first.T @ second for first, second in pairs]), None
+
+
+def _weighted_rows(rows: torch.Tensor, table: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    return functional.embedding_bag(rows, table, mode="sum", per_sample_weights=weights)

@@ -1,0 +1,109 @@
+"""Turn series into sequences of patch vectors, and those into symbols."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from protoseq.automata.walking import Strings
+from protoseq.sequences.series import SeriesCases
+from protoseq.training.batches import by_length
+from protoseq.training.modules import State, to_numpy
+from protoseq.training.summaries import WindowSummary, fit_summary, separating_map
+from protoseq.vqrnn.clustering import cluster, nearest
+
+PATCH_DIM = 24
+TEXTURE = 1.0
+_PATCHES_TO_LEARN_FROM = 20_000
+_STEPS_PER_CHUNK = 2**15
+_MAX_POSITIONS = 16
+STRATIFY = True
+
+
+class Patcher(WindowSummary):
+    """Cuts a series into patches of ``width`` steps. The last one may be cut short."""
+
+    projection: torch.Tensor
+    centroids: torch.Tensor  # one per symbol; empty if patches stay unquantised
+
+    def vectors(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
+        """One vector per patch of ``rows``. ``shift`` moves the series, to vary training data."""
+        return self._collect(cases, rows, shift, quantise=False)
+
+    def read(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
+        """One symbol per patch of ``rows``, or one vector if there are no symbols."""
+        return self._collect(cases, rows, shift, quantise=len(self.centroids) > 0)
+
+    def _collect(self, cases: SeriesCases, rows: np.ndarray, shift: int, quantise: bool) -> Strings:
+        lengths = count_patches(cases.lengths[rows], self.width)
+        shape = (lengths.sum(),) if quantise else (lengths.sum(), self.projection.shape[1])
+        strings = Strings.joined(np.empty(shape, np.int32 if quantise else np.float64), lengths)
+        for chunk, values in _whole_patches(cases, rows, self.width, shift):
+            vectors = self.summarise(values.to(self.projection)) @ self.projection
+            is_patch = np.arange(vectors.shape[1]) < lengths[chunk, None]
+            vectors = vectors[torch.from_numpy(is_patch)]
+            found = nearest(vectors, self.centroids) if quantise else vectors
+            strings.symbols[strings.places(chunk)] = to_numpy(found)
+        return strings
+
+
+def count_patches(lengths: np.ndarray, patch_size: int) -> np.ndarray:
+    return -(-lengths // patch_size)
+
+
+def fit_patcher(
+    cases: SeriesCases,
+    rows: np.ndarray,
+    strata: np.ndarray,
+    patch_size: int,
+    n_symbols: int,
+    rng: np.random.Generator,
+) -> tuple[State, np.ndarray]:
+    """A patcher's state, and the ``(case, start, stop)`` of the real patch behind each symbol.
+
+    Patch vectors stress what tells the classes, and the parts of a series, apart.
+    """
+    lengths = count_patches(cases.lengths[rows], patch_size)
+    patch_cases = np.repeat(rows, lengths)
+    positions = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    kept = np.sort(rng.permutation(len(positions))[:_PATCHES_TO_LEARN_FROM])
+    patch_cases, starts = patch_cases[kept], positions[kept] * patch_size
+    examples = np.full((len(kept), cases.n_channels, patch_size), np.nan, dtype=np.float32)
+    for case in np.unique(patch_cases):
+        values = cases.padded(np.array([case]))[0]
+        for patch in range(*np.searchsorted(patch_cases, [case, case + 1])):
+            piece = values[:, starts[patch] : starts[patch] + patch_size]
+            examples[patch, :, : piece.shape[1]] = piece
+    state, features = fit_summary(torch.from_numpy(examples), patch_size, TEXTURE, rng)
+
+    places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
+    _, groups = np.unique(strata[patch_cases] * _MAX_POSITIONS + places, return_inverse=True)
+    memberships = groups[:, None] == np.arange(groups.max() + 1)
+    projection = separating_map(features, memberships, PATCH_DIM, rng)
+    vectors = torch.from_numpy(features @ projection.astype(np.float32))
+
+    # Each symbol stands on a real patch, so that it can be shown as one.
+    observed = np.flatnonzero(~np.isnan(examples).all(axis=(1, 2)))
+    medoids = observed[:0]
+    if n_symbols and len(observed):
+        medoids = observed[nearest(cluster(vectors[observed], n_symbols, rng), vectors[observed])]
+        medoids = np.unique(medoids)
+    stops = np.minimum(starts + patch_size, cases.lengths[patch_cases])
+    state |= {"projection": projection, "centroids": to_numpy(vectors[medoids])}
+    return state, np.column_stack([patch_cases, starts, stops])[medoids]
+
+
+def _whole_patches(
+    cases: SeriesCases, rows: np.ndarray, patch_size: int, shift: int
+) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
+    """Chunks of positions in ``rows``, with their values padded to a whole number of patches."""
+    sizes = np.maximum(cases.lengths[rows], patch_size)
+    for chunk in by_length(np.arange(len(rows)), sizes, len(rows), _STEPS_PER_CHUNK):
+        values = cases.padded(rows[chunk])
+        if shift:
+            steps, last = np.arange(values.shape[2]), cases.lengths[rows[chunk], None, None] - 1
+            moved = np.take_along_axis(values, np.clip(steps + shift, 0, last), axis=2)
+            values = np.where(steps <= last, moved, np.nan)
+        missing = -values.shape[2] % patch_size
+        yield chunk, functional.pad(torch.from_numpy(values), (0, missing), value=torch.nan)

@@ -1,0 +1,175 @@
+"""The slides' network: a recurrent cell whose state snaps to its nearest code at every step."""
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from protoseq.training.modules import State, keep_mask
+from protoseq.vqrnn.clustering import cluster, nearest
+from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
+
+_GATES = {"elman": 1, "gru": 3, "additive": 0}
+_STEPS_BETWEEN_REVIVALS = 25
+DROPOUT = 0.2
+ADDITIVE_DROPOUT = 0.3
+EMBEDDING_RATE = 2.0
+
+
+class StraightThrough(RecurrentNetwork):
+    """Gradients pass the snap as if it were not there (van den Oord et al., 2017)."""
+
+    trained = ("embedding", "input_weights", "state_weights", "biases", "codebooks", "head", "intercept")
+    cell: str
+    commitment: float
+    revives: bool
+    input_weights: torch.Tensor  # (layers, dims, gates * dims)
+    state_weights: torch.Tensor
+    biases: torch.Tensor
+    codebooks: torch.Tensor  # (layers, codes, dims)
+    head: torch.Tensor
+    intercept: torch.Tensor
+
+    # Off during the warm start.
+    is_quantised = True
+
+    @staticmethod
+    def starting_state(
+        cell: str,
+        n_inputs: int,
+        n_classes: int,
+        n_layers: int,
+        n_codes: int,
+        dim: int,
+        rng: np.random.Generator,
+    ) -> State:
+        shape = (n_layers, dim, _GATES[cell] * dim)
+        biases = np.zeros(shape[::2])
+        if cell == "gru":
+            # The update gate starts mostly shut, so that the state is remembered.
+            biases[:, dim : 2 * dim] = 1.0
+        is_additive = cell == "additive"
+        return {
+            "kind": "straight-through",
+            "cell": cell,
+            "embedding": rng.normal(scale=0.0 if is_additive else 0.3, size=(n_inputs, dim)),
+            "input_weights": rng.normal(scale=dim**-0.5, size=shape),
+            "state_weights": rng.normal(scale=dim**-0.5, size=shape),
+            "biases": biases,
+            "codebooks": rng.normal(scale=0.3, size=(n_layers, n_codes, dim)),
+            "head": np.eye(dim, n_classes) if is_additive else rng.normal(scale=0.1, size=(dim, n_classes)),
+            "intercept": np.zeros(n_classes),
+        }
+
+    def forward(self, steps: Steps) -> Output:
+        is_step, below = steps.is_step, self.embed(steps.values)
+        if self.training and self.rng is not None and self.revives:
+            rate = ADDITIVE_DROPOUT if self.cell == "additive" else DROPOUT
+            shape = (*is_step.shape, 1) if self.cell == "additive" else below.shape
+            below = below * keep_mask(shape, rate, below, self.rng)
+        penalty = below.new_zeros(())
+        self._latest = []
+        for layer in range(len(self.codebooks)):
+            below, unsnapped, codes = self._run_layer(layer, below)
+            self._latest.append((unsnapped.detach()[is_step], codes[is_step]))
+            if self.is_quantised and is_step.any():
+                chosen, unsnapped = self.codebooks[layer][codes[is_step]], unsnapped[is_step]
+                penalty = penalty + functional.mse_loss(chosen, unsnapped.detach())
+                penalty = penalty + self.commitment * functional.mse_loss(unsnapped, chosen.detach())
+        if self.is_tagger:
+            states = below[is_step]
+        else:
+            cases = torch.arange(len(below), device=below.device)
+            states = functional.pad(below, (0, 0, 1, 0))[cases, is_step.sum(dim=1)]
+        return Output(states @ self.head + self.intercept, penalty)
+
+    def start_codes(self) -> np.ndarray:
+        """The zero vector, which is numbered after the last code."""
+        return np.full(len(self.codebooks), self.codebooks.shape[1])
+
+    def hard_step(
+        self, codes: torch.Tensor, values: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        below, next_codes, unsnapped = self.embed(values), [], []
+        for layer, state in enumerate(self.state_vectors(codes).chunk(len(self.codebooks), dim=1)):
+            unsnapped.append(self._advance(layer, self._drive(layer, below), state))
+            next_codes.append(nearest(unsnapped[-1], self.codebooks[layer]))
+            below = self.codebooks[layer][next_codes[-1]]
+        return torch.stack(next_codes, dim=1), torch.cat(unsnapped, dim=1)
+
+    def state_vectors(self, codes: torch.Tensor) -> torch.Tensor:
+        with_start = functional.pad(self.codebooks, (0, 0, 0, 1))
+        return with_start[torch.arange(codes.shape[1], device=codes.device), codes].flatten(1)
+
+    def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
+        return self.state_vectors(codes)[:, -len(self.head) :] @ self.head + self.intercept
+
+    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
+        others = [p for p in self.parameters() if p is not self.embedding]
+        return [([self.embedding], EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
+
+    @torch.no_grad()
+    def place_codes(self, batches: list[Steps]) -> None:
+        """End the warm start: put the codes at k-means centres of the visited states."""
+        assert self.rng is not None
+        visited = []
+        for steps in batches:
+            self(steps)
+            visited.append([unsnapped for unsnapped, _ in self._latest])
+        for codebook, parts in zip(self.codebooks, zip(*visited, strict=True), strict=True):
+            if len(points := torch.cat(parts)):
+                codebook.copy_(cluster(points, len(codebook), self.rng))
+        self.is_quantised = True
+
+    def after_step(self, progress: float) -> None:
+        """Now and then, move each unused code onto a state of the latest batch."""
+        if not (self.is_quantised and self.revives and self.rng is not None):
+            return
+        self._recent_codes = [*getattr(self, "_recent_codes", []), [c for _, c in self._latest]]
+        # Late in training a moved code would have no time to settle.
+        if len(self._recent_codes) < _STEPS_BETWEEN_REVIVALS or progress > 0.8:
+            self._recent_codes = self._recent_codes[-_STEPS_BETWEEN_REVIVALS:]
+            return
+        for layer, (unsnapped, _) in enumerate(self._latest):
+            used = torch.cat([codes[layer] for codes in self._recent_codes])
+            is_dead = torch.bincount(used, minlength=self.codebooks.shape[1]) == 0
+            if len(unsnapped):
+                picks = self.rng.integers(len(unsnapped), size=int(is_dead.sum()))
+                self.codebooks[layer][is_dead] = unsnapped[picks]
+        self._recent_codes = []
+
+    def _run_layer(
+        self, layer: int, below: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """The states after each step, the same before their snap, and their codes."""
+        no_codes = below.new_zeros(below.shape[:2], dtype=torch.int64)
+        if self.cell == "additive" and not self.is_quantised:
+            totals = below.cumsum(dim=1)
+            return totals, totals, no_codes
+        codebook = self.codebooks[layer].detach()
+        state, states, unsnapped, codes = torch.zeros_like(below[:, 0]), [], [], []
+        for drive in self._drive(layer, below).unbind(dim=1):
+            state = self._advance(layer, drive, state)
+            unsnapped.append(state)
+            if self.is_quantised:
+                codes.append(nearest(state.detach(), codebook))
+                state = state + (codebook[codes[-1]] - state.detach())
+            states.append(state)
+        all_codes = torch.stack(codes, dim=1) if codes else no_codes
+        return torch.stack(states, dim=1), torch.stack(unsnapped, dim=1), all_codes
+
+    def _drive(self, layer: int, below: torch.Tensor) -> torch.Tensor:
+        if self.cell == "additive":
+            return below
+        return below @ self.input_weights[layer] + self.biases[layer]
+
+    def _advance(self, layer: int, drive: torch.Tensor, state: torch.Tensor) -> torch.Tensor:
+        if self.cell == "additive":
+            return state + drive
+        if self.cell == "elman":
+            return torch.addmm(drive, state, self.state_weights[layer]).tanh()
+        sizes = [2 * state.shape[1], state.shape[1]]
+        gate_drive, new_drive = drive.split(sizes, dim=1)
+        gate_memory, new_memory = (state @ self.state_weights[layer]).split(sizes, dim=1)
+        reset, keep = (gate_drive + gate_memory).sigmoid().chunk(2, dim=1)
+        return torch.lerp(torch.addcmul(new_drive, reset, new_memory).tanh(), state, keep)
