@@ -75,7 +75,7 @@ def fit_network(
     def load(batch: np.ndarray) -> tuple[Batch, torch.Tensor]:
         weights = torch.from_numpy(targets.weights[batch]).to(network.like)
         codes = torch.from_numpy(targets.codes[batch]).to(weights.device)
-        return Batch(scanner.inputs(batch), weights), codes
+        return Batch(scanner.inputs(batch), weights, len(batch)), codes
 
     # An encoder that is useful from the start lets prototypes stay on their first segments.
     is_warm = isinstance(cases, SeriesCases) and settings.encoder == "summary"

@@ -21,9 +21,10 @@ class Batch:
 
     inputs: Any
     weights: torch.Tensor
+    n_cases: int
 
     def __len__(self) -> int:
-        return len(self.weights)
+        return self.n_cases
 
 
 Loader = Callable[[np.ndarray], tuple[Batch, torch.Tensor]]

@@ -1,0 +1,186 @@
+"""What the VQ-RNN classifier and tagger share."""
+
+from collections.abc import Hashable
+from dataclasses import asdict
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from protoseq.automata.automaton import Automaton
+from protoseq.automata.walking import Strings, final_states, last_states, step_states
+from protoseq.estimator.base import SequenceEstimator
+from protoseq.explanations.cases import snapshot
+from protoseq.explanations.collection import Explanations
+from protoseq.explanations.paths import PathTable
+from protoseq.explanations.prototypes import Prototype, Prototypes
+from protoseq.explanations.records import plain, read_only
+from protoseq.sequences.labels import Targets, decide
+from protoseq.sequences.reader import Cases, TokenReader
+from protoseq.sequences.series import SeriesCases
+from protoseq.training.modules import State
+from protoseq.training.net import SequenceNet
+from protoseq.training.trainer import Trainer, build_net
+from protoseq.vqrnn.compiling import HardNetwork
+from protoseq.vqrnn.fitting import fit_automaton
+from protoseq.vqrnn.patches import Patcher
+from protoseq.vqrnn.settings import PAPER_METHOD, RULES, resolve_settings
+from protoseq.vqrnn.solvers import net_recipe
+
+_NO_AUTOMATON = (
+    "There is no automaton, because quantize_patches=False leaves the patches as real vectors, "
+    "which form no finite alphabet. Fit with quantize_patches=True to get one."
+)
+
+
+class AutomatonEstimator(SequenceEstimator):
+    """Predicts from the compiled table. The network serves only unquantised patches."""
+
+    _rules = RULES
+    _derived = (*SequenceEstimator._derived, "_automaton", "_patcher")
+    _is_tagger: ClassVar[bool] = False
+
+    @classmethod
+    def from_paper(cls, **parameters: Any) -> Self:
+        """An estimator set to the slides' method: an Elman cell and a random codebook.
+
+        Parameters
+        ----------
+        **parameters
+            Any constructor arguments, which take precedence.
+        """
+        return cls(**PAPER_METHOD | parameters)
+
+    @property
+    def automaton_(self) -> Automaton:
+        """The automaton that makes the predictions."""
+        check_is_fitted(self)
+        if self._automaton is None:
+            raise AttributeError(_NO_AUTOMATON)
+        return self._automaton
+
+    def encode(self, X: Any) -> list[list[Hashable]]:
+        """Each case as a list of the automaton's symbols.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        list of lists
+            Tokens in their plain spelling, or symbol numbers for series.
+        """
+        strings = self._strings(self._read(X))
+        if self._automaton is None:
+            raise ValueError(_NO_AUTOMATON)
+        symbols = np.array(self._automaton.alphabet, dtype=object)[strings.symbols]
+        return [part.tolist() for part in np.split(symbols, strings.offsets[1:])]
+
+    def explain(self, X: Any) -> Explanations:
+        """Give the path that each case walks, with the confidence after every step.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        sequence of :class:`~protoseq.explanations.PathExplanation`
+        """
+        cases = snapshot(self._read(X))
+        strings = self._strings(cases)
+        table = PathTable(
+            cases,
+            strings.offsets,
+            strings.lengths,
+            strings.symbols,
+            self._visited(strings),
+            self.patch_size_ or 1,
+            self.prototypes_.weights,
+            self.classes_,
+            self._automaton,
+            self._fitted["is_multilabel"],
+            self._is_tagger,
+        )
+        return Explanations(table, range(len(cases)))
+
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+        n_classes = len(targets.classes)
+        settings = resolve_settings(self, cases, trainer.rows, n_classes, self._is_tagger)
+        model, self.net_ = fit_automaton(self, settings, cases, targets, trainer, self._is_tagger)
+        return model, asdict(settings)
+
+    def _restore_model(self, model: State) -> None:
+        proba, is_multilabel = model["proba"], self._fitted["is_multilabel"]
+        self._predictor = HardNetwork(model["network"], model["codes"], self.device_)
+        self._patcher = model["patcher"] and Patcher(model["patcher"]).double().to(self.device_)
+        self._automaton = None
+        if model["transitions"] is not None:
+            alphabet, unknown = self._alphabet(model["transitions"].shape[1])
+            self._automaton = Automaton(
+                alphabet,
+                model["transitions"],
+                proba,
+                self.classes_,
+                is_multilabel=is_multilabel,
+                unknown=unknown,
+                state_counts=model["state_counts"],
+                edge_counts=model["edge_counts"],
+            )
+        self.n_states_ = len(proba)
+        self.state_usage_ = read_only(model["state_counts"] / model["state_counts"].sum())
+        labels = decide(proba, self.classes_, is_multilabel)
+        self.prototypes_ = self._records(model["prototypes"], labels, proba, self._predictor.vectors())
+        if model["patches"]:
+            self.symbols_ = self._patch_records(model)
+
+    def _alphabet(self, size: int) -> tuple[tuple[Hashable, ...], Hashable]:
+        """The symbols, and the one among them that stands for unknown tokens."""
+        if not isinstance(self._reader, TokenReader):
+            return tuple(range(size)), None
+        tokens: tuple[Any, ...] = self._reader.vocabulary.tokens
+        if all(isinstance(token, int) for token in tokens):
+            return (min(0, *tokens) - 1, *tokens), min(0, *tokens) - 1
+        unknown = "<unknown>"
+        while unknown in tokens:
+            unknown = f"<{unknown}>"
+        return (unknown, *tokens), unknown
+
+    def _patch_records(self, model: State) -> Prototypes:
+        """Each symbol's real patch. Its weights are the mean confidence just after reading it."""
+        uses = model["edge_counts"] + 1e-9
+        after = [(uses * column[model["transitions"]]).sum(axis=0) for column in model["proba"].T]
+        weights = np.column_stack(after) / uses.sum(axis=0)[:, None]
+        vectors = model["patcher"]["centroids"].astype(np.float64)
+        return self._records(model["patches"], np.arange(len(weights)), weights, vectors)
+
+    def _records(
+        self, excerpts: list[State], labels: np.ndarray, weights: np.ndarray, vectors: np.ndarray
+    ) -> Prototypes:
+        items = tuple(
+            Prototype(label=plain(label), weights=own_weights, vector=vector, **fields)
+            for fields, label, own_weights, vector in zip(
+                excerpts, labels, weights, vectors, strict=True
+            )
+        )
+        return Prototypes(items, self.classes_, self._fitted["reader"].get("channel_names"))
+
+    def _rebuild_net(self) -> SequenceNet:
+        recipe = net_recipe(self._fitted["model"]["network"])
+        return build_net(len(self.classes_), device=self.device_, **recipe)
+
+    def _strings(self, cases: Cases) -> Strings:
+        if isinstance(cases, SeriesCases):
+            return self._patcher.read(cases, np.arange(len(cases)))
+        return Strings(cases.numbers, cases.offsets, cases.lengths)
+
+    def _visited(self, strings: Strings) -> np.ndarray:
+        if self._automaton is None:
+            return self._predictor.walk(strings)
+        return step_states(self._automaton.transitions, 0, strings)
+
+    def _final_states(self, strings: Strings) -> np.ndarray:
+        if self._automaton is None:
+            return last_states(self._predictor.walk(strings), 0, strings)
+        return final_states(self._automaton.transitions, 0, strings)

@@ -1,0 +1,108 @@
+"""Train one network through skorch, with either solver."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from protoseq.automata.walking import Strings
+from protoseq.sequences.labels import Targets
+from protoseq.training.batches import Batch, by_length
+from protoseq.training.modules import State
+from protoseq.training.net import SequenceNet, one_cycle
+from protoseq.training.trainer import Trainer
+from protoseq.vqrnn.annealed import Annealed
+from protoseq.vqrnn.compiling import NETWORKS
+from protoseq.vqrnn.network import RecurrentLoss, read_steps
+from protoseq.vqrnn.settings import Settings
+from protoseq.vqrnn.straight_through import StraightThrough
+
+STICKY = (2.0, 0.0, 4.0)
+WARM_SHARE = 0.6
+FINE_RATE = 0.25
+NB = 0.5
+NB_PRIOR = 1.0
+_CASES_FOR_CODES = 2_000
+
+
+@dataclass(frozen=True)
+class Task:
+    """The training strings with their targets. Series come in several shifted versions."""
+
+    versions: list[Strings]
+    n_inputs: int
+    targets: Targets
+    is_tagger: bool
+
+    @property
+    def strings(self) -> Strings:
+        return self.versions[0]
+
+    def target_rows(self, rows: np.ndarray) -> np.ndarray:
+        return self.strings.places(rows) if self.is_tagger else rows
+
+
+def net_recipe(state: State, rng: np.random.Generator | None = None) -> State:
+    """The arguments from which skorch builds the module and its criterion."""
+    module = {"module": NETWORKS[state["kind"]], "module__state": state, "module__rng": rng}
+    return module | {"criterion": RecurrentLoss}
+
+
+def train_network(
+    given: Any, settings: Settings, task: Task, trainer: Trainer, restart: int
+) -> SequenceNet:
+    rng, epochs = trainer.rng, settings.max_epochs
+    state = _starting_state(given, settings, task, trainer, restart)
+    state |= {"is_multilabel": task.targets.is_multilabel, "is_tagger": task.is_tagger}
+    net = trainer.build(settings.learning_rate, settings.batch_size, **net_recipe(state, rng))
+    network = net.module_
+
+    def load(rows: np.ndarray) -> tuple[Batch, torch.Tensor]:
+        strings = task.versions[rng.integers(len(task.versions)) if network.training else 0]
+        chosen = task.target_rows(rows)
+        weights = torch.from_numpy(task.targets.weights[chosen]).to(network.embedding)
+        codes = torch.from_numpy(task.targets.codes[chosen]).to(weights.device)
+        return Batch(read_steps(strings, rows, weights), weights, len(rows)), codes
+
+    if settings.solver == "annealed":
+        trainer.run(net, "annealed", load, epochs, lambda progress: 1.0)
+    elif given.codebook_init == "random":
+        trainer.run(net, "quantised", load, epochs)
+    else:
+        warm_epochs = max(1, round(WARM_SHARE * epochs))
+        network.is_quantised = False
+        trainer.run(net, "warm", load, warm_epochs)
+        sample = rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
+        chunks = by_length(sample, task.strings.lengths, settings.batch_size)
+        network.place_codes([load(rows)[0].inputs for rows in chunks])
+        trainer.run(net, "quantised", load, epochs - warm_epochs, lambda p: FINE_RATE * one_cycle(p))
+    return net
+
+
+def _starting_state(
+    given: Any, settings: Settings, task: Task, trainer: Trainer, restart: int
+) -> State:
+    sizes, n_codes = (task.n_inputs, len(task.targets.classes)), settings.n_prototypes
+    if settings.cell is None or settings.latent_dim is None:
+        return Annealed.starting_state(*sizes, n_codes, STICKY[restart % len(STICKY)], trainer.rng)
+    shape = (given.n_layers, n_codes, settings.latent_dim)
+    state = StraightThrough.starting_state(settings.cell, *sizes, *shape, trainer.rng)
+    is_warm = given.codebook_init == "warm"
+    if settings.cell == "additive" and task.strings.symbols.ndim == 1 and not task.is_tagger:
+        state["embedding"] += _symbol_votes(task, trainer.rows) @ state["head"].T
+    return state | {"revives": is_warm, "commitment": 0.25 if is_warm else 1.0}
+
+
+def _symbol_votes(task: Task, rows: np.ndarray) -> np.ndarray:
+    """Naive Bayes: ``(symbols, classes)`` log ratios of how often each class uses each symbol."""
+    truth = task.targets.indicator(rows) * task.targets.weights[rows, None]
+    counts = np.zeros((task.n_inputs, truth.shape[1]))
+    for strings in task.versions:
+        symbols, lengths = strings.symbols[strings.places(rows)], strings.lengths[rows]
+        for column, weights in zip(counts.T, truth.T, strict=True):
+            column += np.bincount(symbols, np.repeat(weights, lengths), task.n_inputs)
+    counts /= len(task.versions)
+    shares = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
+    votes = np.log(counts / shares + NB_PRIOR * 2)
+    return NB * (votes - votes.mean(axis=1, keepdims=True))
