@@ -1,7 +1,59 @@
 """Sequence classifiers that explain themselves exactly."""
 
-from protoseq.scnpro.classifier import SCNProClassifier
-from protoseq.sequences.containers import as_cases
-from protoseq.vqrnn.classifier import VQRNNClassifier
-from protoseq.vqrnn.tagger import VQRNNTagger
-from protoseq.automata.automaton import Automaton
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from protoseq.version import __version__
+
+if TYPE_CHECKING:
+    from protoseq import datasets, explanations, metrics, plots
+    from protoseq.automata.automaton import Automaton
+    from protoseq.reporting import report
+    from protoseq.scnpro.classifier import SCNProClassifier
+    from protoseq.sequences.containers import as_cases
+    from protoseq.storage import load, save
+    from protoseq.vqrnn.classifier import VQRNNClassifier
+    from protoseq.vqrnn.tagger import VQRNNTagger
+    from protoseq.wrappers import explain
+
+__all__ = [
+    "Automaton",
+    "SCNProClassifier",
+    "VQRNNClassifier",
+    "VQRNNTagger",
+    "__version__",
+    "as_cases",
+    "datasets",
+    "explain",
+    "explanations",
+    "load",
+    "metrics",
+    "plots",
+    "report",
+    "save",
+]
+
+# Names load on first use, so that reading an automaton or a record never imports torch.
+_HOMES = {
+    "Automaton": "automata.automaton",
+    "SCNProClassifier": "scnpro.classifier",
+    "VQRNNClassifier": "vqrnn.classifier",
+    "VQRNNTagger": "vqrnn.tagger",
+    "as_cases": "sequences.containers",
+    "explain": "wrappers",
+    "load": "storage",
+    "report": "reporting",
+    "save": "storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"protoseq.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"protoseq.{name}")
+    raise AttributeError(f"module 'protoseq' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

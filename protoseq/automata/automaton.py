@@ -53,6 +53,9 @@ class Automaton:
     ['odd', 'even', 'even']
     """
 
+    # Pickles name the class by its public path, which outlives any move of this file.
+    __module__ = "protoseq"
+
     alphabet: tuple[Hashable, ...]
     start: int
     transitions: np.ndarray

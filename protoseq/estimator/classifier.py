@@ -41,11 +41,12 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         Returns
         -------
         sktime classifier
-            It forwards ``explain`` and ``prototypes_``, and is fitted if this estimator is.
+            Its ``fit`` trains a clone of this estimator. It then forwards ``explain`` and
+            ``prototypes_``.
         """
-        from protoseq.sktime_adapter import adapt
+        from protoseq.sktime_adapter import SktimeClassifier
 
-        return adapt(self)
+        return SktimeClassifier(self)
 
     def __rmul__(self, transformer: Any) -> Any:
         return transformer * self.to_sktime()

@@ -1,1 +1,17 @@
 """Immutable records of prototypes and explanations, in plain numpy and Python."""
+
+from protoseq.explanations.cases import Case
+from protoseq.explanations.collection import Explanations
+from protoseq.explanations.matches import Match, MatchExplanation
+from protoseq.explanations.paths import PathExplanation
+from protoseq.explanations.prototypes import Prototype, Prototypes
+
+__all__ = [
+    "Case",
+    "Explanations",
+    "Match",
+    "MatchExplanation",
+    "PathExplanation",
+    "Prototype",
+    "Prototypes",
+]

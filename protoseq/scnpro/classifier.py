@@ -13,11 +13,13 @@ from protoseq.explanations.cases import snapshot
 from protoseq.explanations.matches import MatchTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
+from protoseq.estimator.parameters import private_generator
+from protoseq.scnpro.editing import Editor, match_classes
 from protoseq.scnpro.fitting import fit_network, net_recipe
 from protoseq.scnpro.network import PrototypeNetwork
 from protoseq.scnpro.scanning import Scanner
 from protoseq.scnpro.settings import PAPER_METHOD, PAPER_TASKS, RULES, resolve_settings
-from protoseq.sequences.labels import Targets, decide
+from protoseq.sequences.labels import Targets, decide, read_targets
 from protoseq.sequences.reader import Cases
 from protoseq.training.losses import probabilities
 from protoseq.training.modules import State
@@ -28,6 +30,8 @@ from protoseq.training.trainer import Trainer, build_net
 class SCNProClassifier(SequenceClassifier):
     """DOC"""
 
+    # Pickles name the class by its public path, which outlives any move of this file.
+    __module__ = "protoseq"
     _rules = RULES
 
     def __init__(
@@ -156,6 +160,52 @@ class SCNProClassifier(SequenceClassifier):
         table = MatchTable(cases, self.prototypes_, *outcome, *matches)
         return Explanations(table, range(len(cases)))
 
+    def prune(self, X: Any, y: Any, n_keep: int, sample_weight: Any = None) -> Self:
+        """Keep the best few prototypes of each class, and solve the head again.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+        y : array-like
+            Labelled cases of every class, usually the training data.
+        n_keep : int
+            Prototypes per class, over all filter sizes.
+        sample_weight : array-like of shape (n_cases,), default=None
+
+        Returns
+        -------
+        SCNProClassifier
+            A new fitted estimator. Cloning or refitting it discards the pruning.
+        """
+        editor = self._editor(X, y, sample_weight)
+        return self._with_model(editor.solve_head(editor.prune(self._fitted["model"], n_keep)))
+
+    def edit_prototypes(
+        self, X: Any, y: Any, drop: Any = None, add: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Remove prototypes or add segments of your choice, and solve the head again.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+        y : array-like
+            Labelled cases of every class.
+        drop : list of int, default=None
+            Indices into ``prototypes_``.
+        add : list of (case, start, stop), default=None
+            Segments of ``X``, in steps or tokens. Each stands for its case's class, comes last
+            in ``prototypes_`` and has ``source="edit"``. If a case has several labels, name one
+            as a fourth item.
+        sample_weight : array-like of shape (n_cases,), default=None
+
+        Returns
+        -------
+        SCNProClassifier
+            A new fitted estimator. Cloning or refitting it discards the edit.
+        """
+        editor = self._editor(X, y, sample_weight)
+        return self._with_model(editor.solve_head(editor.edit(self._fitted["model"], drop, add)))
+
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of ``transform``: ``prototype0``, ``prototype1`` and so on."""
         return self._numbered_names("prototype", input_features)
@@ -185,6 +235,17 @@ class SCNProClassifier(SequenceClassifier):
     def _rebuild_net(self) -> SequenceNet:
         recipe = net_recipe(self._fitted["model"]["network"], self)
         return build_net(len(self.classes_), device=self.device_, **recipe)
+
+    def _editor(self, X: Any, y: Any, sample_weight: Any) -> Editor:
+        cases = self._read(X)
+        targets = read_targets(y, len(cases), sample_weight, self.class_weight)
+        targets = match_classes(targets, self.classes_, self._fitted["is_multilabel"])
+        return Editor(cases, targets, private_generator(self.random_state), self.device_)
+
+    def _with_model(self, model: State) -> Self:
+        edited = type(self)()
+        edited.__setstate__(self.__getstate__() | {"fitted": self._fitted | {"model": model}})
+        return edited
 
     def _scan(self, cases: Cases) -> Any:
         return Scanner(self._predictor, cases).matches(np.arange(len(cases)))

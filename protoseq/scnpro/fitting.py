@@ -18,7 +18,6 @@ from protoseq.scnpro.segments import (
     choose_informative,
     choose_nearest,
     encode_segments,
-    without_self_matches,
 )
 from protoseq.scnpro.settings import Settings, is_large
 from protoseq.scnpro.starting import starting_network
@@ -108,7 +107,7 @@ def fit_network(
     place_on(network, cases, segments)
 
     flat = [segment for branch_segments in segments for segment in branch_segments]
-    finish_head(scanner, targets, rows, np.array([s.case for s in flat]), given.refit_head, rng)
+    finish_head(scanner, targets, rows, given.refit_head, rng)
     _warn_if_collapsed(network)
     prototypes = [excerpt(cases, *segment) | {"source": "fit"} for segment in flat]
     return {"network": network.to_state(), "prototypes": prototypes}, net
@@ -125,7 +124,6 @@ def finish_head(
     scanner: Scanner,
     targets: Targets,
     rows: np.ndarray,
-    source_rows: np.ndarray,
     refit: bool,
     rng: np.random.Generator,
 ) -> None:
@@ -136,9 +134,8 @@ def finish_head(
     similarities, weights = scanner.similarities(rows), targets.weights[rows] * stands_for
     if refit:
         truth = targets.indicator(rows)
-        fair = without_self_matches(similarities.copy(), rows, source_rows, truth)
         problem = (to_numpy(head.labels), network.widths(), targets.is_multilabel)
-        coef, intercept = solve_head(fair, truth, weights, *problem)
+        coef, intercept = solve_head(similarities, truth, weights, *problem)
         head.weights.copy_(torch.from_numpy(coef))
         head.intercept.copy_(torch.from_numpy(intercept))
     logits = similarities @ to_numpy(head.weights).T + to_numpy(head.intercept)

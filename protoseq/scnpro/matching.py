@@ -43,7 +43,7 @@ class _NearestWindows(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None, torch.Tensor]:
-        latent, prototypes, winners = ctx.saved_tensors
+        latent, prototypes, winners = (saved.detach() for saved in ctx.saved_tensors)
         n_cases, n_windows, n_dims = latent.shape
         windows, pulls = latent.view(-1, n_dims), 2 * gradients[0]
         first_rows = torch.arange(n_cases, device=latent.device)[:, None] * n_windows

@@ -1,5 +1,6 @@
 """Choose the real training segments that prototypes stand on."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator
 from itertools import chain
 
@@ -14,7 +15,7 @@ from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import to_numpy
 
-POOL = 8
+POOL = 5
 _MAX_CANDIDATES = 3_000
 RIDGE = 1.0
 _NEAREST_TO_KEEP = 64
@@ -57,7 +58,7 @@ def random_windows(
     stops = np.minimum(starts + width, lengths)
     segments = map(Segment, chosen.tolist(), starts.tolist(), stops.tolist())
     return [
-        s if _is_observed(cases, s) else next(all_windows(cases, [s.case], width, stride), s)
+        s if is_observed(cases, s) else next(all_windows(cases, [s.case], width, stride), s)
         for s in segments
     ]
 
@@ -67,7 +68,7 @@ def all_windows(cases: Cases, rows: Iterable[int], width: int, stride: int) -> I
         length = int(cases.lengths[case])
         for start in range(0, max(length - width, 0) + 1, stride):
             segment = Segment(int(case), start, min(start + width, length))
-            if _is_observed(cases, segment):
+            if is_observed(cases, segment):
                 yield segment
 
 
@@ -117,8 +118,7 @@ def choose_informative(
     ]
     flat = [list(chain.from_iterable(pool.values())) for pool in pools]
     vectors = [encode_segments(network, cases, b, segments) for b, segments in enumerate(flat)]
-    source_rows = np.array([segment.case for segment in chain.from_iterable(flat)])
-    table = without_self_matches(scanner.similarities(rows, vectors), rows, source_rows, truth)
+    table = scanner.similarities(rows, vectors)
     table -= table.mean(axis=0)
     table /= table.std(axis=0) + 0.02
     table = table.T.copy().reshape(len(pools), len(members), pool_size, len(rows))
@@ -140,27 +140,6 @@ def choose_informative(
                     picked.append(table[branch, column, pool.index(segment)])
         residual = _ridge_residual(np.array(picked).T, target)
     return [list(chain.from_iterable(by_label.values())) for by_label in chosen]
-
-
-def without_self_matches(
-    similarities: np.ndarray, rows: np.ndarray, source_rows: np.ndarray, truth: np.ndarray
-) -> np.ndarray:
-    """Replace each segment's perfect score on its own case, which no new case will repeat."""
-    if not SELF:
-        return similarities
-    places = np.searchsorted(rows, source_rows).clip(max=len(rows) - 1)
-    columns = np.flatnonzero(rows[places] == source_rows)
-    places = places[columns]
-    peers = (truth.astype(np.float32) @ truth[places].T.astype(np.float32)) > 0
-    peers[places, np.arange(len(places))] = False
-    typical = (similarities[:, columns] * peers).sum(axis=0) / np.maximum(peers.sum(axis=0), 1)
-    if SELF == 2:
-        typical = (similarities[:, columns] * peers).max(axis=0)
-    similarities[places, columns] = np.where(peers.any(axis=0), typical, 1)
-    return similarities
-
-
-SELF = 1
 
 
 def choose_at_random(
@@ -230,10 +209,11 @@ def _nearest_windows_overall(
     return ranked
 
 
-def _is_observed(cases: Cases, segment: Segment) -> bool:
+def is_observed(cases: Cases, segment: Segment) -> bool:
     case, start, stop = segment
     if isinstance(cases, SeriesCases):
-        return not np.isnan(cases.source[case][:, start:stop]).all()
+        values = cases.source[case]
+        return not math.isnan(values[0, start]) or not np.isnan(values[:, start:stop]).all()
     return stop > start
 
 

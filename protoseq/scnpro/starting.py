@@ -21,7 +21,7 @@ from protoseq.training.modules import State
 RADIUS = 1.3
 ORDER = 3
 HIDDEN = 64
-EXAMPLES = 1_000
+EXAMPLES = 800
 LARGE_TEXTURE = 0.25
 
 

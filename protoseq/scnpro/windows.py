@@ -7,7 +7,6 @@ import torch
 from torch.nn import functional
 
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.tokens import PADDING
 from protoseq.training.modules import PlainModule
 
 
@@ -68,13 +67,8 @@ def read_steps(cases: Cases, rows: np.ndarray, like: torch.Tensor) -> Steps:
 
 def read_segments(cases: Cases, segments: list[Segment], like: torch.Tensor) -> Steps:
     """Each segment as a case of its own."""
-    pieces = [cases.padded(np.array([case]))[0, ..., start:stop] for case, start, stop in segments]
-    lengths = np.array([piece.shape[-1] for piece in pieces])
-    filler = np.nan if pieces[0].ndim == 2 else PADDING
-    values = np.full((len(pieces), *pieces[0].shape[:-1], max(1, lengths.max())), filler)
-    for row, piece in zip(values, pieces, strict=True):
-        row[..., : piece.shape[-1]] = piece
-    return _as_steps(values, lengths, like)
+    rows, starts, stops = np.array(segments).T
+    return _as_steps(cases.slices(rows, starts, stops), stops - starts, like)
 
 
 def _as_steps(values: np.ndarray, lengths: np.ndarray, like: torch.Tensor) -> Steps:

@@ -46,6 +46,16 @@ class SeriesCases:
             batch = np.full((len(cases), self.n_channels, width), np.nan)
             for row, case in zip(batch, cases, strict=True):
                 row[:, : self.lengths[case]] = self.source[case][:, : self.lengths[case]]
+        return self._scaled(batch)
+
+    def slices(self, cases: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Like ``padded``, for one slice of each case."""
+        batch = np.full((len(cases), self.n_channels, max(1, (stops - starts).max())), np.nan)
+        for row, case, start, stop in zip(batch, cases, starts, stops, strict=True):
+            row[:, : stop - start] = self.source[case][:, start:stop]
+        return self._scaled(batch)
+
+    def _scaled(self, batch: np.ndarray) -> np.ndarray:
         batch -= self.center[:, None]
         batch /= self.scale[:, None]
         return np.clip(batch, -_CLIP, _CLIP, out=batch)

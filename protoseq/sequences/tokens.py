@@ -148,10 +148,14 @@ class TokenCases:
 
     def padded(self, cases: np.ndarray) -> np.ndarray:
         """Token numbers, ``(len(cases), longest)``, filled up with ``PADDING``."""
-        steps = np.arange(max(1, self.lengths[cases].max()))
-        is_token = steps < self.lengths[cases, None]
+        return self.slices(cases, np.zeros_like(cases), self.lengths[cases])
+
+    def slices(self, cases: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Like ``padded``, for one slice of each case."""
+        steps = np.arange(max(1, (stops - starts).max()))
+        is_token = steps < (stops - starts)[:, None]
         batch = np.full(is_token.shape, PADDING)
-        batch[is_token] = self.numbers[(self.offsets[cases, None] + steps)[is_token]]
+        batch[is_token] = self.numbers[((self.offsets[cases] + starts)[:, None] + steps)[is_token]]
         return batch
 
 

@@ -15,7 +15,7 @@ SHAPE = 0.5
 LEVEL = 0.1
 LDA = 1.0
 SHRINK = 0.5
-WHITEN = 0.0
+WHITEN = 0.25
 STD_FLOOR = 0.3
 
 
@@ -70,27 +70,30 @@ def separating_map(
     features: np.ndarray, memberships: np.ndarray, latent_dim: int, rng: np.random.Generator
 ) -> np.ndarray:
     """Directions of high variance, beside directions that separate the classes (shrunk LDA)."""
-    features = features.astype(np.float64)
-    total = features.T @ features / len(features)
+    features = features.astype(np.float64) / np.sqrt(len(features))
     counts = memberships.sum(axis=0)
-    means = memberships.T @ features / np.maximum(counts, 1)[:, None]
-    means *= np.sqrt(counts / max(counts.sum(), 1))[:, None]
-    variances, axes = linalg.eigh(total)
+    means = memberships.T @ features / np.sqrt(np.maximum(counts, 1))[:, None]
+    mean_variance = np.square(features).sum() / features.shape[1]
+    if len(features) >= features.shape[1]:
+        variances, axes = np.linalg.eigh(features.T @ features)
+    else:
+        variances, axes = np.linalg.eigh(features @ features.T)
+        axes = features.T @ axes / np.sqrt(np.maximum(variances, 1e-9))
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
 
-    n_separating = min(len(means) - 1, latent_dim // 2, len(total))
-    whitening = axes / np.sqrt(variances + SHRINK * (variances.mean()) + 1e-9)
+    n_separating = min(len(means) - 1, latent_dim // 2, len(variances))
+    whitening = axes / np.sqrt(variances + SHRINK * mean_variance + 1e-9)
     _, _, directions = linalg.svd(means @ whitening, full_matrices=False)
     separating = whitening @ directions[:n_separating].T
     n_principal = latent_dim - n_separating
-    principal = (axes * (variances + variances.mean() + 1e-9) ** -WHITEN)[:, :n_principal]
+    principal = (axes * (variances + mean_variance + 1e-9) ** -WHITEN)[:, :n_principal]
 
     blocks = [
-        share * block / np.sqrt(np.trace(block.T @ total @ block) + 1e-9)
+        share * block / (np.linalg.norm(features @ block) + 1e-4)
         for block, share in ((principal, 1.0), (separating, LDA))
     ]
     linear = np.hstack(blocks)
-    spare = rng.normal(scale=1e-3, size=(len(total), latent_dim - linear.shape[1]))
+    spare = rng.normal(scale=1e-3, size=(len(axes), latent_dim - linear.shape[1]))
     return np.hstack([linear, spare])
 
 

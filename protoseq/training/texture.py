@@ -16,6 +16,7 @@ KERNELS_PER_STEP = 8
 MAX_DILATIONS = 6
 MAX_SPAN = 0.75
 SOFTNESS = 0.3
+DIFF = 0
 POSITIONS = 64
 _MAX_MIXED_CHANNELS = 4
 _RESPONSES_FOR_THRESHOLDS = 1_024
@@ -38,14 +39,20 @@ def draw_kernels(
     widest = int(MAX_SPAN * width - 1) // (_TAPS - 1)
     dilations = np.unique(np.geomspace(1, widest, MAX_DILATIONS).round()) if widest > 0 else []
     dilations = tuple(int(dilation) for dilation in dilations)
+    if DIFF:
+        dilations += tuple(-d for d in dilations[::DIFF] if (_TAPS - 1) * d + 2 <= width)
     total = share * min(MAX_KERNELS, KERNELS_PER_STEP * width * n_channels)
     count = 8 * max(1, round(total / 8 / max(len(dilations), 1)))
     kernels = np.zeros((len(dilations), _TAPS * n_channels, count))
     thresholds = np.zeros((len(dilations), count))
     for group, dilation in enumerate(dilations):
         weights = _sparse_kernels(n_channels, count, rng)
+        if dilation < 0:
+            if examples.shape[2] == width:
+                examples = np.diff(examples)
+            dilation = -dilation
         cases = rng.integers(len(examples), size=(_RESPONSES_FOR_THRESHOLDS, 1))
-        places = rng.integers(width - (_TAPS - 1) * dilation, size=cases.shape)
+        places = rng.integers(examples.shape[2] - (_TAPS - 1) * dilation, size=cases.shape)
         taps = examples[cases, :, places + dilation * np.arange(_TAPS)].reshape(len(cases), -1)
         taps = taps[~np.isnan(taps).any(axis=1)]
         if len(taps):
@@ -70,6 +77,8 @@ def firing_rates(
     stride: int,
 ) -> torch.Tensor:
     """The mean soft response, from -1 to 1, of one dilation's kernels in every window."""
+    if dilation < 0:
+        values, dilation, width = values.diff(), -dilation, width - 1
     span = (_TAPS - 1) * dilation + 1
     n_windows = (values.shape[2] - width) // stride + 1
     values = values[:, :, : (n_windows - 1) * stride + width]

@@ -105,11 +105,13 @@ class _Beliefs(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, moves: torch.Tensor, symbols: torch.Tensor) -> torch.Tensor:
         n_codes = moves.shape[1]
-        rows = symbols.T.contiguous()[:, :, None] * n_codes + torch.arange(n_codes, device=moves.device)
-        table, beliefs = moves.view(-1, n_codes), [moves.new_zeros(len(symbols), n_codes)]
+        codes = torch.arange(n_codes, device=moves.device)
+        rows = (symbols.T.contiguous()[:, :, None] * n_codes + codes).flatten(1)
+        ctx.offsets = torch.arange(len(symbols), device=moves.device) * n_codes
+        table, beliefs = moves.detach().view(-1, n_codes), [moves.new_zeros(len(symbols), n_codes)]
         beliefs[0][:, 0] = 1
         for step_rows in rows:
-            beliefs.append(_weighted_rows(step_rows, table, beliefs[-1]))
+            beliefs.append(_weighted_rows(step_rows, ctx.offsets, table, beliefs[-1]))
         stacked = torch.stack(beliefs)
         ctx.save_for_backward(moves, rows, stacked)
         return stacked[1:]
@@ -118,14 +120,15 @@ class _Beliefs(torch.autograd.Function):
     def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
         moves, rows, beliefs = ctx.saved_tensors
         n_codes = moves.shape[1]
-        table = moves.transpose(1, 2).reshape(-1, n_codes)
+        table = moves.detach().transpose(1, 2).reshape(-1, n_codes)
         totals = gradients[0].clone(memory_format=torch.contiguous_format)
+        by_step = totals.unbind()
         for step in range(len(rows) - 1, 0, -1):
-            totals[step - 1] += _weighted_rows(rows[step], table, totals[step])
+            by_step[step - 1].add_(_weighted_rows(rows[step], ctx.offsets, table, by_step[step]))
 
-        symbols, order = (rows[:, :, 0].flatten() // n_codes).sort(stable=True)
+        symbols, order = (rows[:, ::n_codes].flatten() // n_codes).sort(stable=True)
         counts = torch.bincount(symbols, minlength=len(moves))
-        before, after = beliefs[:-1].flatten(0, 1)[order], totals.flatten(0, 1)[order]
+        before, after = (part.flatten(0, 1).index_select(0, order) for part in (beliefs[:-1], totals))
         if len(moves) > n_codes:
             outer = before[:, :, None] * after[:, None, :]
             return torch.zeros_like(moves).index_add_(0, symbols, outer), None
@@ -133,5 +136,9 @@ class _Beliefs(torch.autograd.Function):
         return torch.stack([first.T @ second for first, second in pairs]), None
 
 
-def _weighted_rows(rows: torch.Tensor, table: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    return functional.embedding_bag(rows, table, mode="sum", per_sample_weights=weights)
+def _weighted_rows(
+    rows: torch.Tensor, offsets: torch.Tensor, table: torch.Tensor, weights: torch.Tensor
+) -> torch.Tensor:
+    return functional.embedding_bag(
+        rows, table, offsets, mode="sum", per_sample_weights=weights.view(-1)
+    )

@@ -12,6 +12,9 @@ from protoseq.vqrnn.base import AutomatonEstimator
 class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     """DOC"""
 
+    # Pickles name the class by its public path, which outlives any move of this file.
+    __module__ = "protoseq"
+
     def __init__(
         self,
         *,

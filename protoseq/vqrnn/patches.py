@@ -69,12 +69,10 @@ def fit_patcher(
     positions = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
     kept = np.sort(rng.permutation(len(positions))[:_PATCHES_TO_LEARN_FROM])
     patch_cases, starts = patch_cases[kept], positions[kept] * patch_size
-    examples = np.full((len(kept), cases.n_channels, patch_size), np.nan, dtype=np.float32)
-    for case in np.unique(patch_cases):
-        values = cases.padded(np.array([case]))[0]
-        for patch in range(*np.searchsorted(patch_cases, [case, case + 1])):
-            piece = values[:, starts[patch] : starts[patch] + patch_size]
-            examples[patch, :, : piece.shape[1]] = piece
+    stops = np.minimum(starts + patch_size, cases.lengths[patch_cases])
+    examples = cases.slices(patch_cases, starts, stops).astype(np.float32)
+    missing = patch_size - examples.shape[2]
+    examples = np.pad(examples, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
     state, features = fit_summary(torch.from_numpy(examples), patch_size, TEXTURE, rng)
 
     places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
@@ -89,7 +87,6 @@ def fit_patcher(
     if n_symbols and len(observed):
         medoids = observed[nearest(cluster(vectors[observed], n_symbols, rng), vectors[observed])]
         medoids = np.unique(medoids)
-    stops = np.minimum(starts + patch_size, cases.lengths[patch_cases])
     state |= {"projection": projection, "centroids": to_numpy(vectors[medoids])}
     return state, np.column_stack([patch_cases, starts, stops])[medoids]
 

@@ -14,6 +14,8 @@ from protoseq.vqrnn.base import AutomatonEstimator
 class VQRNNTagger(AutomatonEstimator):
     """DOC"""
 
+    # Pickles name the class by its public path, which outlives any move of this file.
+    __module__ = "protoseq"
     _is_tagger = True
 
     def __init__(
