@@ -217,8 +217,7 @@ class SCNProClassifier(SequenceClassifier):
 
     def _restore_model(self, model: State) -> None:
         network, head = model["network"], model["network"]["head"]
-        # In float64, rounding cannot make a result depend on the other cases in a batch.
-        self._predictor = PrototypeNetwork(network).double().to(self.device_).requires_grad_(False)
+        self._predictor = PrototypeNetwork(network).for_prediction().to(self.device_)
         self.coef_ = read_only(head["weights"].astype(np.float64))
         self.intercept_ = read_only(head["intercept"].astype(np.float64))
         vectors = [vector for branch in network["vectors"] for vector in branch.astype(np.float64)]

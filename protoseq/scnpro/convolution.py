@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.scnpro.windows import Encoder, Steps, Windows
+from protoseq.scnpro.windows import Embedded, Encoder, Steps, Windows
 from protoseq.training.modules import State
 
 
@@ -52,8 +52,10 @@ class Convolution(Encoder):
             return Windows(starts, valid, steps.values)
         return Windows(starts, valid, steps.values.nan_to_num().transpose(1, 2))
 
-    def forward(self, windows: Windows, embedded: torch.Tensor | None) -> torch.Tensor:
-        hidden = windows.features if embedded is None else embedded[:, :, 0]
+    def forward(self, windows: Windows, embedded: Embedded | None) -> torch.Tensor:
+        hidden = windows.features
+        if embedded is not None:
+            hidden = functional.embedding(embedded.places[:, :, 0], embedded.vectors)
         hidden = functional.pad(hidden, (0, 0, 0, max(self.width - hidden.shape[1], 0)))
         # As a channels-last image, the output needs no copy to become (cases, windows, latent).
         hidden = hidden[:, None].permute(0, 3, 1, 2)

@@ -9,10 +9,10 @@ from torch import nn
 
 from protoseq.scnpro.convolution import Convolution
 from protoseq.scnpro.matching import nearest_windows
-from protoseq.scnpro.ngrams import NgramTable
+from protoseq.scnpro.ngrams import Ngrams, NgramTable
 from protoseq.scnpro.series_summary import SeriesSummary
-from protoseq.scnpro.token_summary import RunningSums, TokenSummary
-from protoseq.scnpro.windows import Encoder, Steps, Windows
+from protoseq.scnpro.token_summary import TokenSummary
+from protoseq.scnpro.windows import Embedded, Steps, Windows
 from protoseq.training.modules import PlainModule, State, as_stored, keep_mask, to_numpy
 
 ENCODERS = {
@@ -25,14 +25,13 @@ TABLE_RATE = 10.0
 PROTO_RATE = 1.0
 NGRAM_DROPOUT = 0.2
 SIM_DROPOUT = 0.1
-FEATURE_DROPOUT = 0.0
 
 
 class Inputs(NamedTuple):
     """A batch as the network reads it: windows by branch number, and n-gram rows for tokens."""
 
     windows: dict[int, Windows]
-    ngrams: torch.Tensor | None
+    ngrams: Ngrams | None
 
 
 class Output(NamedTuple):
@@ -82,6 +81,17 @@ class PrototypeNetwork(nn.Module):
         """A tensor with the network's type and device."""
         return self.head.weights
 
+    def for_prediction(self) -> "PrototypeNetwork":
+        """Switch to float64, so that rounding hardly depends on the other cases in a batch.
+
+        Texture is computed in float32 anyway, so its wide linear map stays in float32 too.
+        """
+        self.double().requires_grad_(False)
+        for encoder in self.encoders:
+            if isinstance(encoder, SeriesSummary) and encoder.dilations:
+                encoder.float()
+        return self
+
     def branch_labels(self) -> list[torch.Tensor]:
         return list(self.head.labels.split([len(vectors) for vectors in self.vectors]))
 
@@ -92,26 +102,20 @@ class PrototypeNetwork(nn.Module):
     def prepare(self, steps: Steps, branches: Iterable[int] | None = None) -> Inputs:
         chosen = range(len(self.encoders)) if branches is None else branches
         windows = {branch: self.encoders[branch].prepare(steps) for branch in chosen}
-        return Inputs(windows, None if self.table is None else self.table.rows(steps.values))
+        return Inputs(windows, None if self.table is None else self.table.look_up(steps.values))
 
     def encode(self, inputs: Inputs, dropout: bool = False) -> Iterator[torch.Tensor]:
         """For each branch in ``inputs``, ``(cases, windows, dims)`` points on a sphere."""
-        embedded = sums = None
+        embedded = None
         if self.table is not None and inputs.ngrams is not None:
-            embedded = self.table(inputs.ngrams)
+            vectors, places = self.table(inputs.ngrams), inputs.ngrams.places
             if dropout:
-                embedded = embedded * self._mask((*inputs.ngrams.shape, 1), NGRAM_DROPOUT)
+                is_kept = self._mask(places.shape, NGRAM_DROPOUT) > 0
+                vectors, places = vectors / (1 - NGRAM_DROPOUT), places * is_kept
+            embedded = Embedded(vectors, places)
         for branch, windows in inputs.windows.items():
-            encoder: Encoder = self.encoders[branch]
-            if isinstance(encoder, TokenSummary) and embedded is not None:
-                sums = sums or RunningSums.of(embedded)
-                latent = encoder(windows, sums)
-            else:
-                if dropout and FEATURE_DROPOUT:
-                    b, _, f = windows.features.shape
-                    windows = windows._replace(features=windows.features * self._mask((b, 1, f), FEATURE_DROPOUT))
-                latent = encoder(windows, embedded)
-            yield onto_sphere(latent, self.radius)
+            latent = self.encoders[branch](windows, embedded)
+            yield onto_sphere(latent.to(self.like.dtype), self.radius)
 
     def prototypes(self) -> list[torch.Tensor]:
         if self.tied is None:

@@ -1,7 +1,7 @@
 """Learned vectors for tokens, and for the pairs and triples that recur in the training data."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,13 +10,21 @@ from torch.nn import functional
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.sequences.tokens import UNKNOWN, TokenCases, Vocabulary
 from protoseq.training.batches import by_length
+from protoseq.training.losses import naive_bayes_votes
 from protoseq.training.modules import PlainModule, State
 
 MAX_NGRAMS = 100_000
 MIN_COUNT = 2
 _TOKENS_TO_COUNT = 5_000_000
 START = 0.03
+VOTES = 0.0
+VOTE_PRIOR = 2.0
 PRETRAINED = 0.1
+
+
+class Ngrams(NamedTuple):
+    used: torch.Tensor  # the table's rows that occur in a batch, starting with row 0
+    places: torch.Tensor  # (cases, steps, order), as positions in ``used``
 
 
 class NgramTable(PlainModule):
@@ -41,13 +49,22 @@ class NgramTable(PlainModule):
             found.append((places + self.n_token_rows) * (self.keys[places] == keys))
         return torch.stack(found, dim=2)
 
-    def forward(self, rows: torch.Tensor) -> torch.Tensor:
-        return functional.embedding(rows, self.vectors, padding_idx=0, sparse=True)
+    def look_up(self, numbers: torch.Tensor) -> Ngrams:
+        rows = self.rows(numbers)
+        is_used = torch.zeros(len(self.vectors), dtype=torch.bool, device=rows.device)
+        is_used[0] = is_used[rows.flatten()] = True
+        places = is_used.cumsum(0, dtype=torch.int32).sub_(1)
+        return Ngrams(is_used.nonzero()[:, 0], places.take(rows))
+
+    def forward(self, ngrams: Ngrams) -> torch.Tensor:
+        """The vectors of the rows that a batch uses. Only those rows get a gradient."""
+        return functional.embedding(ngrams.used, self.vectors, padding_idx=0, sparse=True)
 
 
 def starting_state(
     cases: TokenCases,
     rows: np.ndarray,
+    truth: np.ndarray,
     max_order: int,
     dim: int,
     pretrained: Mapping[Any, Any] | None,
@@ -55,7 +72,8 @@ def starting_state(
 ) -> State:
     n_token_rows = len(cases.vocabulary) + 1
     state: State = {"order": 1, "n_token_rows": n_token_rows, "keys": np.zeros(0, np.int64)}
-    rows = rows[:: max(1, int(cases.lengths[rows].sum()) // _TOKENS_TO_COUNT)]
+    thinning = max(1, int(cases.lengths[rows].sum()) // _TOKENS_TO_COUNT)
+    rows = rows[::thinning]
     while state["order"] < max_order:
         keys = _recurring_keys(NgramTable(state), cases, rows)
         if not len(keys):
@@ -66,14 +84,18 @@ def starting_state(
     remedy = "Lower max_vocabulary or embedding_dim."
     check_limit("The size of the embedding table", n_rows * dim, MAX_NETWORK_WEIGHTS, remedy)
     vectors = START * rng.standard_normal((n_rows, dim), dtype=np.float32)
+    if VOTES and max_order > 1:
+        votes = _class_votes(NgramTable(state), n_rows, cases, rows, truth[::thinning])
+        directions = np.linalg.qr(rng.normal(size=(max(dim, votes.shape[1]),) * 2))[0]
+        vectors += VOTES * votes @ directions[: votes.shape[1], :dim].astype(np.float32)
     vectors[[0, UNKNOWN + 1]] = 0
     if pretrained is not None:
-        known, given = look_up(pretrained, cases.vocabulary)
+        known, given = pretrained_vectors(pretrained, cases.vocabulary)
         vectors[known + 1] = given * (PRETRAINED / (np.sqrt(np.square(given).mean()) or 1))
     return state | {"vectors": vectors}
 
 
-def look_up(pretrained: Mapping[Any, Any], vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+def pretrained_vectors(pretrained: Mapping[Any, Any], vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
     """The token numbers that have a pretrained vector, and those vectors."""
     found = {}
     for number, token in enumerate(vocabulary.tokens, start=1):
@@ -93,6 +115,18 @@ def look_up(pretrained: Mapping[Any, Any], vocabulary: Vocabulary) -> tuple[np.n
                 "same length as the others."
             )
     return np.array(list(found)), np.array(list(found.values()))
+
+
+def _class_votes(
+    table: NgramTable, n_rows: int, cases: TokenCases, rows: np.ndarray, truth: np.ndarray
+) -> np.ndarray:
+    counts = np.zeros((n_rows, truth.shape[1]), dtype=np.float32)
+    for column, is_member in zip(counts.T, truth.T, strict=True):
+        for chunk in by_length(rows[is_member], cases.lengths, len(rows)):
+            found = table.rows(torch.from_numpy(cases.padded(chunk)))
+            column += np.bincount(found.flatten().numpy(), minlength=n_rows)
+    counts[0] = 0
+    return naive_bayes_votes(counts, VOTE_PRIOR)
 
 
 def _extend(shorter: torch.Tensor, tokens: torch.Tensor, n_token_rows: int) -> torch.Tensor:

@@ -15,7 +15,8 @@ from protoseq.training.modules import to_numpy
 
 NUMBERS_PER_CHUNK = 2**21
 _MAX_CASES_PER_CHUNK = 1_024
-MAX_CACHED_NUMBERS = 2**26
+_LARGE_BLOCK = 30 * 2**20
+MAX_CACHED_NUMBERS = 100_000_000
 
 
 class Scanner:
@@ -24,6 +25,9 @@ class Scanner:
     def __init__(self, network: PrototypeNetwork, cases: Cases) -> None:
         self.network, self.cases = network, cases
         self._cached: dict[int, Windows] = {}
+        # Freeing one large block makes glibc keep such memory, where it would otherwise return
+        # every chunk's temporaries to the system and fault them in again.
+        np.empty(_LARGE_BLOCK, dtype=np.uint8)
 
     def cache_summaries(self) -> None:
         """Keep as many branches' untrained features as fit in a fixed budget, widest first."""

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from torch.nn import functional
 
 from protoseq.scnpro.windows import Encoder, Steps, Windows
 from protoseq.training.modules import State
@@ -29,11 +28,12 @@ class SeriesSummary(Encoder, WindowSummary):
         stride: int,
         latent_dim: int,
         hidden_dim: int,
-        texture_share: float,
+        max_taps: int,
+        n_kernels: int,
         rng: np.random.Generator,
     ) -> State:
         """An encoder that is useful before training, from example windows and their classes."""
-        summary, features = fit_summary(examples, stride, texture_share, rng)
+        summary, features = fit_summary(examples, stride, max_taps, n_kernels, rng)
         return summary | {
             "kind": "series_summary",
             "linear": separating_map(features, memberships, latent_dim, rng),
@@ -53,8 +53,8 @@ class SeriesSummary(Encoder, WindowSummary):
 
     def forward(self, windows: Windows, embedded: None) -> torch.Tensor:
         features = windows.features
-        latent = functional.linear(features, self.linear.T, self.bias)
+        latent = (features @ self.linear).add_(self.bias)
         if len(self.hidden_bias):
-            hidden = functional.linear(features, self.hidden_in.T, self.hidden_bias).relu_()
+            hidden = (features @ self.hidden_in + self.hidden_bias).relu_()
             latent = latent + hidden @ self.hidden_out
         return latent

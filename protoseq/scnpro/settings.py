@@ -19,15 +19,18 @@ from protoseq.estimator.parameters import (
 )
 from protoseq.limits import MAX_CASE_LENGTH, MAX_NETWORK_WEIGHTS, MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.convolution import receptive_field
-from protoseq.scnpro.ngrams import look_up
+from protoseq.scnpro.ngrams import pretrained_vectors
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 
 SERIES_SHARES = (0.08, 0.16, 0.3, 0.55, 0.9)
+LARGE_SHARES = (0.15, 0.4, 0.9)
+FINE = 8
+COARSE = 3
 WORD_WIDTHS = (3, 8, 24)
 CHARACTER_WIDTHS = (10, 30, 90)
 _PROTOTYPES_PER_CLASS = 50
-_PROTOTYPES_IN_ALL = 1_250
+PROTOTYPES_IN_ALL = 750
 _LARGE = 2_000
 
 
@@ -106,8 +109,8 @@ def resolve_settings(given: Any, cases: Cases, rows: np.ndarray, n_classes: int)
     if is_stacked and encoder == "summary":
         raise ValueError("n_layers and dilation above 1 need encoder='convolution' or 'auto'.")
     sizes = _filter_sizes(given, cases, rows, encoder)
-    per_class = min(_PROTOTYPES_PER_CLASS, max(_PROTOTYPES_IN_ALL // n_classes, 10))
-    latent_dim = resolve(given.latent_dim, 64 if is_series or n_classes > 10 else 32)
+    per_class = min(_PROTOTYPES_PER_CLASS, max(PROTOTYPES_IN_ALL // n_classes, 9))
+    latent_dim = resolve(given.latent_dim, 64 if n_classes > 10 else 32)
     batch_size = resolve(given.batch_size, int(np.clip(len(rows) // 8, 32, 128)))
     batch_size = len(rows) if batch_size == -1 else batch_size
     is_warm = is_series and encoder == "summary" and not is_large(len(rows))
@@ -125,9 +128,9 @@ def resolve_settings(given: Any, cases: Cases, rows: np.ndarray, n_classes: int)
     return settings
 
 
-def stride_for(width: int, is_series: bool) -> int:
+def stride_for(width: int, is_fine: bool) -> int:
     """Summaries change slowly as a window slides, so wide windows may skip positions."""
-    stride = max(1, width // (8 if is_series else 4))
+    stride = max(1, width // (FINE if is_fine else COARSE))
     # A round stride lets texture kernels skip positions too.
     return stride if stride < 8 else stride - stride % 2 ** (stride.bit_length() - 3)
 
@@ -140,6 +143,7 @@ def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> t
     longest = int(cases.lengths[rows].max())
     if isinstance(cases, SeriesCases):
         shares = SERIES_SHARES if encoder == "summary" else (0.1, 0.25, 0.5)
+        shares = LARGE_SHARES if encoder == "summary" and is_large(len(rows)) else shares
         fields = [max(3, round(share * length)) for share in shares]
     else:
         has_words = cases.vocabulary.splitter not in ("char", "residue")
@@ -156,7 +160,7 @@ def _embedding_dim(given: Any, cases: Cases, latent_dim: int) -> int | None:
         return None
     if given.embeddings is None:
         return int(resolve(given.embedding_dim, latent_dim))
-    dim = look_up(given.embeddings, cases.vocabulary)[1].shape[1]
+    dim = pretrained_vectors(given.embeddings, cases.vocabulary)[1].shape[1]
     if resolve(given.embedding_dim, dim) != dim:
         raise ValueError(
             f"embedding_dim is {given.embedding_dim}, but the vectors in embeddings have length "

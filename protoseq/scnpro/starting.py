@@ -20,9 +20,13 @@ from protoseq.training.modules import State
 
 RADIUS = 1.3
 ORDER = 3
-HIDDEN = 64
+HIDDEN = 128
 EXAMPLES = 800
-LARGE_TEXTURE = 0.25
+KERNELS = 768
+MIN_KERNELS = 32
+TAPER = 0
+TAPS = 24
+LARGE_TAPS = 64
 
 
 def starting_network(
@@ -40,11 +44,11 @@ def starting_network(
         n_inputs = cases.n_channels
     else:
         order = ORDER if settings.encoder == "summary" else 1
-        table = ngrams.starting_state(cases, rows, order, n_inputs, given.embeddings, rng)
+        table = ngrams.starting_state(cases, rows, targets.indicator(rows), order, n_inputs, given.embeddings, rng)
 
     dim, encoders = settings.latent_dim, []
     for size in settings.filter_sizes:
-        stride = stride_for(size, isinstance(cases, SeriesCases))
+        stride = stride_for(size, isinstance(cases, SeriesCases) and not is_large(len(rows)))
         if settings.encoder == "convolution":
             shape = (n_inputs, size, given.n_layers, given.dilation, dim)
             encoders.append(Convolution.starting_state(*shape, rng))
@@ -80,7 +84,11 @@ def series_encoder(
     values = read_segments(cases, segments, torch.empty(0)).values
     values = torch.nn.functional.pad(values, (0, width - values.shape[2]), value=torch.nan)
     memberships = targets.indicator(np.array([segment.case for segment in segments]))
-    hidden_dim, texture = (HIDDEN, LARGE_TEXTURE) if is_large(len(rows)) else (0, 1.0)
+    hidden_dim, max_taps = (HIDDEN, LARGE_TAPS) if is_large(len(rows)) else (0, TAPS)
+    # With many cases a hidden layer learns what the kernels would supply, at less cost.
+    n_kernels = KERNELS * min(1, 1_000 / len(rows))
+    n_kernels *= min(1, width / np.median(cases.lengths[rows])) ** TAPER
+    texture = int(max(n_kernels, MIN_KERNELS))
     return SeriesSummary.starting_state(
-        values, memberships, stride, latent_dim, hidden_dim, texture, rng
+        values, memberships, stride, latent_dim, hidden_dim, max_taps, texture, rng
     )

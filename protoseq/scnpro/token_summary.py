@@ -1,33 +1,16 @@
 """The default encoder for tokens: a learned map of the sum of a window's n-gram vectors."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch.nn import functional
 
-from protoseq.scnpro.windows import Encoder, Steps, Windows
+from protoseq.scnpro.windows import Embedded, Encoder, Steps, Windows
 from protoseq.training.modules import State
 
-BIAS = 0.3
-
-
-class RunningSums(NamedTuple):
-    """Sums of n-gram vectors, ``(cases, steps + 1, dims)``, shared by windows of every width."""
-
-    ended_before: torch.Tensor
-    begun_before: torch.Tensor
-    embedded: torch.Tensor
-
-    @classmethod
-    def of(cls, embedded: torch.Tensor) -> "RunningSums":
-        by_order = embedded.unbind(dim=2)
-        ended = functional.pad(sum(by_order[1:], by_order[0]).cumsum(dim=1), (0, 0, 1, 0))
-        begun = ended
-        for order, vectors in enumerate(by_order):
-            for lead in range(order):
-                begun = begun + functional.pad(vectors[:, lead:], (0, 0, 0, min(lead, vectors.shape[1]) + 1))
-        return cls(ended, begun, embedded)
+BIAS = 1.0
 
 
 class TokenSummary(Encoder):
@@ -47,7 +30,7 @@ class TokenSummary(Encoder):
         return layout | {"linear": linear, "bias": bias}
 
     def numbers_per_step(self) -> float:
-        return 8 * len(self.linear)
+        return (3 * self.width + 3 * len(self.bias)) / self.stride
 
     def prepare(self, steps: Steps) -> Windows:
         """The last window is moved back to end with the case, so that no token is missed."""
@@ -55,19 +38,38 @@ class TokenSummary(Encoder):
         last = (lengths - self.width).clamp(min=0)
         grid = torch.arange(0, int(last.max()) + self.stride, self.stride, device=last.device)
         starts = torch.minimum(grid, last)
-        stops = torch.minimum(starts + self.width, lengths)
-        return Windows(starts, (grid < last + self.stride) & (lengths > 0), stops)
+        return Windows(starts, (grid < last + self.stride) & (lengths > 0), starts)
 
-    def forward(self, windows: Windows, sums: RunningSums) -> torch.Tensor:
-        if self.width == 1:
-            inside = _take(sums.embedded[:, :, 0], windows.starts)
+    def forward(self, windows: Windows, embedded: Embedded) -> torch.Tensor:
+        vectors, places = embedded
+        n_cases, n_steps, order = places.shape
+        reach = min(self.width, n_steps)
+        cases = torch.arange(n_cases, device=places.device)[:, None]
+        inside = places.flatten(1).unfold(1, reach * order, order)[cases, windows.starts]
+        # The longer n-grams that end at a window's first steps began before it.
+        for step in range(min(order - 1, reach)):
+            inside[:, :, step * order + step + 1 : (step + 1) * order] = 0
+        rows = inside.flatten(0, 1)
+        if vectors.requires_grad and vectors.is_cpu:
+            sums = _RowSums.apply(vectors, rows)
         else:
-            stops = windows.features
-            inside = _take(sums.ended_before, stops) - _take(sums.begun_before, windows.starts)
-        return functional.linear(inside, self.linear.T * self.width**-0.5, self.bias)
+            sums = functional.embedding_bag(rows, vectors.float(), mode="sum").to(vectors.dtype)
+        latent = torch.addmm(self.bias, sums, self.linear, alpha=self.width**-0.5)
+        return latent.view(n_cases, -1, len(self.bias))
 
 
-def _take(vectors: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
-    n_cases, n_steps, n_dims = vectors.shape
-    first_rows = torch.arange(n_cases, device=places.device)[:, None] * n_steps
-    return functional.embedding(places + first_rows, vectors.reshape(-1, n_dims))
+class _RowSums(torch.autograd.Function):
+    """``embedding_bag``, with a backward pass that needs no sort of the row numbers."""
+
+    @staticmethod
+    def forward(ctx: Any, vectors: torch.Tensor, rows: torch.Tensor) -> torch.Tensor:
+        ctx.rows, ctx.n_rows = rows.numpy(), len(vectors)
+        return functional.embedding_bag(rows, vectors.detach(), mode="sum")
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
+        gradient, rows = gradients[0].numpy(), ctx.rows
+        is_used = rows > 0
+        bounds = np.append(0, np.count_nonzero(is_used, axis=1).cumsum()).astype(rows.dtype)
+        uses = (np.ones(bounds[-1], dtype=gradient.dtype), rows[is_used], bounds)
+        return torch.from_numpy(sparse.csc_array(uses, (ctx.n_rows, len(rows))) @ gradient), None

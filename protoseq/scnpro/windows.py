@@ -31,6 +31,13 @@ class Windows(NamedTuple):
     features: torch.Tensor
 
 
+class Embedded(NamedTuple):
+    """A batch's distinct n-gram vectors, and which of them end at each ``(case, step, order)``."""
+
+    vectors: torch.Tensor
+    places: torch.Tensor
+
+
 class Encoder(PlainModule):
     """Maps each window of one width to a vector, reading nothing outside that window."""
 

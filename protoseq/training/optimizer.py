@@ -42,4 +42,4 @@ class TableAwareAdam(torch.optim.Adam):
         table.index_add_(0, rows, step.mul_(-learning_rate))
 
 
-FLOOR = 0.1
+FLOOR = 0.01

@@ -7,13 +7,12 @@ from scipy import linalg
 from protoseq.training.modules import PlainModule, State, to_numpy
 from protoseq.training.texture import draw_kernels, firing_rates
 
-MAX_TAPS = 24
 _MAX_SHAPE_FEATURES = 256
 # In training standard deviations. It keeps the noise in a flat window from looking like a shape.
 SPREAD_FLOOR = 0.03
-SHAPE = 0.5
+SHAPE = 0.35
 LEVEL = 0.1
-LDA = 1.0
+LDA = 0.6
 SHRINK = 0.5
 WHITEN = 0.25
 STD_FLOOR = 0.3
@@ -28,7 +27,6 @@ class WindowSummary(PlainModule):
     dilations: tuple[int, ...]
     spacing: int
     kernels: torch.Tensor
-    thresholds: torch.Tensor
     center: torch.Tensor
     gain: torch.Tensor
 
@@ -39,26 +37,22 @@ class WindowSummary(PlainModule):
     def raw_features(self, values: torch.Tensor) -> torch.Tensor:
         has_gaps = bool(values.isnan().any())
         parts = _shape_and_level(values.unfold(2, self.width, self.stride), self.n_taps, has_gaps)
-        # Texture is a mean of many bounded terms, so float32 is precise enough.
-        values = values.float()
+        parts = [part.to(self.kernels.dtype) for part in parts]
         geometry = {"spacing": self.spacing, "width": self.width, "stride": self.stride}
-        for dilation, kernels, thresholds in zip(
-            self.dilations, self.kernels.float(), self.thresholds.float(), strict=True
-        ):
-            parts.append(
-                firing_rates(values, has_gaps, kernels, thresholds, dilation=dilation, **geometry)
-            )
+        values = values.to(self.kernels.dtype)
+        for dilation, kernels in zip(self.dilations, self.kernels, strict=True):
+            parts.append(firing_rates(values, has_gaps, kernels, dilation=dilation, **geometry))
         return torch.cat(parts, dim=2)
 
 
 def fit_summary(
-    examples: torch.Tensor, stride: int, texture_share: float, rng: np.random.Generator
+    examples: torch.Tensor, stride: int, max_taps: int, n_kernels: int, rng: np.random.Generator
 ) -> tuple[State, np.ndarray]:
     """A summary's state from ``(n, channels, width)`` example windows, and their features."""
     _, n_channels, width = examples.shape
-    n_taps = min(width, MAX_TAPS, max(2, _MAX_SHAPE_FEATURES // n_channels))
+    n_taps = min(width, max_taps, max(2, _MAX_SHAPE_FEATURES // n_channels))
     state = {"width": width, "stride": stride, "n_taps": n_taps}
-    state |= draw_kernels(to_numpy(examples), width, stride, texture_share, rng)
+    state |= draw_kernels(to_numpy(examples), width, stride, n_kernels, rng)
     parts = map(WindowSummary(state).raw_features, examples.split(max(1, 2**15 // width)))
     features = to_numpy(torch.cat(list(parts))[:, 0])
     center = features.mean(axis=0)

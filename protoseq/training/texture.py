@@ -11,12 +11,10 @@ from torch.nn import functional
 from protoseq.training.modules import State
 
 _TAPS = 9
-MAX_KERNELS = 256
-KERNELS_PER_STEP = 8
+KERNELS_PER_STEP = 6
 MAX_DILATIONS = 6
 MAX_SPAN = 0.75
 SOFTNESS = 0.3
-DIFF = 0
 POSITIONS = 64
 _MAX_MIXED_CHANNELS = 4
 _RESPONSES_FOR_THRESHOLDS = 1_024
@@ -29,47 +27,39 @@ def spacing_for(width: int, stride: int) -> int:
 
 
 def draw_kernels(
-    examples: np.ndarray, width: int, stride: int, share: float, rng: np.random.Generator
+    examples: np.ndarray, width: int, stride: int, n_kernels: int, rng: np.random.Generator
 ) -> State:
     """Random kernels, with thresholds at random quantiles of their responses to ``examples``.
 
-    ``examples`` is ``(n, channels, width)`` and may hold NaN.
+    ``examples`` is ``(n, channels, width)`` and may hold NaN. A kernel's last weight is its
+    threshold, which multiplies a constant 1.
     """
     n_channels = examples.shape[1]
     widest = int(MAX_SPAN * width - 1) // (_TAPS - 1)
     dilations = np.unique(np.geomspace(1, widest, MAX_DILATIONS).round()) if widest > 0 else []
     dilations = tuple(int(dilation) for dilation in dilations)
-    if DIFF:
-        dilations += tuple(-d for d in dilations[::DIFF] if (_TAPS - 1) * d + 2 <= width)
-    total = share * min(MAX_KERNELS, KERNELS_PER_STEP * width * n_channels)
+    total = min(n_kernels, KERNELS_PER_STEP * width * n_channels)
     count = 8 * max(1, round(total / 8 / max(len(dilations), 1)))
-    kernels = np.zeros((len(dilations), _TAPS * n_channels, count))
-    thresholds = np.zeros((len(dilations), count))
+    kernels = np.zeros((len(dilations), _TAPS * n_channels + 1, count))
     for group, dilation in enumerate(dilations):
         weights = _sparse_kernels(n_channels, count, rng)
-        if dilation < 0:
-            if examples.shape[2] == width:
-                examples = np.diff(examples)
-            dilation = -dilation
         cases = rng.integers(len(examples), size=(_RESPONSES_FOR_THRESHOLDS, 1))
-        places = rng.integers(examples.shape[2] - (_TAPS - 1) * dilation, size=cases.shape)
+        places = rng.integers(width - (_TAPS - 1) * dilation, size=cases.shape)
         taps = examples[cases, :, places + dilation * np.arange(_TAPS)].reshape(len(cases), -1)
         taps = taps[~np.isnan(taps).any(axis=1)]
         if len(taps):
             responses = np.sort((taps @ weights).T)
             gain = 1 / (SOFTNESS * responses.std(axis=1) + 1e-4)
             ranks = (rng.uniform(0.03, 0.97, size=count) * len(taps)).astype(int)
-            kernels[group] = weights * gain
-            thresholds[group] = responses[np.arange(count), ranks] * gain
+            kernels[group] = np.vstack([weights, -responses[np.arange(count), ranks]]) * gain
     spacing = spacing_for(width, stride)
-    return {"dilations": dilations, "spacing": spacing, "kernels": kernels, "thresholds": thresholds}
+    return {"dilations": dilations, "spacing": spacing, "kernels": kernels}
 
 
 def firing_rates(
     values: torch.Tensor,
     has_gaps: bool,
     kernels: torch.Tensor,
-    thresholds: torch.Tensor,
     *,
     dilation: int,
     spacing: int,
@@ -77,13 +67,13 @@ def firing_rates(
     stride: int,
 ) -> torch.Tensor:
     """The mean soft response, from -1 to 1, of one dilation's kernels in every window."""
-    if dilation < 0:
-        values, dilation, width = values.diff(), -dilation, width - 1
     span = (_TAPS - 1) * dilation + 1
     n_windows = (values.shape[2] - width) // stride + 1
     values = values[:, :, : (n_windows - 1) * stride + width]
-    taps = values.unfold(2, span, spacing)[..., ::dilation].permute(0, 2, 3, 1).flatten(2)
-    responses = functional.linear(taps.contiguous(), kernels.T, -thresholds).clamp_(-1, 1)
+    taps = values.unfold(2, span, spacing)[..., ::dilation].permute(0, 2, 3, 1)
+    inputs = taps.new_ones(*taps.shape[:2], len(kernels))
+    inputs[:, :, :-1].view(taps.shape).copy_(taps)
+    responses = (inputs @ kernels).clamp_(-1, 1)
     pooling = ((width - span) // spacing + 1, stride // spacing)
     if not has_gaps:
         return _pool(responses, *pooling)

@@ -16,11 +16,17 @@ from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 
 FINAL_TEMPERATURE = 0.1
 RANK = 8
-START = 1.0
+START = 0.3
+SEED = 4.0
+SEED_NOISE = 0.7
 EMBED_START = 0.3
 EMBEDDING_RATE = 0.1
-DECAY = 0.0
 _TINY = 1e-12
+
+
+def temperature_at(progress: float) -> float:
+    """1 for half of the training, and then falling."""
+    return float(FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1))
 
 
 class Annealed(RecurrentNetwork):
@@ -46,6 +52,26 @@ class Annealed(RecurrentNetwork):
             "shared": stickiness * np.eye(n_codes),
             "bases": rng.normal(scale=START, size=(rank, n_codes, n_codes)),
             "head": 2.0 * (np.arange(n_codes)[:, None] % max(n_classes, 2) == np.arange(n_classes)) - 1,
+        }
+
+    @staticmethod
+    def state_like(
+        table: np.ndarray, proba: np.ndarray, n_codes: int, rng: np.random.Generator
+    ) -> State:
+        """A network that acts like ``table``, with spare copies of each state to grow into."""
+        columns, classes = np.unique(table, axis=1, return_inverse=True)
+        copied = np.arange(n_codes) % len(table)
+        leads_to = columns[copied].T[:, :, None] == copied
+        rank = max(len(leads_to), min(len(classes), RANK))
+        bases = rng.normal(scale=SEED_NOISE, size=(rank, n_codes, n_codes))
+        bases[: len(leads_to)] += SEED * leads_to
+        embedding = np.eye(rank)[classes.ravel()] + rng.normal(scale=0.05, size=(len(classes), rank))
+        return {
+            "kind": "annealed",
+            "embedding": embedding,
+            "shared": np.eye(n_codes),
+            "bases": bases,
+            "head": 2 * proba[copied] - 1,
         }
 
     def forward(self, steps: Steps) -> Output:
@@ -89,10 +115,7 @@ class Annealed(RecurrentNetwork):
         return [([self.embedding], EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
 
     def after_step(self, progress: float) -> None:
-        """Stay at temperature 1 for half of the training, then cool."""
-        self.temperature = FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1)
-        if DECAY:
-            self.bases.mul_(1 - DECAY)
+        self.temperature = temperature_at(progress)
 
 
 class _Beliefs(torch.autograd.Function):

@@ -8,6 +8,8 @@ from protoseq.automata.walking import Strings, last_states
 
 # The Dirichlet prior on where one symbol's edges lead. Small values favour few targets.
 PRIOR = 0.3
+# Labels tend to be clean or plainly noisy, so the first few errors cost this much more.
+CLEAN = 20.0
 
 
 class Evidence:
@@ -19,6 +21,7 @@ class Evidence:
         if labels.ndim == 2:
             labels = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
         self.strings, self.labels, self.weights, self.per_step = strings, labels, weights, per_step
+        self.strictness = 1.0
         self.n_labels = int(labels.max(initial=0)) + 1
         self.rounds = [
             (rows, places, strings.symbols[places].astype(np.intp))
@@ -50,7 +53,8 @@ class Evidence:
         """Nats to say which labels are wrong, and what they should be."""
         total = max(self.weights.sum(), 1e-9)
         rate = np.clip(errors / total, 0, 1 - 1 / max(self.n_labels, 2))
-        return total * (entr(rate) + entr(1 - rate) + rate * np.log(max(self.n_labels - 1, 1)))
+        nats = total * (entr(rate) + entr(1 - rate) + rate * np.log(max(self.n_labels - 1, 1)))
+        return self.strictness * nats + CLEAN * np.log1p(rate * total)
 
     def description_length(self, table: np.ndarray) -> float:
         """Nats for the table and its labels, plus nats for its mistakes."""

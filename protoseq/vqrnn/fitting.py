@@ -19,10 +19,11 @@ from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.compiling import HardNetwork, smooth
 from protoseq.vqrnn.evidence import Evidence
-from protoseq.vqrnn.merging import merge_states
+from protoseq.vqrnn.merging import counting_table, merge_states
 from protoseq.vqrnn.patches import Patcher, fit_patcher
 from protoseq.vqrnn.settings import Settings, check_mergeable
-from protoseq.vqrnn.solvers import Task, train_network
+from protoseq.vqrnn.solvers import Task, starting_state, train_network
+from protoseq.vqrnn.annealed import Annealed
 
 SHIFTS = (0.1, 0.2)
 _MAX_CASES_TO_SHIFT = 5_000
@@ -45,16 +46,8 @@ def fit_automaton(
     """Return the model's plain state, and the skorch net that it came from."""
     task, reading = _make_task(settings, cases, targets, trainer, is_tagger)
     trainer, rows = replace(trainer, lengths=task.strings.lengths), trainer.rows
-    strings, evidence = task.strings.take(rows), _sample_evidence(task, trainer)
-    best = None
-    for restart in range(settings.n_restarts):
-        net = train_network(given, settings, task, trainer, restart)
-        found = _compile(net, settings, task, strings, evidence)
-        is_confirmed = best is not None and abs(found.cost - best.cost) < _SAME_LENGTH
-        best = found if best is None or found.cost < best.cost else best
-        if is_confirmed:
-            break
-    assert best is not None
+    strings = task.strings.take(rows)
+    best = _best_of_restarts(given, settings, task, trainer, strings)
 
     table = best.table
     if table is not None and not isinstance(cases, SeriesCases) and UNKNOWN not in strings.symbols:
@@ -62,8 +55,8 @@ def fit_automaton(
     visited = best.hard.walk(strings) if table is None else step_states(table, 0, strings)
     deciding = visited if is_tagger else last_states(visited, 0, strings)
     proba = best.hard.proba()[best.origins]
-    if settings.merge_states:
-        proba = _counted_proba(task, rows, strings, visited, deciding, len(proba))
+    if settings.merge_states and table is not None:
+        proba = _counted_proba(task, rows, strings, table)
     chosen = task.target_rows(rows)
     warn_if_no_better_than_majority(proba[deciding], targets, chosen, targets.weights[chosen])
     _warn_if_collapsed(deciding, settings, len(targets.classes))
@@ -76,6 +69,34 @@ def fit_automaton(
         "prototypes": _shortest_prefixes(cases, rows, strings, visited, settings.patch_size or 1),
     }
     return model, best.net
+
+
+def _best_of_restarts(
+    given: Any, settings: Settings, task: Task, trainer: Trainer, strings: Strings
+) -> _Candidate:
+    """Train several networks. With merging, every other one grows from the best table so far."""
+    evidence, n_codes = _sample_evidence(task, trainer), settings.n_prototypes
+    can_grow = settings.solver == "annealed" and settings.merge_states
+    seed = counting_table(evidence, task.n_inputs, n_codes) if evidence and can_grow else None
+    found: list[_Candidate] = []
+    for restart in range(settings.n_restarts):
+        if seed is None:
+            state = starting_state(given, settings, task, trainer, restart // (1 + can_grow))
+        else:
+            proba = _counted_proba(task, trainer.rows, strings, seed)
+            state = Annealed.state_like(seed, proba, n_codes, trainer.rng)
+        net = train_network(given, settings, task, trainer, state)
+        found.append(_compile(net, settings, task, strings, evidence))
+        best = min(found, key=lambda candidate: candidate.cost)
+        if sum(other.cost < best.cost + _SAME_LENGTH for other in found) >= CONFIRM:
+            break
+        is_promising = best is found[-1] or seed is None
+        is_useful = best.table is not None and len(best.table) > 1
+        seed = best.table if can_grow and is_promising and is_useful else None
+    return best
+
+
+CONFIRM = 3
 
 
 def _make_task(
@@ -124,15 +145,10 @@ def _compile(
     return _Candidate(net, hard, table, origins, evidence.description_length(table))
 
 
-def _counted_proba(
-    task: Task,
-    rows: np.ndarray,
-    strings: Strings,
-    visited: np.ndarray,
-    deciding: np.ndarray,
-    n_states: int,
-) -> np.ndarray:
+def _counted_proba(task: Task, rows: np.ndarray, strings: Strings, table: np.ndarray) -> np.ndarray:
     """Label shares of the strings that end in each state, smoothed towards those passing by."""
+    visited, n_states = step_states(table, 0, strings), len(table)
+    deciding = visited if task.is_tagger else last_states(visited, 0, strings)
     chosen = task.target_rows(rows)
     truth, weights = task.targets.indicator(chosen), task.targets.weights[chosen]
     owners = np.repeat(np.arange(len(rows)), strings.lengths)

@@ -23,6 +23,8 @@ from protoseq.vqrnn.evidence import (
 )
 
 MOVES_TO_CHECK = 60
+STRICTNESS = (30.0, 4.0, 1.0)
+_MAX_MODULUS = 5
 _MAX_ROUNDS = 60
 _MIN_GAIN = 1e-6
 
@@ -63,6 +65,31 @@ class Imitate(NamedTuple):
 
 def merge_states(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     """A shorter table, and the old number of each of its states. State 0 is the start."""
+    origins = np.arange(len(table))
+    # Harmless moves go first: a state that is merged too early cannot be split again.
+    for strictness in STRICTNESS:
+        evidence.strictness = strictness
+        table, kept = _descend(table, evidence)
+        origins = origins[kept]
+    kept = np.union1d(0, evidence.visited(table))
+    table = np.where(np.isin(table, kept), table, np.arange(len(table))[:, None])
+    return restrict(table, kept).astype(np.int32), origins[kept]
+
+
+def counting_table(evidence: Evidence, n_symbols: int, max_states: int) -> np.ndarray | None:
+    """The best automaton that counts one symbol modulo a small number, if it beats one state.
+
+    Gradients cannot find such a count in long strings: a slightly soft cycle forgets its phase.
+    """
+    tables = [np.zeros((1, n_symbols), dtype=np.int32)]
+    for modulus in range(2, min(_MAX_MODULUS, max_states) + 1):
+        for counted in np.eye(n_symbols, dtype=np.int32):
+            tables.append((np.arange(modulus)[:, None] + counted) % modulus)
+    costs = [evidence.description_length(table) for table in tables]
+    return tables[np.argmin(costs)] if min(costs) < 0.8 * costs[0] else None
+
+
+def _descend(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
     origins, best = np.arange(len(table)), evidence.description_length(table)
     for _ in range(_MAX_ROUNDS):
         before = best
@@ -76,9 +103,7 @@ def merge_states(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.
         table, origins = restrict(table, kept), origins[kept]
         if best == before:
             break
-    kept = np.union1d(0, evidence.visited(table))
-    table = np.where(np.isin(table, kept), table, np.arange(len(table))[:, None])
-    return restrict(table, kept).astype(np.int32), origins[kept]
+    return table, origins
 
 
 def _promising_moves(

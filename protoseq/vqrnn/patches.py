@@ -14,7 +14,7 @@ from protoseq.training.summaries import WindowSummary, fit_summary, separating_m
 from protoseq.vqrnn.clustering import cluster, nearest
 
 PATCH_DIM = 24
-TEXTURE = 1.0
+TEXTURE = 128
 _PATCHES_TO_LEARN_FROM = 20_000
 _STEPS_PER_CHUNK = 2**15
 _MAX_POSITIONS = 16
@@ -73,7 +73,7 @@ def fit_patcher(
     examples = cases.slices(patch_cases, starts, stops).astype(np.float32)
     missing = patch_size - examples.shape[2]
     examples = np.pad(examples, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
-    state, features = fit_summary(torch.from_numpy(examples), patch_size, TEXTURE, rng)
+    state, features = fit_summary(torch.from_numpy(examples), patch_size, 24, TEXTURE, rng)
 
     places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
     _, groups = np.unique(strata[patch_cases] * _MAX_POSITIONS + places, return_inverse=True)

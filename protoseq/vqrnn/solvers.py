@@ -9,16 +9,18 @@ import torch
 from protoseq.automata.walking import Strings
 from protoseq.sequences.labels import Targets
 from protoseq.training.batches import Batch, by_length
+from protoseq.training.losses import naive_bayes_votes
 from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet, one_cycle
 from protoseq.training.trainer import Trainer
-from protoseq.vqrnn.annealed import Annealed
+from protoseq.vqrnn.annealed import Annealed, temperature_at
 from protoseq.vqrnn.compiling import NETWORKS
 from protoseq.vqrnn.network import RecurrentLoss, read_steps
 from protoseq.vqrnn.settings import Settings
 from protoseq.vqrnn.straight_through import StraightThrough
 
-STICKY = (2.0, 0.0, 4.0)
+STICKY = (4.0, 2.0)
+COOL = 1.0
 WARM_SHARE = 0.6
 FINE_RATE = 0.25
 NB = 0.5
@@ -50,10 +52,9 @@ def net_recipe(state: State, rng: np.random.Generator | None = None) -> State:
 
 
 def train_network(
-    given: Any, settings: Settings, task: Task, trainer: Trainer, restart: int
+    given: Any, settings: Settings, task: Task, trainer: Trainer, state: State
 ) -> SequenceNet:
     rng, epochs = trainer.rng, settings.max_epochs
-    state = _starting_state(given, settings, task, trainer, restart)
     state |= {"is_multilabel": task.targets.is_multilabel, "is_tagger": task.is_tagger}
     net = trainer.build(settings.learning_rate, settings.batch_size, **net_recipe(state, rng))
     network = net.module_
@@ -66,7 +67,7 @@ def train_network(
         return Batch(read_steps(strings, rows, weights), weights, len(rows)), codes
 
     if settings.solver == "annealed":
-        trainer.run(net, "annealed", load, epochs, lambda progress: 1.0)
+        trainer.run(net, "annealed", load, epochs, lambda p: temperature_at(p) ** COOL)
     elif given.codebook_init == "random":
         trainer.run(net, "quantised", load, epochs)
     else:
@@ -80,7 +81,7 @@ def train_network(
     return net
 
 
-def _starting_state(
+def starting_state(
     given: Any, settings: Settings, task: Task, trainer: Trainer, restart: int
 ) -> State:
     sizes, n_codes = (task.n_inputs, len(task.targets.classes)), settings.n_prototypes
@@ -102,7 +103,4 @@ def _symbol_votes(task: Task, rows: np.ndarray) -> np.ndarray:
         symbols, lengths = strings.symbols[strings.places(rows)], strings.lengths[rows]
         for column, weights in zip(counts.T, truth.T, strict=True):
             column += np.bincount(symbols, np.repeat(weights, lengths), task.n_inputs)
-    counts /= len(task.versions)
-    shares = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
-    votes = np.log(counts / shares + NB_PRIOR * 2)
-    return NB * (votes - votes.mean(axis=1, keepdims=True))
+    return NB * naive_bayes_votes(counts / len(task.versions), NB_PRIOR * 2)
