@@ -1,0 +1,88 @@
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import protoseq
+from protoseq import SCNProClassifier, VQRNNClassifier
+from tests.examples import BOTH, data, fitted, make, tagger
+
+both = pytest.mark.parametrize("model", BOTH)
+
+
+@parametrize_with_checks(
+    [SCNProClassifier(), VQRNNClassifier()],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "batches differ when cases are repeated"
+    },
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+@both
+@pytest.mark.parametrize("kind", ["series", "text"])
+def test_a_parallel_search_matches_a_serial_one_and_is_explained(model, kind):
+    X, y = data(kind)
+    step = StandardScaler() if kind == "series" else FunctionTransformer(np.char.lower)
+    pipeline = make_pipeline(step, make(model, kind))
+    grid = {f"{pipeline.steps[-1][0]}__n_prototypes": [2, 4]}
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        serial, parallel = (GridSearchCV(pipeline, grid, cv=2, n_jobs=n, error_score="raise").fit(X, y) for n in (1, 2))
+    assert_array_equal(*(search.cv_results_["mean_test_score"] for search in (serial, parallel)))
+    assert_array_equal([e.proba for e in protoseq.explain(parallel, X)], parallel.predict_proba(X))
+
+
+def test_a_search_on_a_dask_cluster_matches_a_local_one():
+    from distributed import Client, LocalCluster
+
+    X, y = data("series")
+    search = GridSearchCV(make("scnpro", "series"), {"n_prototypes": [1, 3]}, cv=2, scoring="neg_log_loss")
+    local = search.fit(X, y).cv_results_["mean_test_score"]
+    layout = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**layout) as cluster, Client(cluster) as client:
+        with joblib.parallel_config("dask"):
+            search.set_params(n_jobs=2).fit(X, y)
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+    assert_array_equal(search.cv_results_["mean_test_score"], local)
+
+
+@both
+def test_cross_validation_and_calibration_take_ragged_cases(model):
+    X, y = data("ragged")
+    assert np.isfinite(cross_val_score(make(model, "ragged"), X, y, cv=2, error_score="raise")).all()
+    calibrated = CalibratedClassifierCV(make(model, "ragged"), cv=2).fit(X, y)
+    assert calibrated.predict_proba(X).sum(axis=1) == pytest.approx(1)
+    with pytest.raises(ValueError, match="No single protoseq estimator"):
+        protoseq.explain(calibrated, X)
+
+
+@both
+def test_features_are_named_and_feed_another_model(model):
+    X, y = data("text")
+    pipeline = make_pipeline(make(model, "text"), LogisticRegression()).set_output(transform="pandas")
+    features = pipeline.fit(pd.Series(X), y)[0].transform(pd.Series(X))
+    assert list(features) == list(fitted(model, "text").get_feature_names_out())
+
+
+def test_the_tagger_runs_in_a_search():
+    X, _ = data("protein")
+    search = GridSearchCV(tagger(), {"n_prototypes": [2, 4]}, cv=2, error_score="raise")
+    search.fit(X, [[letter < "M" for letter in case] for case in X])
+    assert len(protoseq.explain(search, X)[0].prediction) == len(X[0])
+
+
+@both
+def test_estimators_compare_and_hash_by_identity(model):
+    first, second = make(model, "series"), make(model, "series")
+    assert first != second
+    assert len({first, second}) == 2
+    assert not first.is_fitted
+    assert fitted(model, "series").is_fitted

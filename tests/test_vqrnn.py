@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+from benchmarks.languages import binary_addition, running_parity, same_language
+from protoseq import VQRNNClassifier, VQRNNTagger
+from protoseq.automata.walking import Strings
+from protoseq.datasets import make_planted_series, make_tomita, tomita_automaton
+from protoseq.vqrnn.annealed import Annealed
+from protoseq.vqrnn.evidence import Evidence
+from protoseq.vqrnn.network import Steps, read_steps
+from protoseq.vqrnn.straight_through import StraightThrough
+from tests.examples import data, fitted, make, tagger
+
+PLAIN = {"is_multilabel": False, "is_tagger": False}
+
+
+def small_batch():
+    symbols = torch.from_numpy(np.random.default_rng(0).integers(3, size=(4, 6)))
+    return Steps(symbols, torch.arange(6) < torch.tensor([6, 0, 1, 4])[:, None])
+
+
+def assert_same_gradients(first, second, network):
+    parameters = list(network.parameters())
+    fast, plain = (torch.autograd.grad(loss, parameters) for loss in (first, second))
+    for one, other in zip(fast, plain, strict=True):
+        assert_allclose(one, other, atol=1e-8)
+
+
+def test_the_straight_through_network_follows_the_slides():
+    state = StraightThrough.starting_state("elman", 3, 2, 1, 5, 4, np.random.default_rng(0))
+    network = StraightThrough(state | PLAIN | {"revives": False, "commitment": 1.0}).double()
+    steps, finals, errors = small_batch(), [], []
+    for symbols, is_step in zip(*steps, strict=True):
+        h = torch.zeros(4, dtype=torch.float64)
+        for symbol in symbols[is_step]:
+            drive = network.embedding[symbol] @ network.input_weights[0] + network.biases[0]
+            x = torch.tanh(drive + h @ network.state_weights[0])
+            e = min(network.codebooks[0], key=lambda code, x=x: (code - x).norm().item())
+            errors.append(((x.detach() - e) ** 2).mean() + ((x - e.detach()) ** 2).mean())
+            h = x + (e - x).detach()
+        finals.append(h)
+    logits, penalty = torch.stack(finals) @ network.head + network.intercept, torch.stack(errors).mean()
+    output = network(steps)
+    assert_allclose(output.logits.detach(), logits.detach(), atol=1e-10)
+    assert_same_gradients(output.logits.sin().sum() + output.penalty, logits.sin().sum() + penalty, network)
+
+
+@pytest.mark.parametrize("n_codes", [3, 6])
+def test_the_annealed_network_multiplies_its_transition_matrices(n_codes):
+    network = Annealed(Annealed.starting_state(3, 2, n_codes, 1.0, np.random.default_rng(0)) | PLAIN).double()
+    network.temperature, steps, beliefs = 0.7, small_batch(), []
+    for symbols, is_step in zip(*steps, strict=True):
+        belief = torch.eye(n_codes, dtype=torch.float64)[0]
+        for symbol in symbols[is_step]:
+            logits = network.shared + torch.tensordot(network.embedding[symbol], network.bases, 1)
+            belief = belief @ (logits / 0.7).softmax(dim=1)
+        beliefs.append(belief)
+    expected, logits = (torch.stack(beliefs) @ network.head.softmax(dim=1)).log(), network(steps).logits
+    assert_allclose(logits.detach(), expected.detach(), atol=1e-9)
+    assert_same_gradients(logits.sin().sum(), expected.sin().sum(), network)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"cell": "elman", "codebook_init": "random"}, {"cell": "gru"}, {"cell": "additive"}, {"n_layers": 3}, {"solver": "annealed"}],
+    ids=str,
+)
+def test_the_unmerged_table_agrees_with_the_trained_network(settings):
+    X, y = data("protein")
+    clf = make("vqrnn", "protein", merge_states=False, **settings).fit(X, y)
+    columns = [[clf.automaton_.alphabet.index(symbol) for symbol in case] for case in clf.encode(X)]
+    strings = Strings.joined(np.concatenate(columns), np.array([len(case) for case in columns]))
+    network = clf.net_.module_.double()
+    network.temperature = 1e-7
+    logits = network(read_steps(strings, np.arange(len(X)), network.embedding)).logits
+    assert_allclose(logits.detach().softmax(dim=1), clf.predict_proba(X), atol=1e-5)
+    assert clf.n_states_ <= 8 ** settings.get("n_layers", 1) + 1
+
+
+@pytest.mark.parametrize("per_step", [False, True])
+def test_errors_after_a_jump_match_brute_force(per_step):
+    rng = np.random.default_rng(0)
+    lengths, table, state_labels = np.array([5, 0, 3, 7]), rng.integers(4, size=(4, 2)), np.array([0, 1, 1, 0])
+    strings = Strings.joined(rng.integers(2, size=15), lengths)
+    labels = rng.integers(2, size=15 if per_step else 4)
+    found = Evidence(strings, labels, np.ones(len(labels)), per_step).errors_after_jump(table, state_labels)
+    for place, case in enumerate(np.repeat(np.arange(4), lengths)):
+        stop = strings.offsets[case] + lengths[case]
+        for state in range(4):
+            states = [state]
+            for symbol in strings.symbols[place + 1 : stop]:
+                states.append(table[states[-1], symbol])
+            wrong = state_labels[states] != labels[place:stop] if per_step else state_labels[states[-1]] != labels[case]
+            assert found[place, state] == np.sum(wrong)
+
+
+@pytest.mark.parametrize("language", [3, 5])
+def test_defaults_recover_a_language_from_noisy_labels(language):
+    clf = VQRNNClassifier(random_state=0).fit(*make_tomita(language, label_noise=0.05, random_state=0))
+    assert same_language(clf.automaton_, tomita_automaton(language))
+    assert clf.n_states_ == tomita_automaton(language).n_states
+
+
+def test_a_modular_count_is_found_without_short_strings():
+    X = np.random.default_rng(0).integers(3, size=(200, 30))
+    y = (X == 1).sum(axis=1) % 3 == 0
+    clf = make("vqrnn", "events", max_epochs=10).fit(X[:150], y[:150])
+    assert (clf.n_states_, clf.score(X[150:], y[150:])) == (3, 1)
+
+
+def test_series_get_a_true_automaton_whose_symbols_are_real_patches():
+    X, y, _ = make_planted_series(150, length=30, random_state=0)
+    clf = VQRNNClassifier(random_state=0).fit(X[:100], y[:100])
+    assert clf.score(X[100:], y[100:]) >= 0.85
+    assert len(clf.symbols_) == len(clf.automaton_.alphabet)
+    for symbol, patch in enumerate(clf.symbols_):
+        assert_array_equal(patch.values[0], X[patch.sample_index, patch.start : patch.stop])
+        assert clf.encode([patch.values]) == [[symbol]]
+
+
+@pytest.mark.parametrize("solver", ["annealed", "straight-through"])
+def test_unquantised_patches_have_a_path_but_no_automaton(solver):
+    X, y = data("ragged")
+    clf = make("vqrnn", "ragged", quantize_patches=False, solver=solver).fit(X, y)
+    with pytest.raises(AttributeError, match="quantize_patches=False"):
+        _ = clf.automaton_
+    with pytest.raises(ValueError, match="quantize_patches=False"):
+        clf.encode(X)
+    assert {state for e in clf.explain(X) for state in e.states} == set(range(clf.n_states_))
+    other, _ = data("ragged", 50)
+    assert_array_equal([e.confidence[-1] for e in clf.explain(other)], clf.predict_proba(other))
+
+
+def test_transform_and_usage_count_the_steps_in_each_state():
+    clf, (X, _) = fitted("vqrnn", "protein"), data("protein")
+    visits = np.array([np.bincount(e.states[1:], minlength=clf.n_states_) for e in clf.explain(X)])
+    assert_allclose(clf.transform(X), visits / visits.sum(axis=1, keepdims=True))
+    visits[:, 0] += 1
+    assert_allclose(clf.state_usage_, visits.sum(axis=0) / visits.sum())
+
+
+def test_the_top_step_is_the_word_that_decides():
+    clf = VQRNNClassifier(cell="additive", n_restarts=1, random_state=0).fit(*data("text", 120))
+    explanation = clf.explain(["The food was awful and really"])[0]
+    assert explanation.prediction == "bad"
+    assert explanation.symbols[explanation.top_steps(1)[0]] == "awful"
+    assert explanation.shifts.sum() == pytest.approx(explanation.proba[0] - explanation.confidence[0, 0])
+
+
+@pytest.mark.parametrize("task", [running_parity, binary_addition])
+def test_the_tagger_is_exact_on_strings_ten_times_longer(task):
+    rng = np.random.default_rng(0)
+    X, y = zip(*(task(rng.integers(1, 11), rng) for _ in range(300)), strict=True)
+    model = VQRNNTagger(n_restarts=2, max_epochs=40, random_state=0).fit(X, y)
+    X, y = zip(*(task(100, rng) for _ in range(20)), strict=True)
+    assert model.score(X, y) == 1
+    automaton = model.automaton_
+    assert_array_equal(automaton.labels[automaton.run(model.encode(X)[0])[1:]], y[0])
+    assert_array_equal(model.explain(X)[0].prediction, y[0])
+
+
+def test_the_tagger_labels_each_step_of_a_series_and_of_an_empty_text():
+    X = np.random.default_rng(0).normal(size=(40, 15))
+    y = np.where(X > 0, "up", "down")
+    assert tagger(max_epochs=40).fit(X, y).score(X, y) > 0.9
+    model = tagger().fit(["a b", "", "b a a"], [["x", "y"], [], ["y", "x", "x"]])
+    assert [len(labels) for labels in model.predict(["", "a new b"])] == [0, 3]
+    with pytest.raises(ValueError, match="Case 1 has 2 steps but 1 labels"):
+        tagger().fit(["a b", "b a"], [[0, 1], [1]])
