@@ -70,7 +70,7 @@ def test_a_token_window_sums_the_ngrams_that_lie_inside_it(width, stride):
     places = rng.integers(1, 9, size=(3, 11, 3)) * (np.arange(11) < lengths[:, None])[:, :, None]
     table = draw(8, 4).requires_grad_()
     vectors = torch.nn.functional.pad(table, (0, 0, 1, 0))
-    encoder = TokenSummary(TokenSummary.starting_state(width, stride, 4, 4, rng)).double()
+    encoder = TokenSummary(TokenSummary.starting_state(width, stride, 4, 4, 2, rng)).double()
     windows = encoder.prepare(Steps(torch.zeros(3, 11), torch.from_numpy(lengths)))
     latent = encoder(windows, Embedded(vectors, torch.from_numpy(places)))[windows.valid]
 
@@ -81,7 +81,7 @@ def test_a_token_window_sums_the_ngrams_that_lie_inside_it(width, stride):
             ends = range(start, min(start + width, length))
             inside = [places[case, end, n] for end in ends for n in range(3) if end - n >= start]
             sums.append(vectors[inside].sum(dim=0))
-    expected = torch.stack(sums) / width**0.5 @ encoder.linear + encoder.bias
+    expected = (torch.stack(sums) / width**0.5 @ encoder.linear + encoder.bias).relu() ** 2
     assert_allclose(latent.detach(), expected.detach(), atol=1e-10)
     assert_same_gradients(latent.sin().sum(), expected.sin().sum(), [table])
 

@@ -125,7 +125,7 @@ class Editor:
         trained = [e for e in state["encoders"] if e["kind"] == "token_summary"]
         if not trained:
             n_inputs = state["table"]["vectors"].shape[1]
-            return TokenSummary.starting_state(width, 1, n_inputs, latent_dim, self.rng)
+            return TokenSummary.starting_state(width, 1, n_inputs, latent_dim, len(self.targets.classes), self.rng)
         closest = min(trained, key=lambda encoder: abs(np.log(encoder["width"] / width)))
         return closest | {"width": width, "stride": 1}
 

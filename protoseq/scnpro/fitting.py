@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
 from protoseq.explanations.cases import excerpt
-from protoseq.scnpro.head import solve_head
+from protoseq.scnpro.head import head_penalties, solve_head
 from protoseq.scnpro.loss import PrototypeLoss
 from protoseq.scnpro.network import PrototypeNetwork
 from protoseq.scnpro.scanning import Scanner
@@ -34,6 +34,7 @@ from protoseq.training.trainer import Trainer
 FREE_SHARE = 0.7
 TIED_RATE = 1.0
 NO_SGD = False
+STAY = True
 _CASES_FOR_CHOOSING = 1_500
 _SIMILARITIES_FOR_HEAD = 20_000_000
 _LOSS_SETTINGS = ("clustering_weight", "evidence_weight", "diversity_weight", "min_distance")
@@ -77,7 +78,7 @@ def fit_network(
         return Batch(scanner.inputs(batch), weights, len(batch)), codes
 
     # An encoder that is useful from the start lets prototypes stay on their first segments.
-    is_warm = isinstance(cases, SeriesCases) and settings.encoder == "summary"
+    is_warm = settings.encoder == "summary"
     free_epochs = settings.max_epochs
     if given.prototype_init == "segments":
         if is_warm:
@@ -90,7 +91,7 @@ def fit_network(
             segments = choose_at_random(scanner, members, settings.n_prototypes, rng)
         place_on(network, cases, segments)
     if given.projection == "tied":
-        stays = is_warm and given.prototype_init == "segments" and not is_large(len(rows))
+        stays = is_warm and given.prototype_init == "segments" and (not is_large(len(rows)) or (STAY and not isinstance(cases, SeriesCases)))
         free_epochs = 0 if stays else max(1, round(FREE_SHARE * settings.max_epochs))
 
     if free_epochs:
@@ -134,7 +135,8 @@ def finish_head(
     similarities, weights = scanner.similarities(rows), targets.weights[rows] * stands_for
     if refit:
         truth = targets.indicator(rows)
-        problem = (to_numpy(head.labels), network.widths(), targets.is_multilabel)
+        penalties = head_penalties(network.widths(), network.table is not None)
+        problem = (to_numpy(head.labels), penalties, targets.is_multilabel)
         coef, intercept = solve_head(similarities, truth, weights, *problem)
         head.weights.copy_(torch.from_numpy(coef))
         head.intercept.copy_(torch.from_numpy(intercept))

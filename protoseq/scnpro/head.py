@@ -8,6 +8,7 @@ from scipy import optimize, special
 STRENGTH = 0.05
 MAX_ITER = 150
 WIDE = 0.0
+TOKEN_STRENGTH = 3.0
 
 
 def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -> dict:
@@ -22,16 +23,21 @@ def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -
     }
 
 
+def head_penalties(widths: np.ndarray, is_tokens: bool) -> np.ndarray:
+    """Each prototype's L2 penalty. Wide ones pay more, so evidence goes to the tightest match."""
+    strength = TOKEN_STRENGTH if is_tokens else STRENGTH
+    return strength * (widths / np.exp(np.log(widths).mean())) ** WIDE
+
+
 def solve_head(
     similarities: np.ndarray,
     truth: np.ndarray,
     case_weights: np.ndarray,
     labels: np.ndarray,
-    widths: np.ndarray,
+    penalties: np.ndarray,
     is_multilabel: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Non-negative ``(classes, prototypes)`` weights, and the intercept, with an L2 penalty."""
-    penalties = STRENGTH * (widths / np.exp(np.log(widths).mean())) ** WIDE
     solve = _solve_sigmoid if is_multilabel else _solve_softmax
     return solve(similarities, truth, case_weights.astype(np.float32)[:, None], labels, penalties)
 

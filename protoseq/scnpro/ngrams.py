@@ -10,15 +10,17 @@ from torch.nn import functional
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.sequences.tokens import UNKNOWN, TokenCases, Vocabulary
 from protoseq.training.batches import by_length
-from protoseq.training.losses import naive_bayes_votes
+from protoseq.training.votes import class_votes
+from protoseq.sequences.labels import Targets
+from scipy import sparse
 from protoseq.training.modules import PlainModule, State
 
 MAX_NGRAMS = 100_000
 MIN_COUNT = 2
 _TOKENS_TO_COUNT = 5_000_000
-START = 0.03
-VOTES = 0.0
-VOTE_PRIOR = 2.0
+START = 0.01
+VOTES = 0.5
+COPY = 2
 PRETRAINED = 0.1
 
 
@@ -64,7 +66,7 @@ class NgramTable(PlainModule):
 def starting_state(
     cases: TokenCases,
     rows: np.ndarray,
-    truth: np.ndarray,
+    targets: Targets,
     max_order: int,
     dim: int,
     pretrained: Mapping[Any, Any] | None,
@@ -85,9 +87,16 @@ def starting_state(
     check_limit("The size of the embedding table", n_rows * dim, MAX_NETWORK_WEIGHTS, remedy)
     vectors = START * rng.standard_normal((n_rows, dim), dtype=np.float32)
     if VOTES and max_order > 1:
-        votes = _class_votes(NgramTable(state), n_rows, cases, rows, truth[::thinning])
-        directions = np.linalg.qr(rng.normal(size=(max(dim, votes.shape[1]),) * 2))[0]
-        vectors += VOTES * votes @ directions[: votes.shape[1], :dim].astype(np.float32)
+        counts, rows = _count_matrix(NgramTable(state), n_rows, cases, rows)
+        votes = class_votes(counts, targets.codes[rows], targets.weights[rows], len(targets.classes))
+        # Each class has dimensions of its own, or shares them evenly if there are too few.
+        n_classes = votes.shape[1]
+        if dim < n_classes:
+            directions = np.linalg.qr(rng.normal(size=(n_classes, dim)))[0].astype(np.float32)
+            vectors += VOTES * votes @ directions
+        else:
+            n_copies = max(1, dim // n_classes // COPY)
+            vectors[:, : n_copies * n_classes] += VOTES * np.tile(votes, n_copies)
     vectors[[0, UNKNOWN + 1]] = 0
     if pretrained is not None:
         known, given = pretrained_vectors(pretrained, cases.vocabulary)
@@ -117,16 +126,18 @@ def pretrained_vectors(pretrained: Mapping[Any, Any], vocabulary: Vocabulary) ->
     return np.array(list(found)), np.array(list(found.values()))
 
 
-def _class_votes(
-    table: NgramTable, n_rows: int, cases: TokenCases, rows: np.ndarray, truth: np.ndarray
-) -> np.ndarray:
-    counts = np.zeros((n_rows, truth.shape[1]), dtype=np.float32)
-    for column, is_member in zip(counts.T, truth.T, strict=True):
-        for chunk in by_length(rows[is_member], cases.lengths, len(rows)):
-            found = table.rows(torch.from_numpy(cases.padded(chunk)))
-            column += np.bincount(found.flatten().numpy(), minlength=n_rows)
-    counts[0] = 0
-    return naive_bayes_votes(counts, VOTE_PRIOR)
+def _count_matrix(
+    table: NgramTable, n_rows: int, cases: TokenCases, rows: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """How often each n-gram occurs in each case, and the order in which the cases come."""
+    chunks, parts = list(by_length(rows, cases.lengths, len(rows))), []
+    for chunk in chunks:
+        found = np.sort(table.rows(torch.from_numpy(cases.padded(chunk))).flatten(1).int().numpy())
+        bounds = np.append(0, np.count_nonzero(found, axis=1).cumsum()).astype(np.int32)
+        uses = (np.ones(bounds[-1], dtype=np.float32), found[found > 0], bounds)
+        parts.append(sparse.csr_array(uses, (len(chunk), n_rows)))
+        parts[-1].sum_duplicates()
+    return sparse.vstack(parts, format="csr"), np.concatenate(chunks)
 
 
 def _extend(shorter: torch.Tensor, tokens: torch.Tensor, n_token_rows: int) -> torch.Tensor:

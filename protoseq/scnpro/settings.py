@@ -26,6 +26,7 @@ from protoseq.sequences.series import SeriesCases
 SERIES_SHARES = (0.08, 0.16, 0.3, 0.55, 0.9)
 LARGE_SHARES = (0.15, 0.4, 0.9)
 FINE = 8
+WIDEST = 1.0
 COARSE = 3
 WORD_WIDTHS = (3, 8, 24)
 CHARACTER_WIDTHS = (10, 30, 90)
@@ -110,7 +111,7 @@ def resolve_settings(given: Any, cases: Cases, rows: np.ndarray, n_classes: int)
         raise ValueError("n_layers and dilation above 1 need encoder='convolution' or 'auto'.")
     sizes = _filter_sizes(given, cases, rows, encoder)
     per_class = min(_PROTOTYPES_PER_CLASS, max(PROTOTYPES_IN_ALL // n_classes, 9))
-    latent_dim = resolve(given.latent_dim, 64 if n_classes > 10 else 32)
+    latent_dim = resolve(given.latent_dim, 32 if n_classes <= 10 else int(np.clip(n_classes + -n_classes % 16, 64, 128)))
     batch_size = resolve(given.batch_size, int(np.clip(len(rows) // 8, 32, 128)))
     batch_size = len(rows) if batch_size == -1 else batch_size
     is_warm = is_series and encoder == "summary" and not is_large(len(rows))
@@ -148,6 +149,7 @@ def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> t
     else:
         has_words = cases.vocabulary.splitter not in ("char", "residue")
         fields = list(WORD_WIDTHS if has_words else CHARACTER_WIDTHS)
+        fields[-1] = max(fields[-1], round(WIDEST * length))
         fields = fields if encoder == "summary" else [3, 5] if has_words else fields[:2]
     growth = given.n_layers * given.dilation
     return tuple(sorted({max(min(field, longest) - 1, 0) // growth + 1 for field in fields}))

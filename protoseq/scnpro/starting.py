@@ -24,7 +24,7 @@ HIDDEN = 128
 EXAMPLES = 800
 KERNELS = 768
 MIN_KERNELS = 32
-TAPER = 0
+TAPER = 1
 TAPS = 24
 LARGE_TAPS = 64
 
@@ -44,7 +44,7 @@ def starting_network(
         n_inputs = cases.n_channels
     else:
         order = ORDER if settings.encoder == "summary" else 1
-        table = ngrams.starting_state(cases, rows, targets.indicator(rows), order, n_inputs, given.embeddings, rng)
+        table = ngrams.starting_state(cases, rows, targets, order, n_inputs, given.embeddings, rng)
 
     dim, encoders = settings.latent_dim, []
     for size in settings.filter_sizes:
@@ -55,7 +55,7 @@ def starting_network(
         elif isinstance(cases, SeriesCases):
             encoders.append(series_encoder(cases, targets, rows, size, stride, dim, rng))
         else:
-            encoders.append(TokenSummary.starting_state(size, stride, n_inputs, dim, rng))
+            encoders.append(TokenSummary.starting_state(size, stride, n_inputs, dim, len(classes), rng))
 
     labels = np.repeat(classes, settings.n_prototypes)
     directions = rng.normal(size=(len(encoders), len(labels), dim))

@@ -22,10 +22,3 @@ def label_loss(logits: torch.Tensor, targets: torch.Tensor, weights: torch.Tenso
 
 def probabilities(logits: np.ndarray, is_multilabel: bool) -> np.ndarray:
     return special.expit(logits) if is_multilabel else special.softmax(logits, axis=-1)
-
-
-def naive_bayes_votes(counts: np.ndarray, prior: float) -> np.ndarray:
-    """Centred log ratios of how often each class uses each symbol, from such a table of counts."""
-    shares = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
-    votes = np.log(counts / shares + prior)
-    return votes - votes.mean(axis=1, keepdims=True)

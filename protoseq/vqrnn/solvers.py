@@ -9,7 +9,8 @@ import torch
 from protoseq.automata.walking import Strings
 from protoseq.sequences.labels import Targets
 from protoseq.training.batches import Batch, by_length
-from protoseq.training.losses import naive_bayes_votes
+from protoseq.training.votes import class_votes
+from scipy import sparse
 from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet, one_cycle
 from protoseq.training.trainer import Trainer
@@ -19,12 +20,12 @@ from protoseq.vqrnn.network import RecurrentLoss, read_steps
 from protoseq.vqrnn.settings import Settings
 from protoseq.vqrnn.straight_through import StraightThrough
 
-STICKY = (4.0, 2.0)
+STICKY = (6.0, 3.0)
 COOL = 1.0
 WARM_SHARE = 0.6
 FINE_RATE = 0.25
-NB = 0.5
-NB_PRIOR = 1.0
+NB = 1.0
+SHARE = 0
 _CASES_FOR_CODES = 2_000
 
 
@@ -96,11 +97,12 @@ def starting_state(
 
 
 def _symbol_votes(task: Task, rows: np.ndarray) -> np.ndarray:
-    """Naive Bayes: ``(symbols, classes)`` log ratios of how often each class uses each symbol."""
-    truth = task.targets.indicator(rows) * task.targets.weights[rows, None]
-    counts = np.zeros((task.n_inputs, truth.shape[1]))
-    for strings in task.versions:
-        symbols, lengths = strings.symbols[strings.places(rows)], strings.lengths[rows]
-        for column, weights in zip(counts.T, truth.T, strict=True):
-            column += np.bincount(symbols, np.repeat(weights, lengths), task.n_inputs)
-    return NB * naive_bayes_votes(counts / len(task.versions), NB_PRIOR * 2)
+    parts = []
+    for strings in (version.take(rows) for version in task.versions):
+        bounds = np.append(strings.offsets, len(strings.symbols))
+        uses = (np.ones(bounds[-1], dtype=np.float32), strings.symbols, bounds)
+        parts.append(sparse.csr_array(uses, (len(rows), task.n_inputs)))
+    rows, targets = np.tile(rows, len(parts)), task.targets
+    weights = targets.weights[rows] / len(parts) ** SHARE
+    votes = class_votes(sparse.vstack(parts, format="csr"), targets.codes[rows], weights, len(targets.classes))
+    return NB * votes

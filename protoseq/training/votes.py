@@ -1,0 +1,63 @@
+"""A linear model of symbol counts, which gives embeddings a useful start."""
+
+import numpy as np
+import torch
+from scipy import sparse
+
+from protoseq.training.losses import label_loss
+
+BAYES = 0.15
+PENALTY = 2.0
+ITERATIONS = 25
+SHORT = 50
+_MAX_WEIGHTS = 10_000_000
+
+
+def class_votes(counts: sparse.csr_array, targets: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+    """``(symbols, classes)`` logits that each occurrence of a symbol adds.
+
+    They are a logistic regression's plus a share of naive Bayes's, a mix that beats either on
+    short texts (Wang and Manning, 2012). ``counts`` is ``(cases, symbols)``.
+    """
+    truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
+    bayes = _naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
+    if bayes.size > _MAX_WEIGHTS:
+        return bayes / 2
+    # Common symbols move less, as under TF-IDF.
+    uses_per_case = np.maximum(counts.sum(axis=0), 1) / counts.shape[0]
+    rarity = (np.log1p(1 / uses_per_case) / 6).astype(np.float32)
+    scaled = counts.copy()
+    scaled.data *= rarity[scaled.indices]
+    # Long cases hold more evidence, and more of it is counted twice by naive Bayes.
+    brevity = min(1, SHORT / uses_per_case.sum())
+    logistic = _logistic(scaled, targets, weights, n_classes, PENALTY * brevity)
+    return logistic * rarity[:, None] + BAYES * brevity * bayes
+
+
+def _naive_bayes(by_class: np.ndarray) -> np.ndarray:
+    shares = (by_class.sum(axis=0) + 1) / (by_class.sum() + by_class.shape[1])
+    votes = np.log(by_class / shares + len(shares))
+    return votes - votes.mean(axis=1, keepdims=True)
+
+
+def _logistic(
+    features: sparse.csr_array, targets: np.ndarray, weights: np.ndarray, n_classes: int, penalty: float
+) -> np.ndarray:
+    """A few steps of L-BFGS. The last row of the unknowns is the intercept."""
+    unknowns = torch.zeros(features.shape[1] + 1, n_classes)
+    given = torch.from_numpy(targets), torch.from_numpy(weights).float()
+    optimizer = torch.optim.LBFGS(
+        [unknowns], max_iter=ITERATIONS, history_size=5, line_search_fn="strong_wolfe"
+    )
+
+    def loss_and_gradient() -> torch.Tensor:
+        coef = unknowns[:-1]
+        logits = (torch.from_numpy(features @ coef.numpy()) + unknowns[-1]).requires_grad_()
+        loss = label_loss(logits, *given) * len(logits)
+        (errors,) = torch.autograd.grad(loss, logits)
+        gradient = torch.from_numpy(features.T @ errors.numpy()).add_(coef, alpha=penalty)
+        unknowns.grad = torch.cat([gradient, errors.sum(dim=0, keepdim=True)])
+        return loss.detach() + penalty / 2 * coef.square().sum()
+
+    optimizer.step(loss_and_gradient)
+    return unknowns[:-1].numpy()

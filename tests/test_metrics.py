@@ -1,0 +1,75 @@
+"""The metrics against brute force."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from protoseq import metrics
+from protoseq.datasets import make_planted_series, make_planted_tokens
+from tests.examples import BOTH, data, fitted
+
+
+@pytest.mark.parametrize("kind", ["series", "text", "multilabel"])
+def test_prototype_quality(kind):
+    clf, (X, y) = fitted("scnpro", kind), data(kind)
+    quality, similarities = metrics.prototype_quality(clf, X, y, n_nearest=4), clf.transform(X)
+    for number, row in quality.iterrows():
+        column, is_own = similarities[:, number], y[:, row["label"]] > 0 if y.ndim == 2 else y == row["label"]
+        nearest = sorted(range(len(y)), key=lambda case, column=column: -column[case])[:4]
+        assert row["purity"] == is_own[nearest].mean()
+        assert row["coverage"] == np.mean(column[is_own] > np.percentile(column[~is_own], 95))
+        assert row["redundancy"] == pytest.approx(np.delete(np.corrcoef(similarities.T)[number], number).max())
+
+
+def test_nearest_segments_are_real_and_ordered():
+    clf, (X, _) = fitted("scnpro", "series"), data("series")
+    nearest, similarities = metrics.nearest_segments(clf, X, n_nearest=3), clf.transform(X)
+    for number, group in nearest.groupby("prototype"):
+        assert list(group["similarity"]) == sorted(similarities[:, number], reverse=True)[:3]
+    for row in nearest.itertuples():
+        assert_array_equal(row.values[0], X[row.case, row.start : row.stop])
+
+
+def test_deciding_matches_is_the_fewest_that_beat_every_rival():
+    clf, (X, _) = fitted("scnpro", "series"), data("series")
+
+    def decides(explanation, count):
+        own, rows = explanation.prediction, [match.contribution for match in explanation.matches]
+        return all(
+            sum(row[own] - row[rival] for n, row in enumerate(rows) if n < count or row[own] < row[rival]) > 0
+            for rival in {0, 1, 2} - {own}
+        )
+
+    for explanation, count in zip(clf.explain(X), metrics.deciding_matches(clf, X), strict=True):
+        assert decides(explanation, count)
+        assert not decides(explanation, count - 1)
+
+
+def test_the_cited_drop_is_the_change_without_the_top_match():
+    clf, (X, _) = fitted("scnpro", "series"), data("series")
+    effect, explanation = metrics.deletion_effect(clf, X, random_state=0), clf.explain(X)[0]
+    X[0, explanation.matches[0].start : explanation.matches[0].stop] = np.nan
+    left = clf.predict_proba(X[:1])[0, explanation.prediction]
+    assert effect["cited_drop"][0] == pytest.approx(explanation.proba.max() - left, abs=1e-5)
+
+
+@pytest.mark.parametrize("model", BOTH)
+@pytest.mark.parametrize("kind", ["series", "text"])
+def test_removing_cited_segments_hurts_more_than_removing_random_ones(model, kind):
+    effect = metrics.deletion_effect(fitted(model, kind), data(kind)[0], random_state=0).mean()
+    assert effect["cited_drop"] > effect["random_drop"]
+
+
+def test_match_metrics_refuse_an_automaton():
+    with pytest.raises(ValueError, match="SCNProClassifier"):
+        metrics.deciding_matches(fitted("vqrnn", "series"), data("series")[0])
+
+
+def test_planted_motifs_lie_where_the_spans_say():
+    X, y, spans = make_planted_series(20, noise=0, random_state=0)
+    motifs = np.array([case[start:stop] for case, (start, stop) in zip(X, spans, strict=True)])
+    assert np.square(motifs).sum() == pytest.approx(np.square(X).sum())
+    assert len(np.unique(motifs, axis=0)) == len(np.unique(np.column_stack([motifs, y]), axis=0)) == 2
+    X, y, spans = make_planted_tokens(40, random_state=0)
+    motifs = np.array([list(case[start:stop]) for case, (start, stop) in zip(X, spans, strict=True)])
+    assert max((motifs[y == 0] != motifs[y == 0][0]).sum(axis=1)) <= 2
