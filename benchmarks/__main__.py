@@ -9,30 +9,30 @@ import torch
 from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
-from benchmarks.suites import SUITES
+from benchmarks.suites import all_suites
 
 KEY = ["dataset", "model", "seed"]
 
 
-def run_job(suite, job, folder):
+def run_job(measure, job, folder):
     torch.set_num_threads(1)
     with threadpool_limits(1):
-        return dict(zip(KEY, job, strict=True)) | SUITES[suite].measure(*job, folder)
+        return dict(zip(KEY, job, strict=True)) | measure(*job, folder)
 
 
-def run_suite(name, options):
+def run_suite(name, suite, options):
     path = options.out / f"{name}.csv"
     rows = pd.read_csv(path).to_dict("records") if path.exists() else []
     results = {tuple(row[column] for column in KEY): row for row in rows}
     jobs = [
         job
-        for job in SUITES[name].jobs
+        for job in suite.jobs
         if (not options.datasets or job[0] in options.datasets)
         and (not options.models or job[1] in options.models)
         and (options.redo or job not in results)
     ]
     parallel = Parallel(n_jobs=options.jobs, return_as="generator_unordered")
-    for row in parallel(delayed(run_job)(name, job, options.data) for job in jobs):
+    for row in parallel(delayed(run_job)(suite.measure, job, options.data) for job in jobs):
         results[tuple(row[column] for column in KEY)] = row
         print(*(row[column] for column in KEY), "done", file=sys.stderr)
         # Written whole and renamed, so that an interrupted run leaves a table to resume from.
@@ -47,13 +47,13 @@ def summary(table, pooled):
     means = table.drop(columns="seed").groupby(["dataset", "model"]).mean()
     if pooled:
         how = {column: "sum" if column.endswith("_s") else "mean" for column in means}
-        means = means.groupby("model").agg(how)
+        means = means.groupby("model").agg(how).assign(runs=table.groupby("model").size())
     return means.to_string(float_format="{:.4g}".format, na_rep="")
 
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="+", choices=SUITES)
+    parser.add_argument("suites", nargs="+", choices=all_suites(None))
     parser.add_argument("--data", type=Path, help="data folder; without it, sktime downloads UCR")
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results"))
     parser.add_argument("--jobs", type=int, default=1, help="worker processes")
@@ -63,8 +63,11 @@ def main(arguments=None):
     options = parser.parse_args(arguments)
     options.out.mkdir(parents=True, exist_ok=True)
     for name in options.suites:
-        table = run_suite(name, options)
-        print(name, summary(table, SUITES[name].pooled) if len(table) else "no jobs", sep="\n")
+        suite = all_suites(options.data)[name]
+        table = run_suite(name, suite, options)
+        print(name, summary(table, suite.pooled) if len(table) else "no jobs", sep="\n")
+        if suite.draw and table["model"].nunique() > 2:
+            suite.draw(table, options.out / f"{name}.png")
 
 
 if __name__ == "__main__":

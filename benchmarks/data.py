@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MultiLabelBinarizer
 
 UCR32 = """
@@ -32,7 +33,15 @@ class Split(NamedTuple):
 
 
 def load(name: str, folder: Path | None, part: str = "test") -> Split:
-    """The training cases of one data set, and its ``"test"`` or ``"dev"`` cases."""
+    """The training cases of one data set, and its ``"test"`` or ``"dev"`` cases.
+
+    A name such as ``"pfam/5000"`` keeps that many training cases, in a stratified sample.
+    """
+    if "/" in name:
+        name, size = name.split("/")
+        whole = load(name, folder, part)
+        X, _, y, _ = train_test_split(*whole[:2], train_size=int(size), stratify=whole.y_train, random_state=0)
+        return whole._replace(X_train=X, y_train=y)
     if name in UCR32 or name in IRREGULAR:
         return Split(*_archive_part(name, folder, "TRAIN"), *_archive_part(name, folder, "TEST"))
     if folder is None:
@@ -49,6 +58,11 @@ def load(name: str, folder: Path | None, part: str = "test") -> Split:
     cases = table["text" if "text" in table else "sequence"].to_numpy(dtype=object)
     train, test = (table["split"] == "train").to_numpy(), (table["split"] == part).to_numpy()
     return Split(list(cases[train]), labels[train], list(cases[test]), labels[test])
+
+
+def mlregtest_names(folder: Path | None) -> list[str]:
+    targets = [] if folder is None else folder.glob("automata/mlregtest/targets/*.json")
+    return sorted(path.stem for path in targets)
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -1,5 +1,55 @@
-from benchmarks.peers import linear_peer
+"""Every model that a suite can name."""
+
+from benchmarks.networks import Cnn, Gru, NetworkPeer
+from benchmarks.peers import Rpni, linear_peer
+from protoseq import SCNProClassifier, VQRNNClassifier
+
+SCNPRO = {"scnpro": {}, "scnpro-balanced": {"class_weight": "balanced"}}
+VQRNN = {
+    "vqrnn": {},
+    "vqrnn-32": {"n_prototypes": 32},
+    "vqrnn-64": {"n_prototypes": 64},
+    "vqrnn-64-unquantised": {"n_prototypes": 64, "quantize_patches": False},
+    "vqrnn-unmerged": {"merge_states": False},
+    "vqrnn-gru": {"cell": "gru"},
+}
+_ON_SEGMENTS = {"prototype_init": "segments"}
+# Changes to the paper's method: its ablation, then our departures, each on top of the last.
+PAPER = {
+    "paper": {},
+    "no-clustering": {"clustering_weight": 0},
+    "no-evidence": {"evidence_weight": 0},
+    "no-diversity": {"diversity_weight": 0},
+    "1-start-on-segments": _ON_SEGMENTS,
+    "2-tie": _ON_SEGMENTS | {"projection": "tied"},
+    "3-solve-head": _ON_SEGMENTS | {"projection": "tied", "refit_head": True},
+}
+
+
+def task_of(split):
+    if not isinstance(split.X_train[0], str):
+        return "ecg"
+    return "text" if any(" " in text for text in split.X_train[:100]) else "protein"
 
 
 def make_model(name, split, seed):
-    return linear_peer(split, seed)
+    task, is_small = task_of(split), len(split.y_train) < 2_000
+    if name in SCNPRO:
+        return SCNProClassifier(random_state=seed, **SCNPRO[name])
+    if name in VQRNN:
+        return VQRNNClassifier(random_state=seed, **VQRNN[name])
+    if name in PAPER:
+        # The paper's widths suit heartbeats. Other series get shares of their length.
+        shape = {"filter_sizes": "auto", "n_prototypes": 5} if task == "ecg" and is_small else {}
+        return SCNProClassifier.from_paper(task, random_state=seed, **shape | PAPER[name])
+    if name == "slides":
+        return VQRNNClassifier.from_paper(random_state=seed)
+    if name == "cnn":
+        sizes = SCNProClassifier.from_paper(task).filter_sizes
+        if task == "ecg" and is_small:
+            sizes = [max(3, round(share * split.X_train.shape[-1])) for share in (0.1, 0.25, 0.5)]
+        return NetworkPeer(Cnn, sizes, n_steps=300 if is_small else 2_500, seed=seed)
+    if name == "gru":
+        n_steps = 400 if len(split.y_train) < 20_000 else 5_000
+        return NetworkPeer(Gru, n_patches=8, n_steps=n_steps, seed=seed)
+    return {"linear": lambda: linear_peer(split, seed), "rpni": Rpni}[name]()

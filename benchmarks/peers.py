@@ -1,4 +1,4 @@
-"""The linear peer, and the client for aeon's MiniRocket and RDST."""
+"""The linear peer, RPNI, and the client for aeon's MiniRocket and RDST."""
 
 import json
 import os
@@ -9,10 +9,13 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+
+from protoseq import Automaton
 
 AEON_MODELS = ("minirocket", "rdst")
 
@@ -52,3 +55,25 @@ def _aeon_server():
     script = Path(__file__).with_name("aeon_server.py")
     command = [os.environ.get("AEON_PYTHON", sys.executable), "-P", str(script)]
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+
+class Rpni:
+    """AALpy's RPNI. It needs one label per string, so a repeated string takes its commonest."""
+
+    def fit(self, X, y):
+        from aalpy.learning_algs import run_RPNI
+
+        votes = pd.Series(y).groupby(pd.Series(X)).mean()
+        examples = [(tuple(text), bool(share > 0.5)) for text, share in votes.items()]
+        states = run_RPNI(examples, "dfa", print_info=False).states
+        numbers, alphabet = {id(s): n for n, s in enumerate(states)}, sorted(set("".join(X)))
+        # A missing edge leads to one more state, which rejects.
+        sink = len(states)
+        table = [[numbers.get(id(s.transitions.get(a)), sink) for a in alphabet] for s in states]
+        accepts = np.array([bool(state.is_accepting) for state in states] + [False])
+        proba = np.column_stack([~accepts, accepts])
+        self.automaton_ = Automaton(alphabet, [*table, [sink] * len(alphabet)], proba)
+        return self
+
+    def predict(self, X):
+        return self.automaton_.predict(X)

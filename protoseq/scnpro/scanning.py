@@ -8,7 +8,7 @@ import torch
 from protoseq.scnpro.matching import nearest_windows
 from protoseq.scnpro.network import Inputs, PrototypeNetwork
 from protoseq.scnpro.series_summary import SeriesSummary
-from protoseq.scnpro.windows import Windows, read_steps
+from protoseq.scnpro.windows import Segment, Windows, read_segments, read_steps
 from protoseq.sequences.reader import Cases
 from protoseq.training.batches import by_length
 from protoseq.training.modules import to_numpy
@@ -17,6 +17,9 @@ NUMBERS_PER_CHUNK = 2**21
 _MAX_CASES_PER_CHUNK = 1_024
 _LARGE_BLOCK = 30 * 2**20
 MAX_CACHED_NUMBERS = 100_000_000
+
+# Squared distances and starts, each (cases, prototypes).
+_Found = tuple[torch.Tensor, torch.Tensor]
 
 
 class Scanner:
@@ -55,11 +58,9 @@ class Scanner:
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
         """Positions in ``rows``, grouped so that each group's encoding is small."""
-        per_step = max(encoder.numbers_per_step() for encoder in self.network.encoders)
-        max_steps = int(NUMBERS_PER_CHUNK / per_step)
         # A short case costs as much as one window of the widest branch.
         sizes = np.maximum(self.cases.lengths[rows], max(e.width for e in self.network.encoders))
-        return by_length(np.arange(len(rows)), sizes, _MAX_CASES_PER_CHUNK, max_steps)
+        return by_length(np.arange(len(rows)), sizes, _MAX_CASES_PER_CHUNK, self._steps_per_chunk())
 
     @torch.no_grad()
     def matches(
@@ -68,16 +69,12 @@ class Scanner:
         """For each chunk: its positions in ``rows``, similarities and the matches' starts."""
         vectors = list(self.network.vectors) if vectors is None else vectors
         for chunk in self.chunks(rows):
-            inputs = self.inputs(rows[chunk])
-            distances, starts = [], []
-            for latent, windows, prototypes in zip(
-                self.network.encode(inputs), inputs.windows.values(), vectors, strict=True
-            ):
-                nearest, winners = nearest_windows(latent, windows.valid, prototypes)
-                distances.append(nearest)
-                starts.append(windows.starts.gather(1, winners))
-            similarities = torch.cat(distances, dim=1).neg_().exp_()
-            yield chunk, to_numpy(similarities), to_numpy(torch.cat(starts, dim=1))
+            if len(chunk) == 1 and self.cases.lengths[rows[chunk[0]]] > 4 * self._steps_per_chunk():
+                found = [self._match_in_pieces(rows[chunk[0]], *pair) for pair in enumerate(vectors)]
+            else:
+                found = self._match(self.inputs(rows[chunk]), vectors)
+            distances, starts = (torch.cat(parts, dim=1) for parts in zip(*found, strict=True))
+            yield chunk, to_numpy(distances.neg_().exp_()), to_numpy(starts)
 
     def similarities(
         self, rows: np.ndarray, vectors: list[torch.Tensor] | None = None
@@ -88,6 +85,32 @@ class Scanner:
         for chunk, similarities, _ in self.matches(rows, vectors):
             table[chunk] = similarities
         return table
+
+    def _steps_per_chunk(self) -> int:
+        return int(NUMBERS_PER_CHUNK / max(e.numbers_per_step() for e in self.network.encoders))
+
+    def _match(self, inputs: Inputs, vectors: list[torch.Tensor]) -> list[_Found]:
+        found = []
+        for latent, windows, prototypes in zip(
+            self.network.encode(inputs), inputs.windows.values(), vectors, strict=True
+        ):
+            distances, winners = nearest_windows(latent, windows.valid, prototypes)
+            found.append((distances, windows.starts.gather(1, winners)))
+        return found
+
+    def _match_in_pieces(self, case: int, branch: int, prototypes: torch.Tensor) -> _Found:
+        """Windows are local, so a long case can be read in overlapping pieces."""
+        encoder, length = self.network.encoders[branch], int(self.cases.lengths[case])
+        hop = encoder.stride * max(1, self._steps_per_chunk() // encoder.stride)
+        found = []
+        for first in range(0, max(length - encoder.width, 0) + 1, hop):
+            piece = Segment(case, first, min(first + hop + encoder.width, length))
+            steps = read_segments(self.cases, [piece], self.network.like)
+            ((distances, starts),) = self._match(self.network.prepare(steps, [branch]), [prototypes])
+            found.append((distances, starts + first))
+        distances, starts = (torch.cat(parts) for parts in zip(*found, strict=True))
+        best = distances.min(dim=0, keepdim=True)
+        return best.values, starts.gather(0, best.indices)
 
     def _n_windows(self, branch: int, length: int) -> int:
         encoder = self.network.encoders[branch]
