@@ -21,6 +21,15 @@ class SktimeClassifier(BaseClassifier):
     ----------
     estimator_ : SCNProClassifier or VQRNNClassifier
         The fitted clone.
+
+    Examples
+    --------
+    >>> from sktime.datasets import load_unit_test
+    >>> from protoseq import SCNProClassifier
+    >>> X, y = load_unit_test(split="train")
+    >>> adapter = SCNProClassifier(n_prototypes=1, random_state=0).to_sktime().fit(X, y)
+    >>> len(adapter.explain(X))
+    20
     """
 
     _tags: ClassVar[dict[str, Any]] = {

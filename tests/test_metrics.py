@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from protoseq import metrics
 from protoseq.datasets import make_planted_series, make_planted_tokens
-from tests.examples import BOTH, data, fitted
+from tests.examples import BOTH, data, fitted, make
 
 
 @pytest.mark.parametrize("kind", ["series", "text", "multilabel"])
@@ -14,7 +14,7 @@ def test_prototype_quality(kind):
     clf, (X, y) = fitted("scnpro", kind), data(kind)
     quality, similarities = metrics.prototype_quality(clf, X, y, n_nearest=4), clf.transform(X)
     for number, row in quality.iterrows():
-        column, is_own = similarities[:, number], y[:, row["label"]] > 0 if y.ndim == 2 else y == row["label"]
+        column, is_own = similarities[:, number], y[:, int(row["label"])] > 0 if y.ndim == 2 else y == row["label"]
         nearest = sorted(range(len(y)), key=lambda case, column=column: -column[case])[:4]
         assert row["purity"] == is_own[nearest].mean()
         assert row["coverage"] == np.mean(column[is_own] > np.percentile(column[~is_own], 95))
@@ -56,7 +56,9 @@ def test_the_cited_drop_is_the_change_without_the_top_match():
 @pytest.mark.parametrize("model", BOTH)
 @pytest.mark.parametrize("kind", ["series", "text"])
 def test_removing_cited_segments_hurts_more_than_removing_random_ones(model, kind):
-    effect = metrics.deletion_effect(fitted(model, kind), data(kind)[0], random_state=0).mean()
+    X, y = data(kind)
+    clf = make(model, kind, max_epochs=40).fit(X, y)
+    effect = metrics.deletion_effect(clf, X, random_state=0).mean()
     assert effect["cited_drop"] > effect["random_drop"]
 
 

@@ -43,7 +43,7 @@ def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation):
     output = network(network.prepare(Steps(x, torch.full((12,), 40))))
     loss = PrototypeLoss(network.branch_labels(), *settings)(output, y, torch.ones(12))
     logits, expected = literal.objective(network, x, y, *settings)
-    assert_allclose(output.logits.detach(), logits.detach(), atol=1e-10)
+    assert_allclose(output[0].detach(), logits.detach(), atol=1e-10)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-10)
     used = [p for p in network.parameters() if p.numel() and p is not network.head.intercept]
     assert_same_gradients(loss, expected, used)

@@ -47,7 +47,7 @@ def test_sktimes_search_is_explained(model):
 def test_a_product_with_a_transformer_keeps_channels_and_lengths(model):
     X, y = data("channels")
     frames = [pd.DataFrame(case[:, : 25 + n % 9].T, columns=["a", "b"]) for n, case in enumerate(X)]
-    pipeline = (ExponentTransformer(power=2) * make(model, "channels")).fit(frames, y)
+    pipeline = (ExponentTransformer(power=2, offset=0) * make(model, "channels")).fit(frames, y)
     explanations = protoseq.explain(pipeline, frames)
     assert_allclose(explanations[3].case.values, frames[3].to_numpy().T ** 2)
     assert_allclose([e.proba for e in explanations], pipeline.predict_proba(frames))

@@ -43,8 +43,8 @@ def test_the_straight_through_network_follows_the_slides():
         finals.append(h)
     logits, penalty = torch.stack(finals) @ network.head + network.intercept, torch.stack(errors).mean()
     output = network(steps)
-    assert_allclose(output.logits.detach(), logits.detach(), atol=1e-10)
-    assert_same_gradients(output.logits.sin().sum() + output.penalty, logits.sin().sum() + penalty, network)
+    assert_allclose(output[0].detach(), logits.detach(), atol=1e-10)
+    assert_same_gradients(output[0].sin().sum() + output[1], logits.sin().sum() + penalty, network)
 
 
 @pytest.mark.parametrize("n_codes", [3, 6])
@@ -57,7 +57,7 @@ def test_the_annealed_network_multiplies_its_transition_matrices(n_codes):
             logits = network.shared + torch.tensordot(network.embedding[symbol], network.bases, 1)
             belief = belief @ (logits / 0.7).softmax(dim=1)
         beliefs.append(belief)
-    expected, logits = (torch.stack(beliefs) @ network.head.softmax(dim=1)).log(), network(steps).logits
+    expected, logits = (torch.stack(beliefs) @ network.head.softmax(dim=1)).log(), network(steps)[0]
     assert_allclose(logits.detach(), expected.detach(), atol=1e-9)
     assert_same_gradients(logits.sin().sum(), expected.sin().sum(), network)
 
@@ -74,7 +74,7 @@ def test_the_unmerged_table_agrees_with_the_trained_network(settings):
     strings = Strings.joined(np.concatenate(columns), np.array([len(case) for case in columns]))
     network = clf.net_.module_.double()
     network.temperature = 1e-7
-    logits = network(read_steps(strings, np.arange(len(X)), network.embedding)).logits
+    logits = network(read_steps(strings, np.arange(len(X)), network.embedding))[0]
     assert_allclose(logits.detach().softmax(dim=1), clf.predict_proba(X), atol=1e-5)
     assert clf.n_states_ <= 8 ** settings.get("n_layers", 1) + 1
 

@@ -7,7 +7,7 @@ from scipy import optimize, special
 
 STRENGTH = 0.05
 MAX_ITER = 150
-WIDE = 0.0
+WIDE = 1.0
 TOKEN_STRENGTH = 3.0
 
 

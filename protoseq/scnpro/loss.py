@@ -26,10 +26,9 @@ class PrototypeLoss(nn.Module):
         self.min_distance = min_distance
 
     def forward(self, output: Output, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-        loss = label_loss(output.logits, targets, weights)
-        for distances, prototypes, labels in zip(
-            output.distances, output.prototypes, self.labels, strict=True
-        ):
+        logits, by_branch, vectors = output
+        loss = label_loss(logits, targets, weights)
+        for distances, prototypes, labels in zip(by_branch, vectors, self.labels, strict=True):
             labels = labels.to(targets.device)
             is_own = targets[:, labels] > 0 if targets.ndim == 2 else targets[:, None] == labels
             own = distances.masked_fill(~is_own, torch.inf)

@@ -22,6 +22,7 @@ ENCODERS = {
 }
 HEAD_RATE = 6.0
 TABLE_RATE = 10.0
+WARM_TABLE_RATE = 0.5
 PROTO_RATE = 1.0
 NGRAM_DROPOUT = 0.2
 SIM_DROPOUT = 0.1
@@ -34,10 +35,9 @@ class Inputs(NamedTuple):
     ngrams: Ngrams | None
 
 
-class Output(NamedTuple):
-    logits: torch.Tensor
-    distances: list[torch.Tensor]  # squared, (cases, prototypes) for each branch
-    prototypes: list[torch.Tensor]
+# The logits, and each branch's squared distances and prototypes. skorch's scoring callbacks
+# rebuild an output from its parts, which works only for a plain tuple.
+Output = tuple[torch.Tensor, list[torch.Tensor], list[torch.Tensor]]
 
 
 class Head(PlainModule):
@@ -134,10 +134,12 @@ class PrototypeNetwork(nn.Module):
         similarities = torch.cat(distances, dim=1).neg().exp()
         if dropout:
             similarities = similarities * self._mask(similarities.shape, SIM_DROPOUT)
-        return Output(self.head(similarities), distances, prototypes)
+        return self.head(similarities), distances, prototypes
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        groups = [(self.encoders, 1.0), (self.vectors, PROTO_RATE), (self.head, HEAD_RATE), (self.table, TABLE_RATE)]
+        # Vectors that start from a linear model need only a nudge, and overfit with more.
+        table_rate = WARM_TABLE_RATE if isinstance(self.encoders[0], TokenSummary) else TABLE_RATE
+        groups = [(self.encoders, 1.0), (self.vectors, PROTO_RATE), (self.head, HEAD_RATE), (self.table, table_rate)]
         return [(list(part.parameters()), rate) for part, rate in groups if part is not None]
 
     def after_step(self, progress: float) -> None:

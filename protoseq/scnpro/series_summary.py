@@ -7,6 +7,7 @@ from protoseq.scnpro.windows import Encoder, Steps, Windows
 from protoseq.training.modules import State
 from protoseq.training.summaries import WindowSummary, fit_summary, separating_map
 
+LDA = 0.6
 BIAS = 0.0
 HIDDEN_START = 0.3
 
@@ -36,7 +37,7 @@ class SeriesSummary(Encoder, WindowSummary):
         summary, features = fit_summary(examples, stride, max_taps, n_kernels, rng)
         return summary | {
             "kind": "series_summary",
-            "linear": separating_map(features, memberships, latent_dim, rng),
+            "linear": separating_map(features, memberships, latent_dim, LDA, rng),
             "bias": rng.normal(scale=(BIAS + 0.01) * latent_dim**-0.5, size=latent_dim),
             "hidden_in": rng.normal(scale=HIDDEN_START, size=(features.shape[1], hidden_dim)),
             "hidden_bias": np.zeros(hidden_dim),

@@ -26,9 +26,9 @@ from protoseq.sequences.series import SeriesCases
 SERIES_SHARES = (0.08, 0.16, 0.3, 0.55, 0.9)
 LARGE_SHARES = (0.15, 0.4, 0.9)
 FINE = 8
-WIDEST = 1.0
+WIDEST = 0.9
 COARSE = 3
-WORD_WIDTHS = (3, 8, 24)
+WORD_WIDTHS = (3, 10, 24)
 CHARACTER_WIDTHS = (10, 30, 90)
 _PROTOTYPES_PER_CLASS = 50
 PROTOTYPES_IN_ALL = 750
@@ -114,13 +114,13 @@ def resolve_settings(given: Any, cases: Cases, rows: np.ndarray, n_classes: int)
     latent_dim = resolve(given.latent_dim, 32 if n_classes <= 10 else int(np.clip(n_classes + -n_classes % 16, 64, 128)))
     batch_size = resolve(given.batch_size, int(np.clip(len(rows) // 8, 32, 128)))
     batch_size = len(rows) if batch_size == -1 else batch_size
-    is_warm = is_series and encoder == "summary" and not is_large(len(rows))
+    is_warm = encoder == "summary" and not (is_series and is_large(len(rows)))
     settings = Settings(
         encoder=encoder,
         filter_sizes=sizes,
         n_prototypes=resolve(given.n_prototypes, max(1, per_class // len(sizes))),
         latent_dim=latent_dim,
-        embedding_dim=_embedding_dim(given, cases, latent_dim),
+        embedding_dim=_embedding_dim(given, cases, latent_dim, encoder),
         batch_size=batch_size,
         max_epochs=resolve(given.max_epochs, _epochs(len(rows), batch_size, is_warm)),
         learning_rate=float(resolve(given.learning_rate, 1e-3 if is_warm else 5e-3)),
@@ -149,19 +149,20 @@ def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> t
     else:
         has_words = cases.vocabulary.splitter not in ("char", "residue")
         fields = list(WORD_WIDTHS if has_words else CHARACTER_WIDTHS)
-        fields[-1] = max(fields[-1], round(WIDEST * length))
+        fields[-1] = max(fields[-1], round(np.quantile(cases.lengths[rows], WIDEST)))
         fields = fields if encoder == "summary" else [3, 5] if has_words else fields[:2]
     growth = given.n_layers * given.dilation
     return tuple(sorted({max(min(field, longest) - 1, 0) // growth + 1 for field in fields}))
 
 
-def _embedding_dim(given: Any, cases: Cases, latent_dim: int) -> int | None:
+def _embedding_dim(given: Any, cases: Cases, latent_dim: int, encoder: str) -> int | None:
     if isinstance(cases, SeriesCases):
         if given.embeddings is not None:
             raise ValueError("embeddings is set, but X holds series. Vectors are for tokens.")
         return None
     if given.embeddings is None:
-        return int(resolve(given.embedding_dim, latent_dim))
+        automatic = latent_dim if encoder == "summary" else min(latent_dim, len(cases.vocabulary))
+        return int(resolve(given.embedding_dim, automatic))
     dim = pretrained_vectors(given.embeddings, cases.vocabulary)[1].shape[1]
     if resolve(given.embedding_dim, dim) != dim:
         raise ValueError(
@@ -173,7 +174,7 @@ def _embedding_dim(given: Any, cases: Cases, latent_dim: int) -> int | None:
 
 def _epochs(n_cases: int, batch_size: int, is_warm: bool) -> int:
     if is_warm:
-        return 4
+        return 2
     steps_per_epoch = -(-n_cases // batch_size)
     return int(np.clip(4_000 // steps_per_epoch, 1, 6 if is_large(n_cases) else 30))
 

@@ -12,7 +12,6 @@ _MAX_SHAPE_FEATURES = 256
 SPREAD_FLOOR = 0.03
 SHAPE = 0.35
 LEVEL = 0.1
-LDA = 0.6
 SHRINK = 0.5
 WHITEN = 0.25
 STD_FLOOR = 0.3
@@ -61,7 +60,7 @@ def fit_summary(
 
 
 def separating_map(
-    features: np.ndarray, memberships: np.ndarray, latent_dim: int, rng: np.random.Generator
+    features: np.ndarray, memberships: np.ndarray, latent_dim: int, emphasis: float, rng: np.random.Generator
 ) -> np.ndarray:
     """Directions of high variance, beside directions that separate the classes (shrunk LDA)."""
     features = features.astype(np.float64) / np.sqrt(len(features))
@@ -84,7 +83,7 @@ def separating_map(
 
     blocks = [
         share * block / (np.linalg.norm(features @ block) + 1e-4)
-        for block, share in ((principal, 1.0), (separating, LDA))
+        for block, share in ((principal, 1.0), (separating, emphasis))
     ]
     linear = np.hstack(blocks)
     spare = rng.normal(scale=1e-3, size=(len(axes), latent_dim - linear.shape[1]))

@@ -9,7 +9,7 @@ from protoseq.training.losses import label_loss
 BAYES = 0.15
 PENALTY = 2.0
 ITERATIONS = 25
-SHORT = 50
+SHORT = 25
 _MAX_WEIGHTS = 10_000_000
 
 

@@ -91,8 +91,8 @@ class Annealed(RecurrentNetwork):
         penalty = beliefs.new_zeros(())
         if self.is_multilabel:
             present, absent = beliefs @ self.head.sigmoid(), beliefs @ (-self.head).sigmoid()
-            return Output((present + _TINY).log() - (absent + _TINY).log(), penalty)
-        return Output((beliefs @ self.head.softmax(dim=1) + _TINY).log(), penalty)
+            return (present + _TINY).log() - (absent + _TINY).log(), penalty
+        return (beliefs @ self.head.softmax(dim=1) + _TINY).log(), penalty
 
     def start_codes(self) -> np.ndarray:
         return np.zeros(1, dtype=np.int64)

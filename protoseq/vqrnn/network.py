@@ -18,9 +18,8 @@ class Steps(NamedTuple):
     is_step: torch.Tensor
 
 
-class Output(NamedTuple):
-    logits: torch.Tensor  # per case, or per step for a tagger
-    penalty: torch.Tensor
+# The logits, per case or per step, and the network's own penalty.
+Output = tuple[torch.Tensor, torch.Tensor]
 
 
 class RecurrentNetwork(PlainModule):
@@ -62,9 +61,8 @@ class RecurrentLoss(nn.Module):
     """Cross-entropy plus the network's own penalty, such as the two-term VQ loss."""
 
     def forward(self, output: Output, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-        if not len(targets):
-            return output.logits.sum()
-        return label_loss(output.logits, targets, weights) + output.penalty
+        logits, penalty = output
+        return label_loss(logits, targets, weights) + penalty
 
 
 def read_steps(strings: Strings, rows: np.ndarray, like: torch.Tensor) -> Steps:

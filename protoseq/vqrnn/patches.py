@@ -8,17 +8,17 @@ from torch.nn import functional
 
 from protoseq.automata.walking import Strings
 from protoseq.sequences.series import SeriesCases
-from protoseq.training.batches import by_length
+from protoseq.training.batches import balanced_sample, by_length
 from protoseq.training.modules import State, to_numpy
 from protoseq.training.summaries import WindowSummary, fit_summary, separating_map
 from protoseq.vqrnn.clustering import cluster, nearest
 
-PATCH_DIM = 24
+PATCH_DIM = 32
+LDA = 2.0
 TEXTURE = 128
 _PATCHES_TO_LEARN_FROM = 20_000
 _STEPS_PER_CHUNK = 2**15
 _MAX_POSITIONS = 16
-STRATIFY = True
 
 
 class Patcher(WindowSummary):
@@ -64,6 +64,8 @@ def fit_patcher(
 
     Patch vectors stress what tells the classes, and the parts of a series, apart.
     """
+    per_case = count_patches(cases.lengths[rows], patch_size).mean()
+    rows, _ = balanced_sample(rows, strata, int(_PATCHES_TO_LEARN_FROM / per_case) + 1, rng)
     lengths = count_patches(cases.lengths[rows], patch_size)
     patch_cases = np.repeat(rows, lengths)
     positions = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
@@ -78,7 +80,7 @@ def fit_patcher(
     places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
     _, groups = np.unique(strata[patch_cases] * _MAX_POSITIONS + places, return_inverse=True)
     memberships = groups[:, None] == np.arange(groups.max() + 1)
-    projection = separating_map(features, memberships, PATCH_DIM, rng)
+    projection = separating_map(features, memberships, PATCH_DIM, LDA, rng)
     vectors = torch.from_numpy(features @ projection.astype(np.float32))
 
     # Each symbol stands on a real patch, so that it can be shown as one.

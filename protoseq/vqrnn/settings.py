@@ -33,9 +33,11 @@ PAPER_METHOD = {
 }
 
 _SMALL_ALPHABET = 100
+_MANY_SERIES = 5_000
 _MAX_MERGING_CELLS = 20_000_000
 N_PATCHES = 4
 STEPS = 600
+MAX_SYMBOLS = 1024
 SERIES_STEPS = 150
 CODES_PER_CLASS = 16
 PATCHES_PER_SYMBOL = 2
@@ -71,7 +73,7 @@ def resolve_settings(
             patch_size = resolve(given.patch_size, int(np.ceil(np.median(lengths) / N_PATCHES)))
         lengths = count_patches(lengths, patch_size)
         if given.quantize_patches:
-            automatic = int(np.clip(lengths.sum() // PATCHES_PER_SYMBOL, 16, 32 if is_tagger else 512))
+            automatic = int(np.clip(lengths.sum() // PATCHES_PER_SYMBOL, 16, 32 if is_tagger else MAX_SYMBOLS))
             n_symbols = resolve(given.n_symbols, automatic)
         alphabet_size = n_symbols or 0
     else:
@@ -81,6 +83,8 @@ def resolve_settings(
     solver = _solver(given, is_small)
     is_annealed = solver == "annealed"
     can_add = alphabet_size > 0 and given.n_layers == 1 and not is_tagger and not is_small
+    # Many series are enough to teach a GRU what the order of the patches means.
+    can_add = can_add and not (is_series and len(rows) >= _MANY_SERIES)
     cell = None if is_annealed else resolve(given.cell, "additive" if can_add else "gru")
     automatic = max(32, min(2 * n_classes, 128)) if is_small or is_annealed else 64
     if is_series and cell == "additive":
@@ -104,7 +108,7 @@ def resolve_settings(
         n_restarts=resolve(given.n_restarts, _restarts(lengths) if is_small else 1),
         batch_size=batch_size,
         max_epochs=resolve(given.max_epochs, epochs),
-        learning_rate=float(resolve(given.learning_rate, 0.2 if is_annealed else 0.01)),
+        learning_rate=float(resolve(given.learning_rate, 0.2 if is_annealed else 0.002 if cell == "additive" and not is_series else 0.01)),
     )
     _check(given, settings, alphabet_size)
     return settings

@@ -25,7 +25,7 @@ COOL = 1.0
 WARM_SHARE = 0.6
 FINE_RATE = 0.25
 NB = 1.0
-SHARE = 0
+_SHORT = 15
 _CASES_FOR_CODES = 2_000
 
 
@@ -77,7 +77,8 @@ def train_network(
         trainer.run(net, "warm", load, warm_epochs)
         sample = rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
         chunks = by_length(sample, task.strings.lengths, settings.batch_size)
-        network.place_codes([load(rows)[0].inputs for rows in chunks])
+        usual_length = max(1.0, np.median(task.strings.lengths[sample]))
+        network.place_codes([load(rows)[0].inputs for rows in chunks], usual_length)
         trainer.run(net, "quantised", load, epochs - warm_epochs, lambda p: FINE_RATE * one_cycle(p))
     return net
 
@@ -87,7 +88,10 @@ def starting_state(
 ) -> State:
     sizes, n_codes = (task.n_inputs, len(task.targets.classes)), settings.n_prototypes
     if settings.cell is None or settings.latent_dim is None:
-        return Annealed.starting_state(*sizes, n_codes, STICKY[restart % len(STICKY)], trainer.rng)
+        # A tagger has a label at every step, so it needs no long memory to get a gradient.
+        is_long = not task.is_tagger and np.median(task.strings.lengths) > _SHORT
+        stickiness = STICKY[restart % len(STICKY)] if is_long else 0.0
+        return Annealed.starting_state(*sizes, n_codes, stickiness, trainer.rng)
     shape = (given.n_layers, n_codes, settings.latent_dim)
     state = StraightThrough.starting_state(settings.cell, *sizes, *shape, trainer.rng)
     is_warm = given.codebook_init == "warm"
@@ -103,6 +107,6 @@ def _symbol_votes(task: Task, rows: np.ndarray) -> np.ndarray:
         uses = (np.ones(bounds[-1], dtype=np.float32), strings.symbols, bounds)
         parts.append(sparse.csr_array(uses, (len(rows), task.n_inputs)))
     rows, targets = np.tile(rows, len(parts)), task.targets
-    weights = targets.weights[rows] / len(parts) ** SHARE
+    weights = targets.weights[rows]
     votes = class_votes(sparse.vstack(parts, format="csr"), targets.codes[rows], weights, len(targets.classes))
     return NB * votes

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from protoseq.training.modules import State, keep_mask
+from protoseq.training.modules import State, keep_mask, to_numpy
 from protoseq.vqrnn.clustering import cluster, nearest
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 
@@ -81,7 +81,7 @@ class StraightThrough(RecurrentNetwork):
         else:
             cases = torch.arange(len(below), device=below.device)
             states = functional.pad(below, (0, 0, 1, 0))[cases, is_step.sum(dim=1)]
-        return Output(states @ self.head + self.intercept, penalty)
+        return states @ self.head + self.intercept, penalty
 
     def start_codes(self) -> np.ndarray:
         """The zero vector, which is numbered after the last code."""
@@ -109,13 +109,16 @@ class StraightThrough(RecurrentNetwork):
         return [([self.embedding], EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
 
     @torch.no_grad()
-    def place_codes(self, batches: list[Steps]) -> None:
+    def place_codes(self, batches: list[Steps], usual_length: float) -> None:
         """End the warm start: put the codes at k-means centres of the visited states."""
         assert self.rng is not None
         visited = []
         for steps in batches:
             self(steps)
-            visited.append([unsnapped for unsnapped, _ in self._latest])
+            # Long cases are thinned, or their many states would take every code.
+            lengths = to_numpy(steps.is_step.sum(dim=1))
+            is_kept = self.rng.random(lengths.sum()) * np.repeat(lengths, lengths) < usual_length
+            visited.append([unsnapped[torch.from_numpy(is_kept)] for unsnapped, _ in self._latest])
         for codebook, parts in zip(self.codebooks, zip(*visited, strict=True), strict=True):
             if len(points := torch.cat(parts)):
                 codebook.copy_(cluster(points, len(codebook), self.rng))
