@@ -40,7 +40,9 @@ def load(name: str, folder: Path | None, part: str = "test") -> Split:
     if "/" in name:
         name, size = name.split("/")
         whole = load(name, folder, part)
-        X, _, y, _ = train_test_split(*whole[:2], train_size=int(size), stratify=whole.y_train, random_state=0)
+        X, _, y, _ = train_test_split(
+            *whole[:2], train_size=int(size), stratify=whole.y_train, random_state=0
+        )
         return whole._replace(X_train=X, y_train=y)
     if name in UCR32 or name in IRREGULAR:
         return Split(*_archive_part(name, folder, "TRAIN"), *_archive_part(name, folder, "TEST"))

@@ -72,7 +72,10 @@ def binary_addition(length, rng):
 
 
 def measure_tagging(dataset, model, seed, folder):
-    task, rng = {"parity": running_parity, "addition": binary_addition}[dataset], np.random.default_rng(seed)
+    task, rng = (
+        {"parity": running_parity, "addition": binary_addition}[dataset],
+        np.random.default_rng(seed),
+    )
     train = zip(*(task(rng.integers(1, 21), rng) for _ in range(500)), strict=True)
     test = zip(*(task(200, rng) for _ in range(200)), strict=True)
     tagger = VQRNNTagger(random_state=seed).fit(*map(list, train))

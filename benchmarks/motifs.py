@@ -12,9 +12,13 @@ from protoseq.datasets import make_planted_series, make_planted_tokens
 
 GENERATORS = {
     "series": lambda seed: make_planted_series(400, random_state=seed),
-    "series-4-classes": lambda seed: make_planted_series(400, n_classes=4, length=300, random_state=seed),
+    "series-4-classes": lambda seed: make_planted_series(
+        400, n_classes=4, length=300, random_state=seed
+    ),
     "tokens": lambda seed: make_planted_tokens(800, random_state=seed),
-    "tokens-4-classes": lambda seed: make_planted_tokens(800, n_classes=4, length=200, random_state=seed),
+    "tokens-4-classes": lambda seed: make_planted_tokens(
+        800, n_classes=4, length=200, random_state=seed
+    ),
 }
 
 
@@ -57,7 +61,9 @@ def measure_motifs(dataset, model, seed, folder):
         if model == "occlusion":
             found = occlusion_spans(estimator, split.X_test, width)
         else:
-            found = [(e.matches[0].start, e.matches[0].stop) for e in estimator.explain(split.X_test)]
+            found = [
+                (e.matches[0].start, e.matches[0].stop) for e in estimator.explain(split.X_test)
+            ]
         seconds = time.perf_counter() - start
     accuracy = np.mean(predictions == split.y_test)
     return {"accuracy": accuracy, "hits": hit_rate(found, planted), "explain_s": seconds}

@@ -56,9 +56,13 @@ class NetworkPeer(ClassifierMixin, BaseEstimator):
         else:
             self.scaling_ = X.mean(), X.std()
             reading, n_inputs = nn.Identity(), self.encode(X[:1])[0].shape[2]
-        self.network_ = nn.ModuleList([reading, self.module(n_inputs, len(self.classes_), self.filter_sizes)])
+        self.network_ = nn.ModuleList(
+            [reading, self.module(n_inputs, len(self.classes_), self.filter_sizes)]
+        )
         optimizer = torch.optim.Adam(self.network_.parameters(), fused=True)
-        schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, total_steps=self.n_steps, pct_start=0.1)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, 1e-2, total_steps=self.n_steps, pct_start=0.1
+        )
         inputs, lengths = self.encode(X)
         for _ in range(self.n_steps):
             rows = torch.randint(len(codes), (min(_BATCH_SIZE, len(codes)),))
@@ -100,4 +104,4 @@ class NetworkPeer(ClassifierMixin, BaseEstimator):
     def _tokens(self, text):
         if not self.has_words_:
             return text
-        return [word.strip(".,!\"()") or word for word in text.lower().split()]
+        return [word.strip('.,!"()') or word for word in text.lower().split()]

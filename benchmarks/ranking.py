@@ -31,7 +31,9 @@ def measure_in_sktime(dataset, model, seed, folder):
     official = PredefinedSplit(np.repeat([-1, 0], [len(split.y_train), len(split.y_test)]))
     benchmark = ClassificationBenchmark()
     is_sktimes = model in SKTIME_MODELS
-    benchmark.add_estimator(sktime_model(model, seed) if is_sktimes else make_model(model, split, seed))
+    benchmark.add_estimator(
+        sktime_model(model, seed) if is_sktimes else make_model(model, split, seed)
+    )
     benchmark.add_task(lambda: (X, y), official, [accuracy_score], error_score="raise")
     return {"accuracy": benchmark.run()["accuracy_score_mean"].item()}
 

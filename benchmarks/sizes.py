@@ -18,6 +18,8 @@ def measure_prototype_count(dataset, model, seed, folder):
     """The paper's Fig. 4, scored on a held-out fifth of the training cases."""
     split, counts = load(dataset, folder), [1, 2, 5, 10, 20]
     held_out = StratifiedShuffleSplit(1, test_size=0.2, random_state=seed)
-    search = GridSearchCV(make_model(model, split, seed), {"n_prototypes": counts}, cv=held_out, refit=False)
+    search = GridSearchCV(
+        make_model(model, split, seed), {"n_prototypes": counts}, cv=held_out, refit=False
+    )
     scores = search.fit(split.X_train, split.y_train).cv_results_["mean_test_score"]
     return {f"count_{count}": score for count, score in zip(counts, scores, strict=True)}

@@ -79,7 +79,9 @@ def against(peer, datasets, timing):
             for side, model in enumerate(["scnpro", peer]):
                 result = fit_and_predict(model, split, 0)
                 seconds[side] += result[timing]
-                accuracy[side] += scores(split.y_test, np.asarray(result["predictions"]))["accuracy"]
+                accuracy[side] += scores(split.y_test, np.asarray(result["predictions"]))[
+                    "accuracy"
+                ]
         ours, theirs = accuracy / len(datasets)
         return ratio(*seconds) | {"our_accuracy": ours, "peer_accuracy": theirs}
 

@@ -28,7 +28,9 @@ def grid(datasets, models, n_seeds=1):
 def tomita(noise, n_seeds):
     languages = [f"tomita{language}-{noise}%" for language in range(1, 8)]
     others = ["vqrnn-unmerged", "slides", "rpni", "gru"] if noise < 20 else []
-    return Suite(measure_tomita, grid(languages, ["vqrnn"], n_seeds) + grid(languages, others), True)
+    return Suite(
+        measure_tomita, grid(languages, ["vqrnn"], n_seeds) + grid(languages, others), True
+    )
 
 
 def all_suites(folder):
@@ -37,7 +39,8 @@ def all_suites(folder):
     ablation = ["no-clustering", "no-evidence", "no-diversity"]
     accuracy = {
         "ucr32": grid(UCR32, ["scnpro"], 3) + grid(UCR32, ["vqrnn", "minirocket", "rdst", "gru"]),
-        "multivariate": grid(MULTIVARIATE, ["scnpro"], 3) + grid(MULTIVARIATE, ["minirocket", "rdst"]),
+        "multivariate": grid(MULTIVARIATE, ["scnpro"], 3)
+        + grid(MULTIVARIATE, ["minirocket", "rdst"]),
         "irregular": grid(IRREGULAR, ["scnpro", "vqrnn"]),
         "ecg": grid(["mitbih", "mitbih-patients"], ["scnpro", "minirocket"])
         + grid(["mitbih"], ["cnn", "vqrnn-64", "vqrnn-64-unquantised", "gru"]),
@@ -52,7 +55,9 @@ def all_suites(folder):
         "departures": grid(UCR32[1::4], [*departures, "cnn"]),
     }
     pooled = {"ucr32", "multivariate", "departures"}
-    suites = {name: Suite(measure_accuracy, jobs, name in pooled) for name, jobs in accuracy.items()}
+    suites = {
+        name: Suite(measure_accuracy, jobs, name in pooled) for name, jobs in accuracy.items()
+    }
     languages, ranked = mlregtest_names(folder), ["scnpro", "vqrnn", *SKTIME_MODELS]
     return suites | {
         "tomita-clean": tomita(0, 10),
@@ -62,7 +67,9 @@ def all_suites(folder):
         "tagging": Suite(measure_tagging, grid(["parity", "addition"], ["tagger"], 3)),
         "motifs": Suite(
             measure_motifs,
-            grid(GENERATORS, ["scnpro"], 3) + grid(GENERATORS, ["occlusion"]) + grid(list(GENERATORS)[:2], ["rdst"]),
+            grid(GENERATORS, ["scnpro"], 3)
+            + grid(GENERATORS, ["occlusion"])
+            + grid(list(GENERATORS)[:2], ["rdst"]),
         ),
         "pruning": Suite(measure_pruning, grid(UCR32, ["scnpro"]), True),
         "prototype-count": Suite(measure_prototype_count, grid(["mitbih/10000"], ["paper"])),

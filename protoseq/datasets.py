@@ -1,6 +1,5 @@
 """Generated data whose right answers are known."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,7 +10,6 @@ from protoseq.estimator.parameters import (
     Rule,
     check_parameters,
     is_number,
-    one_of,
     private_generator,
     whole,
 )

@@ -46,7 +46,9 @@ def nearest_segments(model: Any, X: Any, *, n_nearest: int = 5) -> pd.DataFrame:
         values, matches = explanation.case.values, {m.prototype: m for m in explanation.matches}
         for rank, prototype in np.argwhere(ranked == case):
             start, stop = matches[prototype].start, matches[prototype].stop
-            segment = values[:, start:stop] if isinstance(values, np.ndarray) else values[start:stop]
+            segment = (
+                values[:, start:stop] if isinstance(values, np.ndarray) else values[start:stop]
+            )
             text = written(explanation.case, start, stop)["text"]
             similarity = matches[prototype].similarity
             rows[prototype, rank] = (prototype, case, start, stop, similarity, segment, text)

@@ -86,7 +86,9 @@ def load(path: str | os.PathLike[str]) -> Any:
             raise
         # Damage can surface in the zip reader, the JSON parser or the model, as almost anything.
         except Exception as error:
-            raise ValueError(f"Cannot load {os.fspath(path)} as a protoseq model: {error}") from error
+            raise ValueError(
+                f"Cannot load {os.fspath(path)} as a protoseq model: {error}"
+            ) from error
 
 
 def write_atomically(path: str | os.PathLike[str], content: bytes) -> None:
@@ -143,7 +145,9 @@ def _storable_parameters(state: dict[str, Any]) -> dict[str, Any]:
         )
     for name, fallback in _FALLBACKS.items():
         if not _is_storable(parameters.get(name)):
-            message = f"save cannot store {name}, and writes {fallback!r}. Prediction is unaffected."
+            message = (
+                f"save cannot store {name}, and writes {fallback!r}. Prediction is unaffected."
+            )
             warnings.warn(message, stacklevel=3)
             parameters[name] = fallback
     return parameters

@@ -22,13 +22,19 @@ def random_automaton(seed, n_states=None):
     rng = np.random.default_rng(seed)
     n_states = n_states or rng.integers(1, 12)
     proba = rng.dirichlet([4, 1, 1], size=n_states)
-    return Automaton("ab", rng.integers(n_states, size=(n_states, 2)), proba, start=rng.integers(n_states))
+    return Automaton(
+        "ab", rng.integers(n_states, size=(n_states, 2)), proba, start=rng.integers(n_states)
+    )
 
 
 def as_aalpy(automaton):
     order = sorted(range(automaton.n_states), key=lambda state: state != automaton.start)
-    edges = [dict(zip(automaton.alphabet, map(str, row), strict=True)) for row in automaton.transitions]
-    return MooreMachine.from_state_setup({str(s): (int(automaton.labels[s]), edges[s]) for s in order})
+    edges = [
+        dict(zip(automaton.alphabet, map(str, row), strict=True)) for row in automaton.transitions
+    ]
+    return MooreMachine.from_state_setup(
+        {str(s): (int(automaton.labels[s]), edges[s]) for s in order}
+    )
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -52,7 +58,9 @@ def test_language_equivalence_agrees_with_aalpy():
 def test_predict_agrees_with_run_on_every_container():
     automaton = random_automaton(3, 9)
     words = ["".join(word) for n in range(6) for word in product("abz", repeat=n)]
-    assert_array_equal(automaton.predict(words), [automaton.labels[automaton.run(w)[-1]] for w in words])
+    assert_array_equal(
+        automaton.predict(words), [automaton.labels[automaton.run(w)[-1]] for w in words]
+    )
     numbered = Automaton([5, 2], automaton.transitions, automaton.proba, start=automaton.start)
     matrix = np.random.default_rng(0).choice([5, 2, 9], size=(50, 8))
     assert_array_equal(numbered.predict(matrix), numbered.predict(matrix.tolist()))
@@ -75,8 +83,12 @@ def test_json_and_pickle_give_back_an_equal_automaton(kind):
 def test_damaged_json_is_refused_or_still_a_working_automaton():
     text, rng = random_automaton(0, 3).to_json(), np.random.default_rng(0)
     junk = [None, -1, 1.5, "x", [], [[]], {}, [[0, 1], [2]], [None] * 3, 10**30, True, [[9, 9]] * 3]
-    damaged = [json.dumps(json.loads(text) | {key: bad}) for key in json.loads(text) for bad in junk]
-    damaged += [text[:cut] + str(rng.choice(list('-9[]",'))) + text[cut + 1 :] for cut in range(len(text))]
+    damaged = [
+        json.dumps(json.loads(text) | {key: bad}) for key in json.loads(text) for bad in junk
+    ]
+    damaged += [
+        text[:cut] + str(rng.choice(list('-9[]",'))) + text[cut + 1 :] for cut in range(len(text))
+    ]
     n_refused = 0
     for candidate in [*damaged, "", "[]", "[" * 100_000, b"\xff"]:
         try:
@@ -94,7 +106,9 @@ def test_damaged_json_is_refused_or_still_a_working_automaton():
 @pytest.mark.parametrize("symbol", ["<b>", 'say "hi"', "back\\", "\\N", "a\nb", "&amp;", "\u4e2d"])
 def test_graphviz_shows_odd_symbols_as_written(symbol):
     dot = Automaton([symbol], [[0]], [[1.0]], [symbol]).to_dot()
-    svg = subprocess.run(["dot", "-Tsvg"], input=dot.encode(), capture_output=True, check=True).stdout
+    svg = subprocess.run(
+        ["dot", "-Tsvg"], input=dot.encode(), capture_output=True, check=True
+    ).stdout
     assert symbol.replace("\n", "\\n") in [node.text for node in ElementTree.fromstring(svg).iter()]
 
 
@@ -129,7 +143,9 @@ TOMITA = {
 @pytest.mark.parametrize("language", TOMITA)
 def test_generated_tomita_labels_follow_the_definitions(language):
     words = ["".join(word) for n in range(10) for word in product("01", repeat=n)]
-    assert_array_equal(tomita_automaton(language).predict(words), list(map(TOMITA[language], words)))
+    assert_array_equal(
+        tomita_automaton(language).predict(words), list(map(TOMITA[language], words))
+    )
     X, y = make_tomita(language, 200, label_noise=0.1, random_state=0)
     assert (y != list(map(TOMITA[language], X))).sum() == 20
     assert 0.4 < y.mean() < 0.65

@@ -26,13 +26,21 @@ def read_only(array):
 
 
 def multi_index(panel):
-    frames = {f"case {n:02}": pd.DataFrame(case.T).add_prefix("lead") for n, case in enumerate(panel)}
+    frames = {
+        f"case {n:02}": pd.DataFrame(case.T).add_prefix("lead") for n, case in enumerate(panel)
+    }
     return pd.concat(frames)
 
 
 SERIES = {
-    **{name: lambda X, name=name: X.astype(name) for name in ("float16", "float32", "int16", "uint8", ">f8", "object")},
-    **{name: lambda X, name=name: pd.DataFrame(X).astype(name) for name in ("Int64", "Float32", "double[pyarrow]", "category")},
+    **{
+        name: lambda X, name=name: X.astype(name)
+        for name in ("float16", "float32", "int16", "uint8", ">f8", "object")
+    },
+    **{
+        name: lambda X, name=name: pd.DataFrame(X).astype(name)
+        for name in ("Int64", "Float32", "double[pyarrow]", "category")
+    },
     "fortran": np.asfortranarray,
     "negative strides": lambda X: X[::-1, ::-1].copy()[::-1, ::-1],
     "read-only": read_only,
@@ -53,7 +61,10 @@ TEXTS = {
     "column": lambda X: np.array(X)[:, None],
     "tuple": tuple,
     "frame": lambda X: pd.DataFrame({"text": X}),
-    **{name: lambda X, name=name: pd.Series(X, index=range(len(X), 0, -1), dtype=name) for name in ("object", "string[pyarrow]", "category")},
+    **{
+        name: lambda X, name=name: pd.Series(X, index=range(len(X), 0, -1), dtype=name)
+        for name in ("object", "string[pyarrow]", "category")
+    },
     "polars series": pl.Series,
     "polars frame": lambda X: pl.DataFrame({"text": X}),
 }
@@ -94,7 +105,9 @@ def test_a_memory_map_is_read_in_place(reference, tmp_path):
 def test_text_containers(model, container):
     texts, y = data("text")
     X = TEXTS[container](texts)
-    assert_array_equal(make(model, "text").fit(X, y).predict_proba(X), fitted(model, "text").predict_proba(texts))
+    assert_array_equal(
+        make(model, "text").fit(X, y).predict_proba(X), fitted(model, "text").predict_proba(texts)
+    )
 
 
 @pytest.mark.parametrize("container", ["array", "frame", "category", "polars series"])
@@ -122,13 +135,17 @@ def test_a_padded_integer_matrix_equals_its_lists(model):
 
 @both
 @pytest.mark.parametrize(
-    "spell", [str.lower, Seq, lambda s: s + "*", lambda s: f"{s[:10]}\r\n{s[10:]}\n"], ids=["lower", "Seq", "stop", "wrapped"]
+    "spell",
+    [str.lower, Seq, lambda s: s + "*", lambda s: f"{s[:10]}\r\n{s[10:]}\n"],
+    ids=["lower", "Seq", "stop", "wrapped"],
 )
 def test_protein_spellings(model, spell):
     (X, y), clf = data("protein"), fitted(model, "protein")
     spelled = list(map(spell, X))
     assert_array_equal(clf.predict_proba(spelled), clf.predict_proba(X))
-    assert_array_equal(make(model, "protein").fit(spelled, y).predict_proba(X), clf.predict_proba(X))
+    assert_array_equal(
+        make(model, "protein").fit(spelled, y).predict_proba(X), clf.predict_proba(X)
+    )
 
 
 @both
@@ -136,7 +153,9 @@ def test_protein_spellings(model, spell):
 def test_units_do_not_matter(model, offset, scale):
     X, y = data("series")
     clf = make(model, "series").fit(offset + scale * X, y)
-    assert_allclose(clf.predict_proba(offset + scale * X), fitted(model, "series").predict_proba(X), atol=0.02)
+    assert_allclose(
+        clf.predict_proba(offset + scale * X), fitted(model, "series").predict_proba(X), atol=0.02
+    )
 
 
 @both
@@ -155,7 +174,9 @@ def test_panels_keep_their_names_and_can_be_split_by_case():
     prototypes = make("scnpro", "channels").fit(panel, y).prototypes_
     assert prototypes.channel_names == ("lead0", "lead1")
     assert all(p.sample_id == f"case {p.sample_index:02}" for p in prototypes)
-    assert_array_equal(*(cross_val_score(make("scnpro", "channels"), c, y, cv=2) for c in (as_cases(panel), X)))
+    assert_array_equal(
+        *(cross_val_score(make("scnpro", "channels"), c, y, cv=2) for c in (as_cases(panel), X))
+    )
 
 
 @both

@@ -19,13 +19,22 @@ from tests.test_guarantees import (
 def test_every_guarantee_survives_pruning_and_editing(model, kind, tmp_path):
     clf, (X, y) = fitted(model, kind), data(kind)
     before = clf.predict_proba(X)
-    case = int(np.argmax([len(case) * (np.sum(label) > 0 if y.ndim == 2 else 1) for case, label in zip(X, y, strict=True)]))
+    case = int(
+        np.argmax(
+            [
+                len(case) * (np.sum(label) > 0 if y.ndim == 2 else 1)
+                for case, label in zip(X, y, strict=True)
+            ]
+        )
+    )
     addition = (case, 0, 2, 1 if y.ndim == 2 else y[case])
     pruned = clf.prune(X, y, n_keep=2)
     edited = pruned.edit_prototypes(X, y, drop=[0], add=[addition])
 
     assert set(Counter(p.label for p in pruned.prototypes_).values()) == {2}
-    assert [p.source for p in edited.prototypes_] == ["fit"] * (len(pruned.prototypes_) - 1) + ["edit"]
+    assert [p.source for p in edited.prototypes_] == ["fit"] * (len(pruned.prototypes_) - 1) + [
+        "edit"
+    ]
     added = edited.prototypes_[-1]
     assert (added.sample_index, added.start, added.stop, added.label) == addition
     assert_prototypes_are_real(edited, X, y)

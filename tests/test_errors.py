@@ -75,7 +75,9 @@ def test_every_parameter_refuses_nonsense_by_name(kind):
     for name in kind().get_params():
         for value in (object(), float("nan"), -2.5, *(["nonsense"] * (name != "pad_token"))):
             with pytest.raises(ValueError, match=name):
-                kind(**{name: value}).fit(np.eye(3), np.eye(3) if kind is VQRNNTagger else [0, 1, 0])
+                kind(**{name: value}).fit(
+                    np.eye(3), np.eye(3) if kind is VQRNNTagger else [0, 1, 0]
+                )
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,9 @@ def test_the_automaton_gives_the_predictions(model, kind):
     assert_array_equal(automaton.predict(encoded), clf.predict(X))
     assert_array_equal(automaton.minimize().predict(encoded), clf.predict(X))
     assert ((automaton.proba > 0) & (automaton.proba < 1)).all()
-    for symbols, explanation, proba in zip(encoded, clf.explain(X), clf.predict_proba(X), strict=True):
+    for symbols, explanation, proba in zip(
+        encoded, clf.explain(X), clf.predict_proba(X), strict=True
+    ):
         assert_array_equal(explanation.states, automaton.run(symbols))
         assert_array_equal(explanation.confidence, automaton.proba[explanation.states])
         assert_array_equal(explanation.proba, proba)
@@ -138,7 +140,11 @@ def test_a_result_ignores_the_other_cases_and_padding(model, kind):
 @every_model
 def test_one_seed_gives_one_model_and_leaves_global_state_alone(model, kind):
     def global_state():
-        generators = (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
+        generators = (
+            random.getstate(),
+            np.random.get_state()[1].tolist(),
+            np.random.get_state()[2],
+        )
         threads = (torch.get_num_threads(), [pool["num_threads"] for pool in threadpool_info()])
         return generators, torch.get_rng_state().tolist(), threads
 
@@ -154,7 +160,10 @@ def test_one_seed_gives_one_model_and_leaves_global_state_alone(model, kind):
 @pytest.mark.parametrize("model", BOTH)
 def test_another_seed_gives_another_model(model):
     X, y = data("series")
-    assert make(model, "series", random_state=1).fit(X, y).prototypes_ != fitted(model, "series").prototypes_
+    assert (
+        make(model, "series", random_state=1).fit(X, y).prototypes_
+        != fitted(model, "series").prototypes_
+    )
 
 
 @pytest.mark.parametrize("kind", ["series", "text"])

@@ -20,7 +20,9 @@ defaults = pytest.mark.parametrize("kind", [SCNProClassifier, VQRNNClassifier])
 def test_tslearn_277_short_ragged_series_as_a_list_or_padded(kind):
     cases = [[1, 2, 3, 4], [1, 2, 3], [2, 5, 6, 7, 8, 9]]
     padded = np.array([case + [np.nan] * (6 - len(case)) for case in cases])
-    first, second = (kind(random_state=0).fit(X, [0, 0, 1]).predict_proba(X) for X in (cases, padded))
+    first, second = (
+        kind(random_state=0).fit(X, [0, 0, 1]).predict_proba(X) for X in (cases, padded)
+    )
     assert np.isfinite(first).all()
     assert_array_equal(first, second)
 
@@ -35,14 +37,19 @@ def test_sktime_3649_one_step_beside_fourteen_thousand(model):
 
 @both
 def test_skorch_605_ragged_integer_ids_in_a_search(model):
-    search = GridSearchCV(make(model, "events"), {"n_prototypes": [2, 3]}, cv=2, error_score="raise")
+    search = GridSearchCV(
+        make(model, "events"), {"n_prototypes": [2, 3]}, cv=2, error_score="raise"
+    )
     assert np.isfinite(search.fit(*data("events")).best_score_)
 
 
 def test_pyts_157_every_pattern_has_a_real_place():
     clf, (X, _) = fitted("scnpro", "ragged"), data("ragged")
     lengths = np.array([len(case) for case in X])
-    for frame, rows in ((clf.prototypes_.to_frame(), "sample_index"), (clf.explain(X).to_frame(), "case")):
+    for frame, rows in (
+        (clf.prototypes_.to_frame(), "sample_index"),
+        (clf.explain(X).to_frame(), "case"),
+    ):
         assert ((frame["start"] >= 0) & (frame["start"] < frame["stop"])).all()
         assert (frame["stop"] <= lengths[frame[rows]]).all()
 
@@ -79,7 +86,9 @@ def test_vector_quantize_205_many_codes_tiny_batches_and_padding(cell):
     lists = [[1] * (n % 3) + [2 + n % 2] for n in range(12)]
     padded = np.array([case + [0] * (40 - len(case)) for case in lists])
     settings = {"n_prototypes": 64, "batch_size": 2, "cell": cell, "pad_token": 0, "max_epochs": 12}
-    first, second = (make("vqrnn", "events", **settings).fit(X, np.arange(12) % 2) for X in (lists, padded))
+    first, second = (
+        make("vqrnn", "events", **settings).fit(X, np.arange(12) % 2) for X in (lists, padded)
+    )
     assert first.automaton_ == second.automaton_
     assert 0 not in first.automaton_.alphabet
     assert (first.state_usage_ > 0).all()

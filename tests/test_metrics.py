@@ -14,11 +14,16 @@ def test_prototype_quality(kind):
     clf, (X, y) = fitted("scnpro", kind), data(kind)
     quality, similarities = metrics.prototype_quality(clf, X, y, n_nearest=4), clf.transform(X)
     for number, row in quality.iterrows():
-        column, is_own = similarities[:, number], y[:, int(row["label"])] > 0 if y.ndim == 2 else y == row["label"]
+        column, is_own = (
+            similarities[:, number],
+            y[:, int(row["label"])] > 0 if y.ndim == 2 else y == row["label"],
+        )
         nearest = sorted(range(len(y)), key=lambda case, column=column: -column[case])[:4]
         assert row["purity"] == is_own[nearest].mean()
         assert row["coverage"] == np.mean(column[is_own] > np.percentile(column[~is_own], 95))
-        assert row["redundancy"] == pytest.approx(np.delete(np.corrcoef(similarities.T)[number], number).max())
+        assert row["redundancy"] == pytest.approx(
+            np.delete(np.corrcoef(similarities.T)[number], number).max()
+        )
 
 
 def test_nearest_segments_are_real_and_ordered():
@@ -36,7 +41,12 @@ def test_deciding_matches_is_the_fewest_that_beat_every_rival():
     def decides(explanation, count):
         own, rows = explanation.prediction, [match.contribution for match in explanation.matches]
         return all(
-            sum(row[own] - row[rival] for n, row in enumerate(rows) if n < count or row[own] < row[rival]) > 0
+            sum(
+                row[own] - row[rival]
+                for n, row in enumerate(rows)
+                if n < count or row[own] < row[rival]
+            )
+            > 0
             for rival in {0, 1, 2} - {own}
         )
 
@@ -71,7 +81,11 @@ def test_planted_motifs_lie_where_the_spans_say():
     X, y, spans = make_planted_series(20, noise=0, random_state=0)
     motifs = np.array([case[start:stop] for case, (start, stop) in zip(X, spans, strict=True)])
     assert np.square(motifs).sum() == pytest.approx(np.square(X).sum())
-    assert len(np.unique(motifs, axis=0)) == len(np.unique(np.column_stack([motifs, y]), axis=0)) == 2
+    assert (
+        len(np.unique(motifs, axis=0)) == len(np.unique(np.column_stack([motifs, y]), axis=0)) == 2
+    )
     X, y, spans = make_planted_tokens(40, random_state=0)
-    motifs = np.array([list(case[start:stop]) for case, (start, stop) in zip(X, spans, strict=True)])
+    motifs = np.array(
+        [list(case[start:stop]) for case, (start, stop) in zip(X, spans, strict=True)]
+    )
     assert max((motifs[y == 0] != motifs[y == 0][0]).sum(axis=1)) <= 2

@@ -36,7 +36,9 @@ def with_markup(model):
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_every_view_works_on_every_input_without_the_model(model, kind):
     clf, style = fitted(model, kind), dict(rcParams)
-    explanations, prototypes = pickle.loads(pickle.dumps((clf.explain(data(kind)[0]), clf.prototypes_)))
+    explanations, prototypes = pickle.loads(
+        pickle.dumps((clf.explain(data(kind)[0]), clf.prototypes_))
+    )
     # Case 4 is the empty text, or the series of one step.
     for explanation in explanations[3:5]:
         heading = repr(explanation).splitlines()[0]
@@ -45,14 +47,24 @@ def test_every_view_works_on_every_input_without_the_model(model, kind):
     assert any(text.startswith("Class ") for text in texts_of(prototypes.plot(top=2)))
     assert str(len(prototypes)) in prototypes._repr_html_()
     assert "case" in prototypes[0]._repr_html_()
-    assert sum(len(points.get_offsets()) for panel in prototypes.plot_latent().child_axes for points in panel.collections) == len(prototypes)
+    assert sum(
+        len(points.get_offsets())
+        for panel in prototypes.plot_latent().child_axes
+        for points in panel.collections
+    ) == len(prototypes)
     assert dict(rcParams) == style
 
 
 @both
 def test_plots_draw_on_the_given_axes(model):
     clf, (X, _) = fitted(model, "series"), data("series")
-    draws = [clf.explain(X)[0].plot, clf.prototypes_.plot, clf.prototypes_[1].plot, clf.prototypes_.plot_latent, lambda ax: plots.plot_history(clf, ax)]
+    draws = [
+        clf.explain(X)[0].plot,
+        clf.prototypes_.plot,
+        clf.prototypes_[1].plot,
+        clf.prototypes_.plot_latent,
+        lambda ax: plots.plot_history(clf, ax),
+    ]
     figure, axes = pyplot.subplots(len(draws))
     for draw, ax in zip(draws, axes, strict=True):
         assert draw(ax) is ax
@@ -90,7 +102,9 @@ def test_residues_are_aligned_with_matches_and_mismatches_marked():
 def test_confidence_is_drawn_step_by_step():
     explanation = fitted("vqrnn", "text").explain(["The food was awful"])[0]
     ax = explanation.plot()
-    assert_array_equal(ax.lines[0].get_ydata(), explanation.confidence[:, explanation.proba.argmax()])
+    assert_array_equal(
+        ax.lines[0].get_ydata(), explanation.confidence[:, explanation.proba.argmax()]
+    )
     assert [label.get_text() for label in ax.get_xticklabels()] == ["The", "food", "was", "awful"]
     assert f"{explanation.states[0]} (start)" in " ".join(texts_of(explanation.plot_path()))
 
@@ -109,7 +123,9 @@ def test_nearest_segments_and_history_are_drawn():
     prototype, nearest, *others = plots.plot_nearest(clf, X, [4], n_nearest=2).child_axes
     assert_array_equal(prototype.lines[0].get_ydata(), nearest.lines[0].get_ydata())
     assert len(others) == 1
-    assert list(plots.plot_history(clf).lines[0].get_ydata()) == [row["train_loss"] for row in clf.history_]
+    assert list(plots.plot_history(clf).lines[0].get_ydata()) == [
+        row["train_loss"] for row in clf.history_
+    ]
 
 
 def test_a_taggers_explanation_is_shown_too():

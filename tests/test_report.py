@@ -52,11 +52,23 @@ def test_a_browser_shows_markup_as_text_and_opens_cases(model, tmp_path):
         assert X[-1] in last.inner_text()
         assert all(word in page.inner_text("body") for word in MARKUP)
         assert page.locator("script").count() == 0
-        assert ([url for url in requests if not url.startswith("data:")], problems) == ([path.as_uri()], [])
+        assert ([url for url in requests if not url.startswith("data:")], problems) == (
+            [path.as_uri()],
+            [],
+        )
 
 
 def test_the_demo_prints_its_accuracy_and_writes_its_files(tmp_path):
-    printed = run_python("import runpy; runpy.run_module('protoseq', run_name='__main__')", "--out", tmp_path)
-    assert [float(score) > 0.95 for score in re.findall(r"accuracy.*: (\S+)", printed)] == [True, True]
+    printed = run_python(
+        "import runpy; runpy.run_module('protoseq', run_name='__main__')", "--out", tmp_path
+    )
+    assert [float(score) > 0.95 for score in re.findall(r"accuracy.*: (\S+)", printed)] == [
+        True,
+        True,
+    ]
     assert "Automaton(4 states" in printed
-    assert {file.name for file in tmp_path.iterdir()} == {"automaton.png", "explanation.png", "report.html"}
+    assert {file.name for file in tmp_path.iterdir()} == {
+        "automaton.png",
+        "explanation.png",
+        "report.html",
+    }

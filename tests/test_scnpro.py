@@ -13,7 +13,10 @@ def test_defaults_learn_a_planted_motif_and_cite_it(generate):
     clf = SCNProClassifier(random_state=0).fit(X[:250], y[:250])
     assert clf.score(X[250:], y[250:]) >= 0.95
     tops = [explanation.matches[0] for explanation in clf.explain(X[250:])]
-    hits = [m.start < stop and m.stop > start for m, (start, stop) in zip(tops, spans[250:], strict=True)]
+    hits = [
+        m.start < stop and m.stop > start
+        for m, (start, stop) in zip(tops, spans[250:], strict=True)
+    ]
     assert np.mean(hits) >= 0.9
     assert len(clf.prototypes_) <= 50 * 2
 
@@ -26,7 +29,8 @@ def test_the_papers_method_learns():
 
 
 @pytest.mark.parametrize(
-    ("task", "sizes", "count"), [("text", (3, 4, 5), 30), ("ecg", (30, 50), 20), ("protein", (10, 30), 5)]
+    ("task", "sizes", "count"),
+    [("text", (3, 4, 5), 30), ("ecg", (30, 50), 20), ("protein", (10, 30), 5)],
 )
 def test_from_paper_sets_the_papers_settings(task, sizes, count):
     clf = SCNProClassifier.from_paper(task)
@@ -46,7 +50,13 @@ def test_no_segment_repeats_while_the_data_offers_another(model):
     X = ["a b c"] * 200 + ["a b d", "a b e", "x y z"] + ["p q r"] * 20
     settings = {"filter_sizes": (3,), "n_layers": 1, "dilation": 1, "n_prototypes": 4}
     clf = make(model, "text", **settings).fit(X, [0] * 203 + [1] * 20)
-    assert sorted(p.text for p in clf.prototypes_) == ["a b c", "a b d", "a b e", *["p q r"] * 4, "x y z"]
+    assert sorted(p.text for p in clf.prototypes_) == [
+        "a b c",
+        "a b d",
+        "a b e",
+        *["p q r"] * 4,
+        "x y z",
+    ]
 
 
 def test_matches_are_ordered_by_their_lead_over_the_runner_up():
@@ -81,7 +91,9 @@ def test_a_label_with_no_positive_case_gets_no_prototype():
 def test_pretrained_vectors_carry_meaning_to_a_word_with_no_useful_label():
     vectors = {"fine": [1, 0, 0], "superb": [1, 0, 0], "poor": [0, 1, 0], "dire": [0, 1, 0]}
     X = ["it was fine", "it was poor"] * 20 + ["superb dire"] * 2
-    clf = SCNProClassifier(embeddings=vectors, filter_sizes=(1,), random_state=0).fit(X, [1, 0] * 21)
+    clf = SCNProClassifier(embeddings=vectors, filter_sizes=(1,), random_state=0).fit(
+        X, [1, 0] * 21
+    )
     assert clf.embedding_dim_ == 3
     assert_array_equal(clf.predict(["it was superb", "it was dire"]), [1, 0])
 
@@ -92,10 +104,18 @@ def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch)
         ("scnpro", "protein", "".join(data("protein")[0])),
         ("paper", "protein", "".join(data("protein")[0])),
     ]:
-        whole = fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
+        whole = (
+            fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
+        )
         with monkeypatch.context() as patch:
             patch.setattr("protoseq.scnpro.scanning.NUMBERS_PER_CHUNK", 2_000)
-            pieces = fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
+            pieces = (
+                fitted(model, kind)
+                .explain([case])[0]
+                .to_frame()
+                .set_index("prototype")
+                .sort_index()
+            )
         assert_allclose(pieces["similarity"], whole["similarity"], atol=1e-6)
         # Windows that tie may swap.
         assert (pieces["start"] == whole["start"]).mean() > 0.9

@@ -36,7 +36,9 @@ def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation):
     X, y = data("channels", 12)
     shape = {"filter_sizes": (3, 5), "n_layers": n_layers, "dilation": dilation, "n_prototypes": 3}
     clf = SCNProClassifier.from_paper("ecg", max_epochs=1, random_state=0, **shape).fit(X, y)
-    assert {p.stop - p.start for p in clf.prototypes_} == {n_layers * dilation * w + 1 for w in (2, 4)}
+    assert {p.stop - p.start for p in clf.prototypes_} == {
+        n_layers * dilation * w + 1 for w in (2, 4)
+    }
     network = PrototypeNetwork(clf.net_.module_.to_state()).double()
     x, y, settings = draw(12, 2, 40), torch.from_numpy(y), (0.1, 0.2, 0.3, 3.0)
 
@@ -52,7 +54,10 @@ def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation):
 @pytest.mark.parametrize("shape", [(5, 1, 3), (7, 9, 4), (40, 300, 60)])
 def test_matching_skips_masked_windows(shape):
     n_cases, n_windows, n_prototypes = shape
-    latent, prototypes = draw(n_cases, n_windows, 6).requires_grad_(), draw(n_prototypes, 6, seed=1).requires_grad_()
+    latent, prototypes = (
+        draw(n_cases, n_windows, 6).requires_grad_(),
+        draw(n_prototypes, 6, seed=1).requires_grad_(),
+    )
     valid = draw(n_cases, n_windows, seed=2) > 0
     valid[0], valid[1] = False, True
     distances, winners = nearest_windows(latent, valid, prototypes)
@@ -60,7 +65,9 @@ def test_matching_skips_masked_windows(shape):
     expected = every.masked_fill(~valid[:, :, None], torch.inf).min(dim=1)
     assert_allclose(distances.detach(), expected.values.detach(), atol=1e-10)
     assert torch.equal(winners, expected.indices)
-    scores = [(-d).exp().mul(draw(n_cases, n_prototypes)).sum() for d in (distances, expected.values)]
+    scores = [
+        (-d).exp().mul(draw(n_cases, n_prototypes)).sum() for d in (distances, expected.values)
+    ]
     assert_same_gradients(*scores, [latent, prototypes])
 
 

@@ -35,7 +35,10 @@ def test_a_parallel_search_matches_a_serial_one_and_is_explained(model, kind):
     pipeline = make_pipeline(step, make(model, kind))
     grid = {f"{pipeline.steps[-1][0]}__n_prototypes": [2, 4]}
     with joblib.parallel_config("loky", inner_max_num_threads=1):
-        serial, parallel = (GridSearchCV(pipeline, grid, cv=2, n_jobs=n, error_score="raise").fit(X, y) for n in (1, 2))
+        serial, parallel = (
+            GridSearchCV(pipeline, grid, cv=2, n_jobs=n, error_score="raise").fit(X, y)
+            for n in (1, 2)
+        )
     assert_array_equal(*(search.cv_results_["mean_test_score"] for search in (serial, parallel)))
     assert_array_equal([e.proba for e in protoseq.explain(parallel, X)], parallel.predict_proba(X))
 
@@ -44,9 +47,16 @@ def test_a_search_on_a_dask_cluster_matches_a_local_one():
     from distributed import Client, LocalCluster
 
     X, y = data("series")
-    search = GridSearchCV(make("scnpro", "series"), {"n_prototypes": [1, 3]}, cv=2, scoring="neg_log_loss")
+    search = GridSearchCV(
+        make("scnpro", "series"), {"n_prototypes": [1, 3]}, cv=2, scoring="neg_log_loss"
+    )
     local = search.fit(X, y).cv_results_["mean_test_score"]
-    layout = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    layout = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+    }
     with LocalCluster(**layout) as cluster, Client(cluster) as client:
         with joblib.parallel_config("dask"):
             search.set_params(n_jobs=2).fit(X, y)
@@ -57,7 +67,9 @@ def test_a_search_on_a_dask_cluster_matches_a_local_one():
 @both
 def test_cross_validation_and_calibration_take_ragged_cases(model):
     X, y = data("ragged")
-    assert np.isfinite(cross_val_score(make(model, "ragged"), X, y, cv=2, error_score="raise")).all()
+    assert np.isfinite(
+        cross_val_score(make(model, "ragged"), X, y, cv=2, error_score="raise")
+    ).all()
     calibrated = CalibratedClassifierCV(make(model, "ragged"), cv=2).fit(X, y)
     assert calibrated.predict_proba(X).sum(axis=1) == pytest.approx(1)
     with pytest.raises(ValueError, match="No single protoseq estimator"):
@@ -67,7 +79,9 @@ def test_cross_validation_and_calibration_take_ragged_cases(model):
 @both
 def test_features_are_named_and_feed_another_model(model):
     X, y = data("text")
-    pipeline = make_pipeline(make(model, "text"), LogisticRegression()).set_output(transform="pandas")
+    pipeline = make_pipeline(make(model, "text"), LogisticRegression()).set_output(
+        transform="pandas"
+    )
     features = pipeline.fit(pd.Series(X), y)[0].transform(pd.Series(X))
     assert list(features) == list(fitted(model, "text").get_feature_names_out())
 

@@ -26,7 +26,9 @@ def test_the_adapter_passes_sktimes_checks():
 @both
 def test_the_estimator_itself_runs_in_evaluate_and_a_benchmark(model):
     X, y = data("channels")
-    folds = [make(model, "channels").fit(X[a], y[a]).score(X[b], y[b]) for a, b in KFold(2).split(X)]
+    folds = [
+        make(model, "channels").fit(X[a], y[a]).score(X[b], y[b]) for a, b in KFold(2).split(X)
+    ]
     scores = evaluate(make(model, "channels"), KFold(2), X, y, accuracy_score, error_score="raise")
     assert_allclose(scores["test_accuracy_score"], folds)
 

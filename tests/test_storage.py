@@ -77,8 +77,14 @@ def test_every_route_gives_the_same_model_in_a_new_process(tmp_path):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_pickle_names_no_internal_class(model):
-    words = [arg for _, arg, _ in pickletools.genops(pickle.dumps(fitted(model, "text"))) if isinstance(arg, str)]
-    assert [word for word in words if word.startswith(("protoseq", "torch", "skorch"))] == ["protoseq"]
+    words = [
+        arg
+        for _, arg, _ in pickletools.genops(pickle.dumps(fitted(model, "text")))
+        if isinstance(arg, str)
+    ]
+    assert [word for word in words if word.startswith(("protoseq", "torch", "skorch"))] == [
+        "protoseq"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -94,11 +100,17 @@ def test_a_pickle_names_no_internal_class(model):
 )
 def test_index_labels_and_odd_parameters_survive(index, tmp_path):
     X, y = data("series")
-    odd = {"class_weight": {np.int64(1): 2.0}, "random_state": np.random.RandomState(0), "filter_sizes": np.array([5])}
+    odd = {
+        "class_weight": {np.int64(1): 2.0},
+        "random_state": np.random.RandomState(0),
+        "filter_sizes": np.array([5]),
+    }
     clf = make("scnpro", "series", **odd).fit(pd.DataFrame(X, index=index).add_prefix("t"), y)
     protoseq.save(clf, tmp_path / "model")
     loaded = protoseq.load(tmp_path / "model")
-    assert [p.sample_id for p in loaded.prototypes_] == [index[p.sample_index] for p in clf.prototypes_]
+    assert [p.sample_id for p in loaded.prototypes_] == [
+        index[p.sample_index] for p in clf.prototypes_
+    ]
     assert (loaded.class_weight, loaded.random_state.rand()) == ({1: 2.0}, clf.random_state.rand())
     assert_array_equal(loaded.feature_names_in_, clf.feature_names_in_)
 
@@ -151,7 +163,11 @@ def test_a_bad_file_is_refused(path, damage, message):
 
 def test_random_damage_is_refused_or_harmless(path):
     rng, intact, n_refused = np.random.default_rng(0), path.read_bytes(), 0
-    places = [*range(60), *range(len(intact) - 140, len(intact)), *rng.integers(len(intact), size=100)]
+    places = [
+        *range(60),
+        *range(len(intact) - 140, len(intact)),
+        *rng.integers(len(intact), size=100),
+    ]
     for place in places:
         damaged = bytearray(intact)
         damaged[place] ^= rng.integers(1, 256)
@@ -166,12 +182,16 @@ def test_random_damage_is_refused_or_harmless(path):
 
 
 @pytest.mark.parametrize("form", ["protoseq", "pickle"])
-@pytest.mark.parametrize("expected", sorted(STORED.glob("format*/*.json")), ids=lambda p: f"{p.parent.name}-{p.stem}")
+@pytest.mark.parametrize(
+    "expected", sorted(STORED.glob("format*/*.json")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
 def test_models_stored_by_every_release_still_open(expected, form):
     """Never regenerate these files. A new format adds a folder of its own."""
     file, known = expected.with_suffix(f".{form}"), json.loads(expected.read_text())
     clf = protoseq.load(file) if form == "protoseq" else pickle.loads(file.read_bytes())
-    X = [np.array(case, dtype=float) if clf.input_type_ == "series" else case for case in known["X"]]
+    X = [
+        np.array(case, dtype=float) if clf.input_type_ == "series" else case for case in known["X"]
+    ]
     for explanation, case in zip(clf.explain(X), known["explanations"], strict=True):
         assert_array_equal(explanation.prediction, case["prediction"])
         assert_allclose(explanation.proba, case["proba"], atol=1e-5)

@@ -30,7 +30,12 @@ def test_words_are_split_and_kept_as_written(text, tokens):
 @both
 @pytest.mark.parametrize(
     "respell",
-    [str.upper, lambda t: unicodedata.normalize("NFD", t), lambda t: t.replace("\u2019", "'"), lambda t: t.replace("  ", "\r\n\u2009")],
+    [
+        str.upper,
+        lambda t: unicodedata.normalize("NFD", t),
+        lambda t: t.replace("\u2019", "'"),
+        lambda t: t.replace("  ", "\r\n\u2009"),
+    ],
     ids=["upper", "decomposed", "straight quotes", "odd spaces"],
 )
 def test_spelling_does_not_change_a_prediction(model, respell):
@@ -46,7 +51,9 @@ def test_empty_and_unseen_texts_get_probabilities(model):
 
 @both
 @pytest.mark.parametrize(
-    "pair", [("c1ccccc1O", "C1CCCCC1O"), ("start Open end", "start OPEN end"), (["Open"], ["OPEN"])], ids=["SMILES", "events", "lists"]
+    "pair",
+    [("c1ccccc1O", "C1CCCCC1O"), ("start Open end", "start OPEN end"), (["Open"], ["OPEN"])],
+    ids=["SMILES", "events", "lists"],
 )
 def test_letter_case_that_carries_the_label_is_kept(model, pair):
     X, y = list(pair) * 15, [0, 1] * 15
@@ -57,7 +64,9 @@ def test_letter_case_that_carries_the_label_is_kept(model, pair):
 
 def test_auto_takes_words_for_prose_and_characters_for_the_rest():
     chinese = make("vqrnn", "text").fit(["\u5f88\u597d\u5403", "\u4e0d\u597d\u5403"], [1, 0])
-    tokenizers = [clf.tokenizer_ for clf in (fitted("vqrnn", "text"), fitted("vqrnn", "protein"), chinese)]
+    tokenizers = [
+        clf.tokenizer_ for clf in (fitted("vqrnn", "text"), fitted("vqrnn", "protein"), chinese)
+    ]
     assert tokenizers == ["word", "char", "char"]
 
 

@@ -51,7 +51,12 @@ def test_a_refit_forgets_the_earlier_data(model):
 @both
 def test_early_stopping_ends_a_fit_on_noise(model):
     X, y = np.random.default_rng(0).normal(size=(60, 20)), np.arange(60) % 2
-    settings = {"max_epochs": 300, "early_stopping": True, "validation_fraction": 0.3, "learning_rate": 0.05}
+    settings = {
+        "max_epochs": 300,
+        "early_stopping": True,
+        "validation_fraction": 0.3,
+        "learning_rate": 0.05,
+    }
     history = make(model, "series", **settings).fit(X, y).history_
     assert len(history) < 150
     assert all("valid_loss" in row for row in history)

@@ -41,7 +41,10 @@ def test_the_straight_through_network_follows_the_slides():
             errors.append(((x.detach() - e) ** 2).mean() + ((x - e.detach()) ** 2).mean())
             h = x + (e - x).detach()
         finals.append(h)
-    logits, penalty = torch.stack(finals) @ network.head + network.intercept, torch.stack(errors).mean()
+    logits, penalty = (
+        torch.stack(finals) @ network.head + network.intercept,
+        torch.stack(errors).mean(),
+    )
     output = network(steps)
     assert_allclose(output[0].detach(), logits.detach(), atol=1e-10)
     assert_same_gradients(output[0].sin().sum() + output[1], logits.sin().sum() + penalty, network)
@@ -49,7 +52,9 @@ def test_the_straight_through_network_follows_the_slides():
 
 @pytest.mark.parametrize("n_codes", [3, 6])
 def test_the_annealed_network_multiplies_its_transition_matrices(n_codes):
-    network = Annealed(Annealed.starting_state(3, 2, n_codes, 1.0, np.random.default_rng(0)) | PLAIN).double()
+    network = Annealed(
+        Annealed.starting_state(3, 2, n_codes, 1.0, np.random.default_rng(0)) | PLAIN
+    ).double()
     network.temperature, steps, beliefs = 0.7, small_batch(), []
     for symbols, is_step in zip(*steps, strict=True):
         belief = torch.eye(n_codes, dtype=torch.float64)[0]
@@ -64,7 +69,13 @@ def test_the_annealed_network_multiplies_its_transition_matrices(n_codes):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"cell": "elman", "codebook_init": "random"}, {"cell": "gru"}, {"cell": "additive"}, {"n_layers": 3}, {"solver": "annealed"}],
+    [
+        {"cell": "elman", "codebook_init": "random"},
+        {"cell": "gru"},
+        {"cell": "additive"},
+        {"n_layers": 3},
+        {"solver": "annealed"},
+    ],
     ids=str,
 )
 def test_the_unmerged_table_agrees_with_the_trained_network(settings):
@@ -82,23 +93,35 @@ def test_the_unmerged_table_agrees_with_the_trained_network(settings):
 @pytest.mark.parametrize("per_step", [False, True])
 def test_errors_after_a_jump_match_brute_force(per_step):
     rng = np.random.default_rng(0)
-    lengths, table, state_labels = np.array([5, 0, 3, 7]), rng.integers(4, size=(4, 2)), np.array([0, 1, 1, 0])
+    lengths, table, state_labels = (
+        np.array([5, 0, 3, 7]),
+        rng.integers(4, size=(4, 2)),
+        np.array([0, 1, 1, 0]),
+    )
     strings = Strings.joined(rng.integers(2, size=15), lengths)
     labels = rng.integers(2, size=15 if per_step else 4)
-    found = Evidence(strings, labels, np.ones(len(labels)), per_step).errors_after_jump(table, state_labels)
+    found = Evidence(strings, labels, np.ones(len(labels)), per_step).errors_after_jump(
+        table, state_labels
+    )
     for place, case in enumerate(np.repeat(np.arange(4), lengths)):
         stop = strings.offsets[case] + lengths[case]
         for state in range(4):
             states = [state]
             for symbol in strings.symbols[place + 1 : stop]:
                 states.append(table[states[-1], symbol])
-            wrong = state_labels[states] != labels[place:stop] if per_step else state_labels[states[-1]] != labels[case]
+            wrong = (
+                state_labels[states] != labels[place:stop]
+                if per_step
+                else state_labels[states[-1]] != labels[case]
+            )
             assert found[place, state] == np.sum(wrong)
 
 
 @pytest.mark.parametrize("language", [3, 5])
 def test_defaults_recover_a_language_from_noisy_labels(language):
-    clf = VQRNNClassifier(random_state=0).fit(*make_tomita(language, label_noise=0.05, random_state=0))
+    clf = VQRNNClassifier(random_state=0).fit(
+        *make_tomita(language, label_noise=0.05, random_state=0)
+    )
     assert same_language(clf.automaton_, tomita_automaton(language))
     assert clf.n_states_ == tomita_automaton(language).n_states
 
@@ -146,7 +169,9 @@ def test_the_top_step_is_the_word_that_decides():
     explanation = clf.explain(["The food was awful and really"])[0]
     assert explanation.prediction == "bad"
     assert explanation.symbols[explanation.top_steps(1)[0]] == "awful"
-    assert explanation.shifts.sum() == pytest.approx(explanation.proba[0] - explanation.confidence[0, 0])
+    assert explanation.shifts.sum() == pytest.approx(
+        explanation.proba[0] - explanation.confidence[0, 0]
+    )
 
 
 @pytest.mark.parametrize("task", [running_parity, binary_addition])

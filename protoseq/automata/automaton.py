@@ -179,11 +179,20 @@ class Automaton:
             fields = json.loads(text)
             stored = fields.pop("format")
             if stored != _JSON_FORMAT:
-                raise ValueError(f"it has format {stored!r:.20}; if that is newer, upgrade protoseq")
+                raise ValueError(
+                    f"it has format {stored!r:.20}; if that is newer, upgrade protoseq"
+                )
             if set(fields) != set(_FIELDS) or not isinstance(fields["alphabet"], list):
                 raise ValueError(f"its fields are not {sorted(_FIELDS)}")
             return cls(**fields)
-        except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as e:
+        except (
+            ValueError,
+            TypeError,
+            KeyError,
+            AttributeError,
+            RecursionError,
+            OverflowError,
+        ) as e:
             raise ValueError(f"This is not a valid automaton: {e}") from e
 
     def plot(

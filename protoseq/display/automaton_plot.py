@@ -72,11 +72,19 @@ def _states_to_show(automaton: Any, path: list[int]) -> list[int]:
     if len(chosen) <= _FEW_STATES:
         return [automaton.start, *sorted(chosen[1:])]
     proba = automaton.proba
-    return sorted(chosen, key=lambda s: (proba[s].argmax(), proba[s].max() * (-1) ** (proba[s].argmax() + 1)))
+    return sorted(
+        chosen, key=lambda s: (proba[s].argmax(), proba[s].max() * (-1) ** (proba[s].argmax() + 1))
+    )
 
 
 def _draw_edge(
-    ax: Any, edge: Edge, places: dict[int, Any], radius: float, caption: str, tint: str, width: float
+    ax: Any,
+    edge: Edge,
+    places: dict[int, Any],
+    radius: float,
+    caption: str,
+    tint: str,
+    width: float,
 ) -> None:
     source, target = places[edge.source], places[edge.target]
     if edge.source == edge.target:

@@ -30,10 +30,14 @@ def grouped_edges(automaton: Any) -> list[Edge]:
         if (table[:, unknown] == np.arange(len(table))).all() and len(columns) > 1:
             columns = np.delete(columns, unknown)
     frequency, edges = counts.sum(axis=0)[columns], []
-    for source, (targets, uses) in enumerate(zip(table[:, columns], counts[:, columns], strict=True)):
+    for source, (targets, uses) in enumerate(
+        zip(table[:, columns], counts[:, columns], strict=True)
+    ):
         order = np.lexsort((-frequency, -uses, targets))
         for group in np.split(order, np.flatnonzero(np.diff(targets[order])) + 1):
-            edges.append(Edge(source, int(targets[group[0]]), columns[group], int(uses[group].sum())))
+            edges.append(
+                Edge(source, int(targets[group[0]]), columns[group], int(uses[group].sum()))
+            )
     return sorted(edges, key=lambda edge: -edge.count)
 
 

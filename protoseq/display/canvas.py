@@ -16,7 +16,9 @@ _MAX_CHANNELS = 8
 
 def axes_for(ax: Any, width: float, height: float) -> Any:
     """``ax``, or the axes of a new figure of that size in inches."""
-    return ax if ax is not None else pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    return (
+        ax if ax is not None else pyplot.subplots(figsize=(width, height), layout="constrained")[1]
+    )
 
 
 def blank_axes(ax: Any, width: float, height: float) -> Any:

@@ -27,7 +27,9 @@ def plot_latent(prototypes: Any, ax: Any) -> Any:
     width, handles = 1 / (n_columns + 0.5), {}
     for space in range(n_spaces):
         row, column = divmod(space, n_columns)
-        panel = ax.inset_axes([column * width, 1 - (row + 0.97) / n_rows, 0.94 * width, 0.87 / n_rows])
+        panel = ax.inset_axes(
+            [column * width, 1 - (row + 0.97) / n_rows, 0.94 * width, 0.87 / n_rows]
+        )
         members = np.flatnonzero(spaces == space)
         points = _principal_plane(np.array([prototypes[n].vector for n in members]))
         for owner in np.unique(owners[members]):
@@ -51,12 +53,22 @@ def plot_history(history: list[dict[str, Any]], ax: Any) -> Any:
     for stage, group in groupby(history, key=lambda row: row["stage"]):
         rows = list(group)
         epochs = [row["epoch"] for row in rows]
-        for name, style in (("train", {"color": colour(0)}), ("valid", {"color": AGAINST, "ls": "--"})):
+        for name, style in (
+            ("train", {"color": colour(0)}),
+            ("valid", {"color": AGAINST, "ls": "--"}),
+        ):
             if f"{name}_loss" in rows[0]:
                 losses = [row[f"{name}_loss"] for row in rows]
                 (handles[name],) = ax.plot(epochs, losses, marker=".", **style)
         ax.axvline(epochs[0] - 0.5, color=FAINT, linewidth=0.6)
-        ax.text(epochs[0] - 0.5, 1, stage, va="bottom", transform=ax.get_xaxis_transform(), **plain_text())
+        ax.text(
+            epochs[0] - 0.5,
+            1,
+            stage,
+            va="bottom",
+            transform=ax.get_xaxis_transform(),
+            **plain_text(),
+        )
     legend(ax, list(handles.values()), list(handles))
     ax.set(xlabel="epoch", ylabel="loss")
     ax.xaxis.get_major_locator().set_params(integer=True)

@@ -136,7 +136,9 @@ def _pair(case: Any, line: Line, tint: str) -> str:
     inside = slice(line.match.start, line.match.stop)
     if isinstance(case.values, np.ndarray):
         own = (case.values[:, inside], f'stroke="{tint}" stroke-width="2"')
-        return series_svg([own, (line.prototype.values, f'stroke="{INK}" stroke-dasharray="4"')], _SMALL)
+        return series_svg(
+            [own, (line.prototype.values, f'stroke="{INK}" stroke-dasharray="4"')], _SMALL
+        )
     if is_spelled_out(case):
         rows = align(case.values[inside], line.prototype.values)
         starts = range(0, max(map(len, rows)), _RESIDUES_PER_LINE)

@@ -90,7 +90,9 @@ def plot_matches(
 
 def _panel(ax: Any, left: float, right: float, high: float, low: float, margin: float) -> Any:
     """An inset with ``margin``, a share of its height, left free below it for ticks."""
-    return ax.inset_axes([left, low + margin * (high - low), right - left, (1 - margin) * (high - low)])
+    return ax.inset_axes(
+        [left, low + margin * (high - low), right - left, (1 - margin) * (high - low)]
+    )
 
 
 def _draw_marked_series(
@@ -126,9 +128,19 @@ def _paired_text(case: Any, line: Line) -> str:
         rows = align(case.values[line.match.start : line.match.stop], line.prototype.values)
         labels = ("input     ", " " * 10, "prototype ")
         return "\n".join(label + shorten(row, 58) for label, row in zip(labels, rows, strict=True))
-    texts = {"input     ": segment_text(case, line.match), "prototype ": prototype_text(line.prototype)}
+    texts = {
+        "input     ": segment_text(case, line.match),
+        "prototype ": prototype_text(line.prototype),
+    }
     return "\n".join(
-        textwrap.fill(text, 68, initial_indent=label, subsequent_indent=" " * 10, max_lines=2, placeholder=" \u2026")
+        textwrap.fill(
+            text,
+            68,
+            initial_indent=label,
+            subsequent_indent=" " * 10,
+            max_lines=2,
+            placeholder=" \u2026",
+        )
         for label, text in texts.items()
     )
 

@@ -40,11 +40,19 @@ def plot_confidence(
     else:
         ax = panel = above = axes_for(ax, 10, 3.8)
     title = visible(shorten(headline(explanation), 90))
-    above.set_title(title, loc="left", weight="bold", pad=4 if is_series else 18, **plain_text(size=12))
+    above.set_title(
+        title, loc="left", weight="bold", pad=4 if is_series else 18, **plain_text(size=12)
+    )
 
     columns, is_short = leading_classes(explanation), len(spans) <= _MAX_NAMED_STEPS
     handles = [
-        panel.plot(edges, explanation.confidence[:, c], color=colour(n), ls=_LINE_STYLES[n], marker="." * is_short)[0]
+        panel.plot(
+            edges,
+            explanation.confidence[:, c],
+            color=colour(n),
+            ls=_LINE_STYLES[n],
+            marker="." * is_short,
+        )[0]
         for n, c in enumerate(columns)
     ]
     labels = [visible(shorten(explanation.classes[column], 14)) for column in columns]

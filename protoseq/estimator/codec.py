@@ -31,7 +31,13 @@ def _random_state(state: Any) -> np.random.RandomState:
 
 
 def _generator(state: Any) -> np.random.Generator:
-    kinds = (np.random.PCG64, np.random.PCG64DXSM, np.random.MT19937, np.random.Philox, np.random.SFC64)
+    kinds = (
+        np.random.PCG64,
+        np.random.PCG64DXSM,
+        np.random.MT19937,
+        np.random.Philox,
+        np.random.SFC64,
+    )
     bits = {kind.__name__: kind for kind in kinds}[state["bit_generator"]](0)
     bits.state = state
     return np.random.Generator(bits)

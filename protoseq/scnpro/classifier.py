@@ -5,15 +5,14 @@ from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.classifier import SequenceClassifier
-from protoseq.explanations.collection import Explanations
+from protoseq.estimator.parameters import private_generator
 from protoseq.explanations.cases import snapshot
+from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import MatchTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
-from protoseq.estimator.parameters import private_generator
 from protoseq.scnpro.editing import Editor, match_classes
 from protoseq.scnpro.fitting import fit_network, net_recipe
 from protoseq.scnpro.network import PrototypeNetwork

@@ -23,8 +23,7 @@ from protoseq.training.batches import balanced_sample
 from protoseq.training.modules import State, to_numpy
 
 _CASES_FOR_PRUNING = 3_000
-PRUNE_RIDGE = 1e-3
-SWAPS = 1
+_RIDGE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -78,7 +77,11 @@ class Editor:
         return Scanner(PrototypeNetwork(model["network"]).to(self.device), self.cases)
 
     def _read_addition(self, item: Any) -> tuple[Segment, int]:
-        if not hasattr(item, "__len__") or len(item) not in (3, 4) or not all(map(is_whole, item[:3])):
+        if (
+            not hasattr(item, "__len__")
+            or len(item) not in (3, 4)
+            or not all(map(is_whole, item[:3]))
+        ):
             raise ValueError(f"add must list (case, start, stop) integer triples, not {item!r}.")
         segment = case, start, stop = Segment(*map(int, item[:3]))
         if not 0 <= case < len(self.cases):
@@ -104,7 +107,9 @@ class Editor:
             is_series = isinstance(self.cases, SeriesCases)
             is_same = np.array_equal(known["values"], added["values"], equal_nan=is_series)
             if is_same and number not in dropped:
-                raise ValueError(f"add names {tuple(segment)}, which is prototype {number} already.")
+                raise ValueError(
+                    f"add names {tuple(segment)}, which is prototype {number} already."
+                )
         state, head = model["network"], model["network"]["head"]
         encoder = self._encoder(state, segment.stop - segment.start)
         head = head | {
@@ -125,7 +130,9 @@ class Editor:
         trained = [e for e in state["encoders"] if e["kind"] == "token_summary"]
         if not trained:
             n_inputs = state["table"]["vectors"].shape[1]
-            return TokenSummary.starting_state(width, 1, n_inputs, latent_dim, len(self.targets.classes), self.rng)
+            return TokenSummary.starting_state(
+                width, 1, n_inputs, latent_dim, len(self.targets.classes), self.rng
+            )
         closest = min(trained, key=lambda encoder: abs(np.log(encoder["width"] / width)))
         return closest | {"width": width, "stride": 1}
 
@@ -168,7 +175,7 @@ def _forward_selection(
 ) -> np.ndarray:
     """Orthogonal least squares: add the column that removes most error, within each quota."""
     gram, cross = features.T @ features, features.T @ target
-    gram[np.diag_indices_from(gram)] += PRUNE_RIDGE * len(features)
+    gram[np.diag_indices_from(gram)] += _RIDGE * len(features)
     left, factors, chosen = gram.diagonal().copy(), np.zeros((0, len(gram))), []
     room = np.minimum(np.bincount(labels), quota)
     while room.any():

@@ -19,22 +19,18 @@ from protoseq.scnpro.segments import (
     choose_nearest,
     encode_segments,
 )
-from protoseq.scnpro.settings import Settings, is_large
+from protoseq.scnpro.settings import Settings, starts_warm
 from protoseq.scnpro.starting import starting_network
 from protoseq.scnpro.windows import Segment, read_segments
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.series import SeriesCases
 from protoseq.training.batches import Batch, balanced_sample
 from protoseq.training.losses import probabilities
 from protoseq.training.modules import State, to_numpy
 from protoseq.training.net import part_of_cycle
 from protoseq.training.trainer import Trainer
 
-FREE_SHARE = 0.7
-TIED_RATE = 1.0
-NO_SGD = False
-STAY = True
+_FREE_SHARE = 0.7
 _CASES_FOR_CHOOSING = 1_500
 _SIMILARITIES_FOR_HEAD = 20_000_000
 _LOSS_SETTINGS = ("clustering_weight", "evidence_weight", "diversity_weight", "min_distance")
@@ -72,39 +68,28 @@ def fit_network(
     scanner = Scanner(network, cases)
     scanner.cache_summaries()
 
+    segments = _starting_segments(given, settings, scanner, members, targets, trainer)
+    if segments:
+        place_on(network, cases, segments)
+
     def load(batch: np.ndarray) -> tuple[Batch, torch.Tensor]:
         weights = torch.from_numpy(targets.weights[batch]).to(network.like)
         codes = torch.from_numpy(targets.codes[batch]).to(weights.device)
         return Batch(scanner.inputs(batch), weights, len(batch)), codes
 
-    # An encoder that is useful from the start lets prototypes stay on their first segments.
-    is_warm = settings.encoder == "summary"
-    free_epochs = settings.max_epochs
-    if given.prototype_init == "segments":
-        if is_warm:
-            sample, _ = balanced_sample(rows, targets.strata(), _CASES_FOR_CHOOSING, rng)
-            truth = targets.indicator(sample)
-            segments = choose_informative(
-                scanner, members, settings.n_prototypes, sample, truth, rng
-            )
-        else:
-            segments = choose_at_random(scanner, members, settings.n_prototypes, rng)
-        place_on(network, cases, segments)
+    epochs = free_epochs = settings.max_epochs
     if given.projection == "tied":
-        stays = is_warm and given.prototype_init == "segments" and (not is_large(len(rows)) or (STAY and not isinstance(cases, SeriesCases)))
-        free_epochs = 0 if stays else max(1, round(FREE_SHARE * settings.max_epochs))
-
+        is_warm = starts_warm(given, settings.encoder, cases, len(rows))
+        free_epochs = 0 if is_warm else max(1, round(_FREE_SHARE * epochs))
     if free_epochs:
-        trainer.run(net, "free", load, free_epochs, part_of_cycle(0, free_epochs / settings.max_epochs))
+        trainer.run(net, "free", load, free_epochs, part_of_cycle(0, free_epochs / epochs))
         segments = choose_nearest(scanner, members, rng)
-    if free_epochs < settings.max_epochs and not NO_SGD:
-        network.tied = [
-            network.prepare(read_segments(cases, branch_segments, network.like), [branch])
-            for branch, branch_segments in enumerate(segments)
-        ]
-        schedule = part_of_cycle(free_epochs / settings.max_epochs, 1)
-        trainer.run(net, "tied", load, settings.max_epochs - free_epochs, schedule)
-        network.tied = None
+    network.tied = [
+        network.prepare(read_segments(cases, own, network.like), [branch])
+        for branch, own in enumerate(segments)
+    ]
+    trainer.run(net, "tied", load, epochs - free_epochs, part_of_cycle(free_epochs / epochs, 1))
+    network.tied = None
     place_on(network, cases, segments)
 
     flat = [segment for branch_segments in segments for segment in branch_segments]
@@ -112,6 +97,24 @@ def fit_network(
     _warn_if_collapsed(network)
     prototypes = [excerpt(cases, *segment) | {"source": "fit"} for segment in flat]
     return {"network": network.to_state(), "prototypes": prototypes}, net
+
+
+def _starting_segments(
+    given: Any,
+    settings: Settings,
+    scanner: Scanner,
+    members: dict[int, np.ndarray],
+    targets: Targets,
+    trainer: Trainer,
+) -> list[list[Segment]]:
+    count, rng = settings.n_prototypes, trainer.rng
+    if given.prototype_init == "random":
+        return []
+    if settings.encoder == "convolution":
+        # Its random starting weights cannot tell a good segment from a poor one.
+        return choose_at_random(scanner, members, count, rng)
+    sample, _ = balanced_sample(trainer.rows, targets.strata(), _CASES_FOR_CHOOSING, rng)
+    return choose_informative(scanner, members, count, sample, targets.indicator(sample), rng)
 
 
 @torch.no_grad()

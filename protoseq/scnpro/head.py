@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy import optimize, special
 
-STRENGTH = 0.05
-MAX_ITER = 150
-WIDE = 1.0
-TOKEN_STRENGTH = 3.0
+_SERIES_PENALTY = 0.05
+# Token vectors fit the training cases closely, so the head has to be more wary of them.
+_TOKEN_PENALTY = 3.0
+_MAX_ITERATIONS = 150
 
 
 def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -> dict:
@@ -25,8 +25,8 @@ def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -
 
 def head_penalties(widths: np.ndarray, is_tokens: bool) -> np.ndarray:
     """Each prototype's L2 penalty. Wide ones pay more, so evidence goes to the tightest match."""
-    strength = TOKEN_STRENGTH if is_tokens else STRENGTH
-    return strength * (widths / np.exp(np.log(widths).mean())) ** WIDE
+    strength = _TOKEN_PENALTY if is_tokens else _SERIES_PENALTY
+    return strength * widths / np.exp(np.log(widths).mean())
 
 
 def solve_head(
@@ -110,6 +110,6 @@ def _minimise(
         jac=True,
         method="L-BFGS-B",
         bounds=optimize.Bounds(lower.ravel(), np.inf),
-        options={"maxiter": MAX_ITER, "ftol": 1e-6},
+        options={"maxiter": _MAX_ITERATIONS, "ftol": 1e-6},
     )
     return result.x.reshape(start.shape)

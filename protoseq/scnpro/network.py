@@ -20,12 +20,12 @@ ENCODERS = {
     "series_summary": SeriesSummary,
     "token_summary": TokenSummary,
 }
-HEAD_RATE = 6.0
-TABLE_RATE = 10.0
-WARM_TABLE_RATE = 0.5
-PROTO_RATE = 1.0
-NGRAM_DROPOUT = 0.2
-SIM_DROPOUT = 0.1
+# Multiples of the learning rate.
+_HEAD_RATE = 6.0
+_TABLE_RATE = 10.0
+_WARM_TABLE_RATE = 0.5
+_NGRAM_DROPOUT = 0.2
+_SIMILARITY_DROPOUT = 0.1
 
 
 class Inputs(NamedTuple):
@@ -84,11 +84,13 @@ class PrototypeNetwork(nn.Module):
     def for_prediction(self) -> "PrototypeNetwork":
         """Switch to float64, so that rounding hardly depends on the other cases in a batch.
 
-        Texture is computed in float32 anyway, so its wide linear map stays in float32 too.
+        Summaries with texture are most of the work, and stay in float32. Their rounding errors
+        average out over their many features.
         """
         self.double().requires_grad_(False)
-        for encoder in self.encoders:
-            if isinstance(encoder, SeriesSummary) and encoder.dilations:
+        summaries = [encoder for encoder in self.encoders if isinstance(encoder, SeriesSummary)]
+        if any(encoder.dilations for encoder in summaries):
+            for encoder in summaries:
                 encoder.float()
         return self
 
@@ -110,8 +112,8 @@ class PrototypeNetwork(nn.Module):
         if self.table is not None and inputs.ngrams is not None:
             vectors, places = self.table(inputs.ngrams), inputs.ngrams.places
             if dropout:
-                is_kept = self._mask(places.shape, NGRAM_DROPOUT) > 0
-                vectors, places = vectors / (1 - NGRAM_DROPOUT), places * is_kept
+                is_kept = self._mask(places.shape, _NGRAM_DROPOUT) > 0
+                vectors, places = vectors / (1 - _NGRAM_DROPOUT), places * is_kept
             embedded = Embedded(vectors, places)
         for branch, windows in inputs.windows.items():
             latent = self.encoders[branch](windows, embedded)
@@ -133,13 +135,18 @@ class PrototypeNetwork(nn.Module):
         ]
         similarities = torch.cat(distances, dim=1).neg().exp()
         if dropout:
-            similarities = similarities * self._mask(similarities.shape, SIM_DROPOUT)
+            similarities = similarities * self._mask(similarities.shape, _SIMILARITY_DROPOUT)
         return self.head(similarities), distances, prototypes
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
         # Vectors that start from a linear model need only a nudge, and overfit with more.
-        table_rate = WARM_TABLE_RATE if isinstance(self.encoders[0], TokenSummary) else TABLE_RATE
-        groups = [(self.encoders, 1.0), (self.vectors, PROTO_RATE), (self.head, HEAD_RATE), (self.table, table_rate)]
+        table_rate = _WARM_TABLE_RATE if isinstance(self.encoders[0], TokenSummary) else _TABLE_RATE
+        groups = [
+            (self.encoders, 1.0),
+            (self.vectors, 1.0),
+            (self.head, _HEAD_RATE),
+            (self.table, table_rate),
+        ]
         return [(list(part.parameters()), rate) for part, rate in groups if part is not None]
 
     def after_step(self, progress: float) -> None:

@@ -5,23 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from scipy import sparse
 from torch.nn import functional
 
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
+from protoseq.sequences.labels import Targets
 from protoseq.sequences.tokens import UNKNOWN, TokenCases, Vocabulary
 from protoseq.training.batches import by_length
-from protoseq.training.votes import class_votes
-from protoseq.sequences.labels import Targets
-from scipy import sparse
 from protoseq.training.modules import PlainModule, State
+from protoseq.training.votes import class_votes
 
-MAX_NGRAMS = 100_000
-MIN_COUNT = 2
+_MAX_NGRAMS = 100_000
+_MIN_COUNT = 2
 _TOKENS_TO_COUNT = 5_000_000
-START = 0.01
-VOTES = 0.5
-COPY = 2
-PRETRAINED = 0.1
+# The spread of the starting vectors: alone, and beside the votes of a linear model.
+_SPREAD, _SPREAD_BESIDE_VOTES = 0.1, 0.01
+_VOTE_SCALE = 0.5
 
 
 class Ngrams(NamedTuple):
@@ -85,26 +84,34 @@ def starting_state(
     n_rows = n_token_rows + len(state["keys"])
     remedy = "Lower max_vocabulary or embedding_dim."
     check_limit("The size of the embedding table", n_rows * dim, MAX_NETWORK_WEIGHTS, remedy)
-    vectors = START * rng.standard_normal((n_rows, dim), dtype=np.float32)
-    if VOTES and max_order > 1:
-        counts, rows = _count_matrix(NgramTable(state), n_rows, cases, rows)
-        votes = class_votes(counts, targets.codes[rows], targets.weights[rows], len(targets.classes))
-        # Each class has dimensions of its own, or shares them evenly if there are too few.
-        n_classes = votes.shape[1]
-        if dim < n_classes:
-            directions = np.linalg.qr(rng.normal(size=(n_classes, dim)))[0].astype(np.float32)
-            vectors += VOTES * votes @ directions
-        else:
-            n_copies = max(1, dim // n_classes // COPY)
-            vectors[:, : n_copies * n_classes] += VOTES * np.tile(votes, n_copies)
-    vectors[[0, UNKNOWN + 1]] = 0
+    vectors = rng.standard_normal((n_rows, dim), dtype=np.float32)
+    meanings = None
     if pretrained is not None:
         known, given = pretrained_vectors(pretrained, cases.vocabulary)
-        vectors[known + 1] = given * (PRETRAINED / (np.sqrt(np.square(given).mean()) or 1))
+        meanings = np.zeros_like(vectors)
+        vectors[known + 1] = meanings[known + 1] = given / (np.sqrt(np.square(given).mean()) or 1)
+    vectors *= _SPREAD if max_order == 1 else _SPREAD_BESIDE_VOTES
+    if max_order > 1:
+        counts, rows = _count_matrix(NgramTable(state), n_rows, cases, rows)
+        labelled = (targets.codes[rows], targets.weights[rows], len(targets.classes))
+        _add_votes(vectors, _VOTE_SCALE * class_votes(counts, *labelled, meanings), rng)
+    vectors[[0, UNKNOWN + 1]] = 0
     return state | {"vectors": vectors}
 
 
-def pretrained_vectors(pretrained: Mapping[Any, Any], vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
+def _add_votes(vectors: np.ndarray, votes: np.ndarray, rng: np.random.Generator) -> None:
+    """Each class gets dimensions of its own, or a random direction if there are too few."""
+    n_classes, dim = votes.shape[1], vectors.shape[1]
+    if dim < n_classes:
+        vectors += votes @ np.linalg.qr(rng.normal(size=(n_classes, dim)))[0].astype(np.float32)
+    else:
+        n_copies = max(1, min(dim, 32) // n_classes // 2)
+        vectors[:, : n_copies * n_classes] += np.tile(votes, n_copies)
+
+
+def pretrained_vectors(
+    pretrained: Mapping[Any, Any], vocabulary: Vocabulary
+) -> tuple[np.ndarray, np.ndarray]:
     """The token numbers that have a pretrained vector, and those vectors."""
     found = {}
     for number, token in enumerate(vocabulary.tokens, start=1):
@@ -153,5 +160,5 @@ def _recurring_keys(table: NgramTable, cases: TokenCases, rows: np.ndarray) -> n
         keys = _extend(found[:, :, -1], found[:, :, 0], table.n_token_rows)
         seen.append(keys[keys > 0].numpy())
     distinct, counts = np.unique(np.concatenate(seen), return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:MAX_NGRAMS]
-    return np.sort(distinct[commonest[counts[commonest] >= MIN_COUNT]])
+    commonest = np.argsort(-counts, kind="stable")[:_MAX_NGRAMS]
+    return np.sort(distinct[commonest[counts[commonest] >= _MIN_COUNT]])

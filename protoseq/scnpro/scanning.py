@@ -16,7 +16,7 @@ from protoseq.training.modules import to_numpy
 NUMBERS_PER_CHUNK = 2**21
 _MAX_CASES_PER_CHUNK = 1_024
 _LARGE_BLOCK = 30 * 2**20
-MAX_CACHED_NUMBERS = 100_000_000
+_MAX_CACHED_NUMBERS = 100_000_000
 
 # Squared distances and starts, each (cases, prototypes).
 _Found = tuple[torch.Tensor, torch.Tensor]
@@ -34,7 +34,7 @@ class Scanner:
 
     def cache_summaries(self) -> None:
         """Keep as many branches' untrained features as fit in a fixed budget, widest first."""
-        room, longest = MAX_CACHED_NUMBERS, int(self.cases.lengths.max())
+        room, longest = _MAX_CACHED_NUMBERS, int(self.cases.lengths.max())
         for branch, encoder in sorted(enumerate(self.network.encoders), key=lambda e: -e[1].width):
             if isinstance(encoder, SeriesSummary):
                 shape = (len(self.cases), self._n_windows(branch, longest), len(encoder.center))
@@ -70,7 +70,9 @@ class Scanner:
         vectors = list(self.network.vectors) if vectors is None else vectors
         for chunk in self.chunks(rows):
             if len(chunk) == 1 and self.cases.lengths[rows[chunk[0]]] > 4 * self._steps_per_chunk():
-                found = [self._match_in_pieces(rows[chunk[0]], *pair) for pair in enumerate(vectors)]
+                found = [
+                    self._match_in_pieces(rows[chunk[0]], *pair) for pair in enumerate(vectors)
+                ]
             else:
                 found = self._match(self.inputs(rows[chunk]), vectors)
             distances, starts = (torch.cat(parts, dim=1) for parts in zip(*found, strict=True))
@@ -106,7 +108,9 @@ class Scanner:
         for first in range(0, max(length - encoder.width, 0) + 1, hop):
             piece = Segment(case, first, min(first + hop + encoder.width, length))
             steps = read_segments(self.cases, [piece], self.network.like)
-            ((distances, starts),) = self._match(self.network.prepare(steps, [branch]), [prototypes])
+            ((distances, starts),) = self._match(
+                self.network.prepare(steps, [branch]), [prototypes]
+            )
             found.append((distances, starts + first))
         distances, starts = (torch.cat(parts) for parts in zip(*found, strict=True))
         best = distances.min(dim=0, keepdim=True)

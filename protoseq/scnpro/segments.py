@@ -15,11 +15,12 @@ from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import to_numpy
 
-POOL = 5
+_CANDIDATES_PER_PROTOTYPE = 5
 _MAX_CANDIDATES = 3_000
-RIDGE = 1.0
+_RIDGE = 1.0
 _NEAREST_TO_KEEP = 64
-CASES_TO_SEARCH = 5_000
+# Per class.
+_CASES_TO_SEARCH = 5_000
 
 
 class Ledger:
@@ -106,7 +107,9 @@ def choose_informative(
     leave unexplained about that class.
     """
     network, cases = scanner.network, scanner.cases
-    pool_size = max(per_class, min(POOL * per_class, _MAX_CANDIDATES // len(members)))
+    pool_size = max(
+        per_class, min(_CANDIDATES_PER_PROTOTYPE * per_class, _MAX_CANDIDATES // len(members))
+    )
     pools = [
         {
             label: random_windows(
@@ -167,7 +170,7 @@ def choose_nearest(
     ledger = Ledger(cases)
     chosen: list[list[Segment]] = [[] for _ in network.encoders]
     for label, own in members.items():
-        searched = rng.permutation(own)[:CASES_TO_SEARCH]
+        searched = rng.permutation(own)[:_CASES_TO_SEARCH]
         vectors = [
             vectors[labels == label]
             for vectors, labels in zip(network.vectors, network.branch_labels(), strict=True)
@@ -180,7 +183,11 @@ def choose_nearest(
                     for case, start in places
                 )
                 rest = all_windows(cases, own, encoder.width, encoder.stride)
-                chosen[branch].append(ledger.take(chain(nearest, rest) if places else [*rest, Segment(int(own[0]), 0, 0)]))
+                chosen[branch].append(
+                    ledger.take(
+                        chain(nearest, rest) if places else [*rest, Segment(int(own[0]), 0, 0)]
+                    )
+                )
     return chosen
 
 
@@ -219,7 +226,7 @@ def is_observed(cases: Cases, segment: Segment) -> bool:
 
 def _ridge_residual(features: np.ndarray, target: np.ndarray) -> np.ndarray:
     n_rows, n_columns = features.shape
-    penalty = RIDGE * n_columns + 1
+    penalty = _RIDGE * n_columns + 1
     if n_columns < n_rows:
         gram = features.T @ features + penalty * np.eye(n_columns, dtype=np.float32)
         return target - features @ linalg.cho_solve(linalg.cho_factor(gram), features.T @ target)

@@ -7,9 +7,8 @@ from protoseq.scnpro.windows import Encoder, Steps, Windows
 from protoseq.training.modules import State
 from protoseq.training.summaries import WindowSummary, fit_summary, separating_map
 
-LDA = 0.6
-BIAS = 0.0
-HIDDEN_START = 0.3
+_CLASS_EMPHASIS = 0.6
+_HIDDEN_SPREAD = 0.3
 
 
 class SeriesSummary(Encoder, WindowSummary):
@@ -37,9 +36,9 @@ class SeriesSummary(Encoder, WindowSummary):
         summary, features = fit_summary(examples, stride, max_taps, n_kernels, rng)
         return summary | {
             "kind": "series_summary",
-            "linear": separating_map(features, memberships, latent_dim, LDA, rng),
-            "bias": rng.normal(scale=(BIAS + 0.01) * latent_dim**-0.5, size=latent_dim),
-            "hidden_in": rng.normal(scale=HIDDEN_START, size=(features.shape[1], hidden_dim)),
+            "linear": separating_map(features, memberships, latent_dim, _CLASS_EMPHASIS, rng),
+            "bias": rng.normal(scale=0.01 * latent_dim**-0.5, size=latent_dim),
+            "hidden_in": rng.normal(scale=_HIDDEN_SPREAD, size=(features.shape[1], hidden_dim)),
             "hidden_bias": np.zeros(hidden_dim),
             "hidden_out": np.zeros((hidden_dim, latent_dim)),
         }

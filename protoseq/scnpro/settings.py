@@ -23,15 +23,13 @@ from protoseq.scnpro.ngrams import pretrained_vectors
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 
-SERIES_SHARES = (0.08, 0.16, 0.3, 0.55, 0.9)
-LARGE_SHARES = (0.15, 0.4, 0.9)
-FINE = 8
-WIDEST = 0.9
-COARSE = 3
-WORD_WIDTHS = (3, 10, 24)
-CHARACTER_WIDTHS = (10, 30, 90)
+_SERIES_SHARES = (0.08, 0.16, 0.3, 0.55, 0.9)
+_LARGE_SERIES_SHARES = (0.15, 0.4, 0.9)
+_WORD_WIDTHS = (3, 10)
+_CHARACTER_WIDTHS = (10, 30)
+_CONVOLUTION_SHARES = (0.1, 0.25, 0.5)
 _PROTOTYPES_PER_CLASS = 50
-PROTOTYPES_IN_ALL = 750
+_PROTOTYPES_IN_ALL = 750
 _LARGE = 2_000
 
 
@@ -40,7 +38,7 @@ def _is_size(value: Any) -> bool:
 
 
 def _are_sizes(value: Any) -> bool:
-    is_list = isinstance(value, list | tuple | range) or np.ndim(value) == 1
+    is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
     return len(value) > 0 and all(map(_is_size, value)) if is_list else _is_size(value)
 
 
@@ -102,19 +100,25 @@ def is_large(n_cases: int) -> bool:
     return n_cases >= _LARGE
 
 
+def starts_warm(given: Any, encoder: str, cases: Cases, n_cases: int) -> bool:
+    """Whether the starting encoder and segments are good enough to need only fine-tuning."""
+    has_hidden_layer = isinstance(cases, SeriesCases) and is_large(n_cases)
+    return encoder == "summary" and given.prototype_init == "segments" and not has_hidden_layer
+
+
 def resolve_settings(given: Any, cases: Cases, rows: np.ndarray, n_classes: int) -> Settings:
     """Resolve the parameters of the estimator ``given``, and check them against the limits."""
-    is_series = isinstance(cases, SeriesCases)
     is_stacked = given.n_layers > 1 or given.dilation > 1
     encoder = resolve(given.encoder, "convolution" if is_stacked else "summary")
     if is_stacked and encoder == "summary":
         raise ValueError("n_layers and dilation above 1 need encoder='convolution' or 'auto'.")
     sizes = _filter_sizes(given, cases, rows, encoder)
-    per_class = min(_PROTOTYPES_PER_CLASS, max(PROTOTYPES_IN_ALL // n_classes, 9))
-    latent_dim = resolve(given.latent_dim, 32 if n_classes <= 10 else int(np.clip(n_classes + -n_classes % 16, 64, 128)))
+    per_class = min(_PROTOTYPES_PER_CLASS, max(_PROTOTYPES_IN_ALL // n_classes, 9))
     batch_size = resolve(given.batch_size, int(np.clip(len(rows) // 8, 32, 128)))
     batch_size = len(rows) if batch_size == -1 else batch_size
-    is_warm = encoder == "summary" and not (is_series and is_large(len(rows)))
+    is_warm = starts_warm(given, encoder, cases, len(rows))
+    n_dims = 32 if n_classes <= 10 else int(np.clip(n_classes + -n_classes % 16, 64, 128))
+    latent_dim = resolve(given.latent_dim, n_dims)
     settings = Settings(
         encoder=encoder,
         filter_sizes=sizes,
@@ -131,7 +135,7 @@ def resolve_settings(given: Any, cases: Cases, rows: np.ndarray, n_classes: int)
 
 def stride_for(width: int, is_fine: bool) -> int:
     """Summaries change slowly as a window slides, so wide windows may skip positions."""
-    stride = max(1, width // (FINE if is_fine else COARSE))
+    stride = max(1, width // (8 if is_fine else 3))
     # A round stride lets texture kernels skip positions too.
     return stride if stride < 8 else stride - stride % 2 ** (stride.bit_length() - 3)
 
@@ -140,17 +144,21 @@ def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> t
     length = max(1.0, float(np.median(cases.lengths[rows])))
     if not isinstance(given.filter_sizes, str):
         sizes = given.filter_sizes if np.ndim(given.filter_sizes) else [given.filter_sizes]
-        return tuple(int(size) if is_whole(size) else max(1, round(size * length)) for size in sizes)
-    longest = int(cases.lengths[rows].max())
+        return tuple(
+            int(size) if is_whole(size) else max(1, round(size * length)) for size in sizes
+        )
     if isinstance(cases, SeriesCases):
-        shares = SERIES_SHARES if encoder == "summary" else (0.1, 0.25, 0.5)
-        shares = LARGE_SHARES if encoder == "summary" and is_large(len(rows)) else shares
+        shares: tuple[float, ...] = _CONVOLUTION_SHARES
+        if encoder == "summary":
+            shares = _LARGE_SERIES_SHARES if is_large(len(rows)) else _SERIES_SHARES
         fields = [max(3, round(share * length)) for share in shares]
     else:
         has_words = cases.vocabulary.splitter not in ("char", "residue")
-        fields = list(WORD_WIDTHS if has_words else CHARACTER_WIDTHS)
-        fields[-1] = max(fields[-1], round(np.quantile(cases.lengths[rows], WIDEST)))
-        fields = fields if encoder == "summary" else [3, 5] if has_words else fields[:2]
+        fields = list(_WORD_WIDTHS if has_words else _CHARACTER_WIDTHS)
+        if encoder == "summary":
+            # One window that spans most cases can weigh all of their evidence at once.
+            fields.append(round(np.quantile(cases.lengths[rows], 0.9)))
+    longest = int(cases.lengths[rows].max())
     growth = given.n_layers * given.dilation
     return tuple(sorted({max(min(field, longest) - 1, 0) // growth + 1 for field in fields}))
 

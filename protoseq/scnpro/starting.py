@@ -18,15 +18,15 @@ from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State
 
-RADIUS = 1.3
-ORDER = 3
-HIDDEN = 128
-EXAMPLES = 800
-KERNELS = 768
-MIN_KERNELS = 32
-TAPER = 1
-TAPS = 24
-LARGE_TAPS = 64
+# Of the latent sphere. Unrelated windows then have a similarity of about 0.03.
+_RADIUS = 1.3
+_NGRAM_ORDER = 3
+_HIDDEN_DIM = 128
+_EXAMPLE_WINDOWS = 800
+_MAX_KERNELS = 768
+_MIN_KERNELS = 32
+_MAX_TAPS = 24
+_LARGE_MAX_TAPS = 64
 
 
 def starting_network(
@@ -43,7 +43,7 @@ def starting_network(
     if isinstance(cases, SeriesCases):
         n_inputs = cases.n_channels
     else:
-        order = ORDER if settings.encoder == "summary" else 1
+        order = _NGRAM_ORDER if settings.encoder == "summary" else 1
         table = ngrams.starting_state(cases, rows, targets, order, n_inputs, given.embeddings, rng)
 
     dim, encoders = settings.latent_dim, []
@@ -55,16 +55,18 @@ def starting_network(
         elif isinstance(cases, SeriesCases):
             encoders.append(series_encoder(cases, targets, rows, size, stride, dim, rng))
         else:
-            encoders.append(TokenSummary.starting_state(size, stride, n_inputs, dim, len(classes), rng))
+            encoders.append(
+                TokenSummary.starting_state(size, stride, n_inputs, dim, len(classes), rng)
+            )
 
     labels = np.repeat(classes, settings.n_prototypes)
     directions = rng.normal(size=(len(encoders), len(labels), dim))
     shares = targets.indicator(rows).mean(axis=0)
     return {
-        "radius": RADIUS,
+        "radius": _RADIUS,
         "table": table,
         "encoders": encoders,
-        "vectors": list(RADIUS * directions / np.linalg.norm(directions, axis=2, keepdims=True)),
+        "vectors": list(_RADIUS * directions / np.linalg.norm(directions, axis=2, keepdims=True)),
         "head": starting_head(np.tile(labels, len(encoders)), shares, targets.is_multilabel),
     }
 
@@ -79,16 +81,16 @@ def series_encoder(
     rng: np.random.Generator,
 ) -> State:
     n_windows = int((np.maximum(cases.lengths[rows] - width, 0) // stride + 1).sum())
-    count = min(EXAMPLES, n_windows, max(8, 2**24 // (width * cases.n_channels)))
+    count = min(_EXAMPLE_WINDOWS, n_windows, max(8, 2**24 // (width * cases.n_channels)))
     segments = random_windows(cases, rows, width, stride, count, rng)
     values = read_segments(cases, segments, torch.empty(0)).values
     values = torch.nn.functional.pad(values, (0, width - values.shape[2]), value=torch.nan)
     memberships = targets.indicator(np.array([segment.case for segment in segments]))
-    hidden_dim, max_taps = (HIDDEN, LARGE_TAPS) if is_large(len(rows)) else (0, TAPS)
+    hidden_dim, max_taps = (_HIDDEN_DIM, _LARGE_MAX_TAPS) if is_large(len(rows)) else (0, _MAX_TAPS)
     # With many cases a hidden layer learns what the kernels would supply, at less cost.
-    n_kernels = KERNELS * min(1, 1_000 / len(rows))
-    n_kernels *= min(1, width / np.median(cases.lengths[rows])) ** TAPER
-    texture = int(max(n_kernels, MIN_KERNELS))
+    n_kernels = _MAX_KERNELS * min(1, 1_000 / len(rows))
+    n_kernels *= min(1, width / np.median(cases.lengths[rows]))
+    texture = int(max(n_kernels, _MIN_KERNELS))
     return SeriesSummary.starting_state(
         values, memberships, stride, latent_dim, hidden_dim, max_taps, texture, rng
     )

@@ -10,7 +10,7 @@ from torch.nn import functional
 from protoseq.scnpro.windows import Embedded, Encoder, Steps, Windows
 from protoseq.training.modules import State
 
-BIAS = 0.3
+_BIAS = 0.3
 
 
 class TokenSummary(Encoder):
@@ -20,11 +20,16 @@ class TokenSummary(Encoder):
 
     @staticmethod
     def starting_state(
-        width: int, stride: int, embedding_dim: int, latent_dim: int, n_classes: int, rng: np.random.Generator
+        width: int,
+        stride: int,
+        embedding_dim: int,
+        latent_dim: int,
+        n_classes: int,
+        rng: np.random.Generator,
     ) -> State:
         linear = np.eye(embedding_dim, latent_dim)
-        linear[latent_dim:] = rng.normal(scale=latent_dim**-0.5, size=linear[latent_dim:].shape)
-        bias = np.full(latent_dim, BIAS / n_classes)
+        linear[latent_dim:] = rng.normal(scale=embedding_dim**-0.5, size=linear[latent_dim:].shape)
+        bias = np.full(latent_dim, _BIAS / n_classes)
         layout = {"kind": "token_summary", "width": width, "stride": stride}
         return layout | {"linear": linear, "bias": bias}
 
@@ -54,6 +59,7 @@ class TokenSummary(Encoder):
         else:
             sums = functional.embedding_bag(rows, vectors.float(), mode="sum").to(vectors.dtype)
         latent = torch.addmm(self.bias, sums, self.linear, alpha=self.width**-0.5)
+        # Squaring lets the leading class stand out from the noise in all the others.
         latent = latent.relu_().square()
         return latent.view(n_cases, -1, len(self.bias))
 

@@ -63,15 +63,21 @@ def unwrap(X: Any) -> Unwrapped:
 
 def is_missing(value: Any) -> bool:
     """Whether ``value`` is None, NaN or pandas' NA."""
-    return value is None or value is pd.NA or (
-        isinstance(value, float | np.floating) and bool(np.isnan(value))
+    return (
+        value is None
+        or value is pd.NA
+        or (isinstance(value, float | np.floating) and bool(np.isnan(value)))
     )
 
 
 def to_numpy_if_foreign(values: Any) -> Any:
     """Return a torch, polars or Arrow vector as numpy or a list, and anything else as it is."""
     converted = _from_other_libraries(values)
-    return converted.to_numpy() if converted is not values and _library(converted) == "pandas" else converted
+    return (
+        converted.to_numpy()
+        if converted is not values and _library(converted) == "pandas"
+        else converted
+    )
 
 
 def _library(value: Any) -> str:

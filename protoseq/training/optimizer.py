@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 _EPSILON = 1e-12
+_FLOOR = 0.01
 
 
 class TableAwareAdam(torch.optim.Adam):
@@ -37,9 +38,6 @@ class TableAwareAdam(torch.optim.Adam):
         squares = values.square().mean(dim=1)
         state["squares"].index_add_(0, rows, squares)
         # The floor keeps a row seen once from moving as far as a row seen often.
-        state.setdefault("floor", squares.max() * FLOOR + _EPSILON)
+        state.setdefault("floor", squares.max() * _FLOOR + _EPSILON)
         step = values * (state["squares"][rows] + state["floor"]).rsqrt()[:, None]
         table.index_add_(0, rows, step.mul_(-learning_rate))
-
-
-FLOOR = 0.01

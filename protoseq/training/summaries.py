@@ -9,12 +9,14 @@ from protoseq.training.texture import draw_kernels, firing_rates
 
 _MAX_SHAPE_FEATURES = 256
 # In training standard deviations. It keeps the noise in a flat window from looking like a shape.
-SPREAD_FLOOR = 0.03
-SHAPE = 0.35
-LEVEL = 0.1
-SHRINK = 0.5
-WHITEN = 0.25
-STD_FLOOR = 0.3
+_SPREAD_FLOOR = 0.03
+# Beside 1 for texture.
+_SHAPE_VARIANCE = 0.35
+_LEVEL_VARIANCE = 0.1
+_SHRINKAGE = 0.5
+_WHITENING_POWER = 0.25
+# A feature that varies less than this share of its kind is not blown up to match them.
+_QUIET_SHARE = 0.3
 
 
 class WindowSummary(PlainModule):
@@ -34,11 +36,9 @@ class WindowSummary(PlainModule):
         return self.raw_features(values).sub_(self.center).mul_(self.gain)
 
     def raw_features(self, values: torch.Tensor) -> torch.Tensor:
-        has_gaps = bool(values.isnan().any())
+        values, has_gaps = values.to(self.kernels.dtype), bool(values.isnan().any())
         parts = _shape_and_level(values.unfold(2, self.width, self.stride), self.n_taps, has_gaps)
-        parts = [part.to(self.kernels.dtype) for part in parts]
         geometry = {"spacing": self.spacing, "width": self.width, "stride": self.stride}
-        values = values.to(self.kernels.dtype)
         for dilation, kernels in zip(self.dilations, self.kernels, strict=True):
             parts.append(firing_rates(values, has_gaps, kernels, dilation=dilation, **geometry))
         return torch.cat(parts, dim=2)
@@ -60,7 +60,11 @@ def fit_summary(
 
 
 def separating_map(
-    features: np.ndarray, memberships: np.ndarray, latent_dim: int, emphasis: float, rng: np.random.Generator
+    features: np.ndarray,
+    memberships: np.ndarray,
+    latent_dim: int,
+    emphasis: float,
+    rng: np.random.Generator,
 ) -> np.ndarray:
     """Directions of high variance, beside directions that separate the classes (shrunk LDA)."""
     features = features.astype(np.float64) / np.sqrt(len(features))
@@ -75,11 +79,11 @@ def separating_map(
     variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
 
     n_separating = min(len(means) - 1, latent_dim // 2, len(variances))
-    whitening = axes / np.sqrt(variances + SHRINK * mean_variance + 1e-9)
+    whitening = axes / np.sqrt(variances + _SHRINKAGE * mean_variance + 1e-9)
     _, _, directions = linalg.svd(means @ whitening, full_matrices=False)
     separating = whitening @ directions[:n_separating].T
     n_principal = latent_dim - n_separating
-    principal = (axes * (variances + mean_variance + 1e-9) ** -WHITEN)[:, :n_principal]
+    principal = (axes * (variances + mean_variance + 1e-9) ** -_WHITENING_POWER)[:, :n_principal]
 
     blocks = [
         share * block / (np.linalg.norm(features @ block) + 1e-4)
@@ -104,19 +108,26 @@ def _shape_and_level(windows: torch.Tensor, n_taps: int, has_gaps: bool) -> list
         centred = (windows - mean).nan_to_num_()
     else:
         per_tap = pooling.sum(dim=0)
-        count, mean = per_tap.sum(), windows.mean(dim=3, keepdim=True)
-        centred = windows - mean
+        centred = windows.clone(memory_format=torch.contiguous_format)
+        count, mean = per_tap.sum(), centred.mean(dim=3, keepdim=True)
+        centred -= mean
     variance = torch.linalg.vector_norm(centred, dim=3, keepdim=True).square_() / count
-    spread = (variance + SPREAD_FLOOR**2).sqrt_()
-    outline = (centred.contiguous() @ pooling).div_(per_tap.clamp(min=1)).div_(spread)
+    spread = (variance + _SPREAD_FLOOR**2).sqrt_()
+    if n_taps < width:
+        centred = (centred.contiguous() @ pooling).div_(per_tap.clamp(min=1))
+    outline = centred.div_(spread)
     return [outline.flatten(2), mean.flatten(2), spread.log().flatten(2)]
 
 
 def _balanced_gain(spreads: np.ndarray, n_shape: int, n_level: int) -> np.ndarray:
     """Scale shape, level and texture to fixed shares of the variance, whatever their sizes."""
     gains = []
-    for group, share in zip(np.split(spreads, [n_shape, n_shape + n_level]), (SHAPE, LEVEL, 1), strict=True):
+    for group, share in zip(
+        np.split(spreads, [n_shape, n_shape + n_level]),
+        (_SHAPE_VARIANCE, _LEVEL_VARIANCE, 1),
+        strict=True,
+    ):
         if len(group):
-            floor = STD_FLOOR * group.mean() + 1e-3
+            floor = _QUIET_SHARE * group.mean() + 1e-3
             gains.append(np.sqrt(16 * share / len(group)) / np.hypot(group, floor))
     return np.concatenate(gains)

@@ -11,18 +11,20 @@ from torch.nn import functional
 from protoseq.training.modules import State
 
 _TAPS = 9
-KERNELS_PER_STEP = 6
-MAX_DILATIONS = 6
-MAX_SPAN = 0.75
-SOFTNESS = 0.3
-POSITIONS = 64
+_KERNELS_PER_STEP = 6
+_MAX_DILATIONS = 6
+# As a share of the window.
+_MAX_SPAN = 0.75
+# The width of a kernel's soft threshold, in standard deviations of its response.
+_SOFTNESS = 0.3
+_READINGS_PER_WINDOW = 64
 _MAX_MIXED_CHANNELS = 4
 _RESPONSES_FOR_THRESHOLDS = 1_024
 
 
 def spacing_for(width: int, stride: int) -> int:
     """Steps between the places where kernels are read. It divides the stride."""
-    widest = max(1, min(stride, width // POSITIONS))
+    widest = max(1, min(stride, width // _READINGS_PER_WINDOW))
     return max(spacing for spacing in range(1, widest + 1) if stride % spacing == 0)
 
 
@@ -35,10 +37,10 @@ def draw_kernels(
     threshold, which multiplies a constant 1.
     """
     n_channels = examples.shape[1]
-    widest = int(MAX_SPAN * width - 1) // (_TAPS - 1)
-    dilations = np.unique(np.geomspace(1, widest, MAX_DILATIONS).round()) if widest > 0 else []
+    widest = int(_MAX_SPAN * width - 1) // (_TAPS - 1)
+    dilations = np.unique(np.geomspace(1, widest, _MAX_DILATIONS).round()) if widest > 0 else []
     dilations = tuple(int(dilation) for dilation in dilations)
-    total = min(n_kernels, KERNELS_PER_STEP * width * n_channels)
+    total = min(n_kernels, _KERNELS_PER_STEP * width * n_channels)
     count = 8 * max(1, round(total / 8 / max(len(dilations), 1)))
     kernels = np.zeros((len(dilations), _TAPS * n_channels + 1, count))
     for group, dilation in enumerate(dilations):
@@ -49,7 +51,7 @@ def draw_kernels(
         taps = taps[~np.isnan(taps).any(axis=1)]
         if len(taps):
             responses = np.sort((taps @ weights).T)
-            gain = 1 / (SOFTNESS * responses.std(axis=1) + 1e-4)
+            gain = 1 / (_SOFTNESS * responses.std(axis=1) + 1e-4)
             ranks = (rng.uniform(0.03, 0.97, size=count) * len(taps)).astype(int)
             kernels[group] = np.vstack([weights, -responses[np.arange(count), ranks]]) * gain
     spacing = spacing_for(width, stride)

@@ -6,18 +6,26 @@ from scipy import sparse
 
 from protoseq.training.losses import label_loss
 
-BAYES = 0.15
-PENALTY = 2.0
-ITERATIONS = 25
-SHORT = 25
+_BAYES_SHARE = 0.15
+_PENALTY = 2.0
+_ITERATIONS = 25
+_SHORT_CASE = 25
+_MEANING_SCALE = 2.0
 _MAX_WEIGHTS = 10_000_000
 
 
-def class_votes(counts: sparse.csr_array, targets: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
+def class_votes(
+    counts: sparse.csr_array,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    n_classes: int,
+    meanings: np.ndarray | None = None,
+) -> np.ndarray:
     """``(symbols, classes)`` logits that each occurrence of a symbol adds.
 
     They are a logistic regression's plus a share of naive Bayes's, a mix that beats either on
-    short texts (Wang and Manning, 2012). ``counts`` is ``(cases, symbols)``.
+    short texts (Wang and Manning, 2012). ``counts`` is ``(cases, symbols)``. With ``meanings``,
+    a pretrained vector for each symbol, symbols that mean the same get similar votes.
     """
     truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
     bayes = _naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
@@ -29,9 +37,15 @@ def class_votes(counts: sparse.csr_array, targets: np.ndarray, weights: np.ndarr
     scaled = counts.copy()
     scaled.data *= rarity[scaled.indices]
     # Long cases hold more evidence, and more of it is counted twice by naive Bayes.
-    brevity = min(1, SHORT / uses_per_case.sum())
-    logistic = _logistic(scaled, targets, weights, n_classes, PENALTY * brevity)
-    return logistic * rarity[:, None] + BAYES * brevity * bayes
+    brevity = min(1, _SHORT_CASE / uses_per_case.sum())
+    if meanings is not None:
+        meanings = (
+            meanings * rarity[:, None] * np.float32(_MEANING_SCALE / meanings.shape[1] ** 0.5)
+        )
+        scaled = sparse.hstack([scaled, sparse.csr_array(counts @ meanings)], format="csr")
+    coef = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity)
+    votes = coef[: len(rarity)] * rarity[:, None] + _BAYES_SHARE * brevity * bayes
+    return votes if meanings is None else votes + meanings @ coef[len(rarity) :]
 
 
 def _naive_bayes(by_class: np.ndarray) -> np.ndarray:
@@ -41,13 +55,17 @@ def _naive_bayes(by_class: np.ndarray) -> np.ndarray:
 
 
 def _logistic(
-    features: sparse.csr_array, targets: np.ndarray, weights: np.ndarray, n_classes: int, penalty: float
+    features: sparse.csr_array,
+    targets: np.ndarray,
+    weights: np.ndarray,
+    n_classes: int,
+    penalty: float,
 ) -> np.ndarray:
     """A few steps of L-BFGS. The last row of the unknowns is the intercept."""
     unknowns = torch.zeros(features.shape[1] + 1, n_classes)
     given = torch.from_numpy(targets), torch.from_numpy(weights).float()
     optimizer = torch.optim.LBFGS(
-        [unknowns], max_iter=ITERATIONS, history_size=5, line_search_fn="strong_wolfe"
+        [unknowns], max_iter=_ITERATIONS, history_size=5, line_search_fn="strong_wolfe"
     )
 
     def loss_and_gradient() -> torch.Tensor:

@@ -14,19 +14,20 @@ from torch.nn import functional
 from protoseq.training.modules import State
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 
-FINAL_TEMPERATURE = 0.1
-RANK = 8
-START = 0.3
-SEED = 4.0
-SEED_NOISE = 0.7
-EMBED_START = 0.05
-EMBEDDING_RATE = 0.1
+_FINAL_TEMPERATURE = 0.1
+_MAX_RANK = 8
+_BASES_SPREAD = 0.3
+_TABLE_LOGIT = 4.0
+_TABLE_NOISE = 0.7
+# Small, so that in a large alphabet a symbol does nothing until the data says otherwise.
+_EMBEDDING_SPREAD = 0.05
+_EMBEDDING_RATE = 0.1
 _TINY = 1e-12
 
 
 def temperature_at(progress: float) -> float:
     """1 for half of the training, and then falling."""
-    return float(FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1))
+    return float(_FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1))
 
 
 class Annealed(RecurrentNetwork):
@@ -37,21 +38,26 @@ class Annealed(RecurrentNetwork):
     bases: torch.Tensor  # (dims, codes, codes): logits that each embedding dimension adds
     head: torch.Tensor  # (codes, classes)
 
-    temperature = FINAL_TEMPERATURE
+    temperature = _FINAL_TEMPERATURE
 
     @staticmethod
     def starting_state(
         n_inputs: int, n_classes: int, n_codes: int, stickiness: float, rng: np.random.Generator
     ) -> State:
         """``stickiness`` favours staying in a state, which lets long sequences pass a gradient."""
-        rank = min(n_inputs, RANK)
-        embedding = np.eye(rank) if rank == n_inputs else rng.normal(size=(n_inputs, rank)) * EMBED_START
+        rank = min(n_inputs, _MAX_RANK)
+        embedding = (
+            np.eye(rank)
+            if rank == n_inputs
+            else rng.normal(size=(n_inputs, rank)) * _EMBEDDING_SPREAD
+        )
         return {
             "kind": "annealed",
             "embedding": embedding,
             "shared": stickiness * np.eye(n_codes),
-            "bases": rng.normal(scale=START, size=(rank, n_codes, n_codes)),
-            "head": 2.0 * (np.arange(n_codes)[:, None] % max(n_classes, 2) == np.arange(n_classes)) - 1,
+            "bases": rng.normal(scale=_BASES_SPREAD, size=(rank, n_codes, n_codes)),
+            "head": 2.0 * (np.arange(n_codes)[:, None] % max(n_classes, 2) == np.arange(n_classes))
+            - 1,
         }
 
     @staticmethod
@@ -62,10 +68,12 @@ class Annealed(RecurrentNetwork):
         columns, classes = np.unique(table, axis=1, return_inverse=True)
         copied = np.arange(n_codes) % len(table)
         leads_to = columns[copied].T[:, :, None] == copied
-        rank = max(len(leads_to), min(len(classes), RANK))
-        bases = rng.normal(scale=SEED_NOISE, size=(rank, n_codes, n_codes))
-        bases[: len(leads_to)] += SEED * leads_to
-        embedding = np.eye(rank)[classes.ravel()] + rng.normal(scale=0.05, size=(len(classes), rank))
+        rank = max(len(leads_to), min(len(classes), _MAX_RANK))
+        bases = rng.normal(scale=_TABLE_NOISE, size=(rank, n_codes, n_codes))
+        bases[: len(leads_to)] += _TABLE_LOGIT * leads_to
+        embedding = np.eye(rank)[classes.ravel()] + rng.normal(
+            scale=_EMBEDDING_SPREAD, size=(len(classes), rank)
+        )
         return {
             "kind": "annealed",
             "embedding": embedding,
@@ -85,7 +93,9 @@ class Annealed(RecurrentNetwork):
         # The clamp keeps products of probabilities away from denormal numbers, which are slow.
         moves = (logits - logits.detach().amax(dim=2, keepdim=True)).clamp(min=-25).softmax(dim=2)
         stay = torch.eye(len(self.shared), device=moves.device)[None]
-        padded = torch.full_like(is_step, len(moves), dtype=torch.int64).masked_scatter(is_step, numbers)
+        padded = torch.full_like(is_step, len(moves), dtype=torch.int64).masked_scatter(
+            is_step, numbers
+        )
         beliefs = _Beliefs.apply(torch.cat([moves, stay]), padded)
         beliefs = beliefs.transpose(0, 1)[is_step] if self.is_tagger else beliefs[-1]
         penalty = beliefs.new_zeros(())
@@ -112,7 +122,7 @@ class Annealed(RecurrentNetwork):
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
         others = [p for p in self.parameters() if p is not self.embedding]
-        return [([self.embedding], EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
+        return [([self.embedding], _EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
 
     def after_step(self, progress: float) -> None:
         self.temperature = temperature_at(progress)
@@ -151,7 +161,9 @@ class _Beliefs(torch.autograd.Function):
 
         symbols, order = (rows[:, ::n_codes].flatten() // n_codes).sort(stable=True)
         counts = torch.bincount(symbols, minlength=len(moves))
-        before, after = (part.flatten(0, 1).index_select(0, order) for part in (beliefs[:-1], totals))
+        before, after = (
+            part.flatten(0, 1).index_select(0, order) for part in (beliefs[:-1], totals)
+        )
         if len(moves) > n_codes:
             outer = before[:, :, None] * after[:, None, :]
             return torch.zeros_like(moves).index_add_(0, symbols, outer), None

@@ -131,7 +131,9 @@ class AutomatonEstimator(SequenceEstimator):
         self.n_states_ = len(proba)
         self.state_usage_ = read_only(model["state_counts"] / model["state_counts"].sum())
         labels = decide(proba, self.classes_, is_multilabel)
-        self.prototypes_ = self._records(model["prototypes"], labels, proba, self._predictor.vectors())
+        self.prototypes_ = self._records(
+            model["prototypes"], labels, proba, self._predictor.vectors()
+        )
         if model["patches"]:
             self.symbols_ = self._patch_records(model)
 

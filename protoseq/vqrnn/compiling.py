@@ -79,7 +79,9 @@ class HardNetwork:
         return result
 
     def _number(self, codes: np.ndarray, discover: bool) -> np.ndarray:
-        keys = np.ascontiguousarray(codes).view(f"V{codes[0].nbytes}") if codes.shape[1] > 1 else codes
+        keys = (
+            np.ascontiguousarray(codes).view(f"V{codes[0].nbytes}") if codes.shape[1] > 1 else codes
+        )
         _, firsts, inverse = np.unique(keys.ravel(), return_index=True, return_inverse=True)
         distinct = list(map(tuple, codes[firsts].tolist()))
         if discover and (new := [row for row in distinct if row not in self._numbers]):

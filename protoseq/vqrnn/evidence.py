@@ -9,7 +9,7 @@ from protoseq.automata.walking import Strings, last_states
 # The Dirichlet prior on where one symbol's edges lead. Small values favour few targets.
 PRIOR = 0.3
 # Labels tend to be clean or plainly noisy, so the first few errors cost this much more.
-CLEAN = 20.0
+_FIRST_ERRORS_COST = 20.0
 
 
 class Evidence:
@@ -54,7 +54,7 @@ class Evidence:
         total = max(self.weights.sum(), 1e-9)
         rate = np.clip(errors / total, 0, 1 - 1 / max(self.n_labels, 2))
         nats = total * (entr(rate) + entr(1 - rate) + rate * np.log(max(self.n_labels - 1, 1)))
-        return self.strictness * nats + CLEAN * np.log1p(rate * total)
+        return self.strictness * nats + _FIRST_ERRORS_COST * np.log1p(rate * total)
 
     def description_length(self, table: np.ndarray) -> float:
         """Nats for the table and its labels, plus nats for its mistakes."""

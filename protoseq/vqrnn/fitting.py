@@ -17,18 +17,21 @@ from protoseq.sequences.tokens import UNKNOWN
 from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
+from protoseq.vqrnn.annealed import Annealed
 from protoseq.vqrnn.compiling import HardNetwork, smooth
 from protoseq.vqrnn.evidence import Evidence
 from protoseq.vqrnn.merging import counting_table, merge_states
 from protoseq.vqrnn.patches import Patcher, fit_patcher
 from protoseq.vqrnn.settings import Settings, check_mergeable
 from protoseq.vqrnn.solvers import Task, starting_state, train_network
-from protoseq.vqrnn.annealed import Annealed
 
-SHIFTS = (0.1, 0.2)
+# As shares of a patch.
+_SHIFTS = (0.1, 0.2)
 _MAX_CASES_TO_SHIFT = 5_000
 _STEPS_FOR_EVIDENCE = 200_000
-_SAME_LENGTH = 0.5
+# Restarts end once this many agree on the best cost, to within so many nats.
+_AGREEING_RESTARTS = 3
+_SAME_COST = 0.5
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,12 @@ class _Candidate:
 
 
 def fit_automaton(
-    given: Any, settings: Settings, cases: Cases, targets: Targets, trainer: Trainer, is_tagger: bool
+    given: Any,
+    settings: Settings,
+    cases: Cases,
+    targets: Targets,
+    trainer: Trainer,
+    is_tagger: bool,
 ) -> tuple[State, SequenceNet]:
     """Return the model's plain state, and the skorch net that it came from."""
     task, reading = _make_task(settings, cases, targets, trainer, is_tagger)
@@ -88,15 +96,12 @@ def _best_of_restarts(
         net = train_network(given, settings, task, trainer, state)
         found.append(_compile(net, settings, task, strings, evidence))
         best = min(found, key=lambda candidate: candidate.cost)
-        if sum(other.cost < best.cost + _SAME_LENGTH for other in found) >= CONFIRM:
+        if sum(other.cost < best.cost + _SAME_COST for other in found) >= _AGREEING_RESTARTS:
             break
         is_promising = best is found[-1] or seed is None
         is_useful = best.table is not None and len(best.table) > 1
         seed = best.table if can_grow and is_promising and is_useful else None
     return best
-
-
-CONFIRM = 3
 
 
 def _make_task(
@@ -109,9 +114,11 @@ def _make_task(
         return task, {"patcher": None, "patches": []}
     size, everything = settings.patch_size or 1, np.arange(len(cases))
     strata = np.zeros(len(cases), dtype=int) if is_tagger else targets.strata()
-    state, places = fit_patcher(cases, trainer.rows, strata, size, settings.n_symbols or 0, trainer.rng)
+    state, places = fit_patcher(
+        cases, trainer.rows, strata, size, settings.n_symbols or 0, trainer.rng
+    )
     patcher = Patcher(state).double()
-    shifts = {sign * round(share * size) for share in SHIFTS for sign in (-1, 1)} - {0}
+    shifts = {sign * round(share * size) for share in _SHIFTS for sign in (-1, 1)} - {0}
     shifts = shifts if len(cases) <= _MAX_CASES_TO_SHIFT else set()
     versions = [patcher.read(cases, everything, shift) for shift in [0, *sorted(shifts)]]
     n_inputs = len(places) or patcher.projection.shape[1] + 1
@@ -135,11 +142,19 @@ def _compile(
     hard = HardNetwork(net.module_.to_state())
     if evidence is None:
         hard.walk(strings, discover=True)
-        return _Candidate(net, hard, None, np.arange(len(hard.codes)), net.history[-1, "train_loss"] * len(strings.lengths))
+        return _Candidate(
+            net,
+            hard,
+            None,
+            np.arange(len(hard.codes)),
+            net.history[-1, "train_loss"] * len(strings.lengths),
+        )
     table = hard.compile(strings, task.n_inputs)
     origins = np.arange(len(table))
     if not settings.merge_states:
-        return _Candidate(net, hard, table, origins, float(evidence.error_cost(evidence.errors(table))))
+        return _Candidate(
+            net, hard, table, origins, float(evidence.error_cost(evidence.errors(table)))
+        )
     check_mergeable(*table.shape)
     table, origins = merge_states(table, evidence)
     return _Candidate(net, hard, table, origins, evidence.description_length(table))

@@ -22,10 +22,12 @@ from protoseq.vqrnn.evidence import (
     target_counts,
 )
 
-MOVES_TO_CHECK = 60
-STRICTNESS = (30.0, 4.0, 1.0)
+_MOVES_TO_CHECK = 60
+_STRICTNESS = (30.0, 4.0, 1.0)
 _MAX_MODULUS = 5
 _MAX_ROUNDS = 60
+# In nats. An estimate may be this much too gloomy and still be checked.
+_SLACK = 2.0
 _MIN_GAIN = 1e-6
 
 
@@ -67,7 +69,7 @@ def merge_states(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.
     """A shorter table, and the old number of each of its states. State 0 is the start."""
     origins = np.arange(len(table))
     # Harmless moves go first: a state that is merged too early cannot be split again.
-    for strictness in STRICTNESS:
+    for strictness in _STRICTNESS:
         evidence.strictness = strictness
         table, kept = _descend(table, evidence)
         origins = origins[kept]
@@ -141,11 +143,8 @@ def _promising_moves(
     np.fill_diagonal(imitating, np.inf)
     for own, other in _cheapest(imitating, np.inf):
         yield Imitate(members[own], members[other][0])
-    for state, own, target in _cheapest(jumping + _recoding_cost(columns), SLACK):
+    for state, own, target in _cheapest(jumping + _recoding_cost(columns), _SLACK):
         yield Redirect(state, members[own], target)
-
-
-SLACK = 2.0
 
 
 def _recoding_cost(columns: np.ndarray) -> np.ndarray:
@@ -159,6 +158,6 @@ def _recoding_cost(columns: np.ndarray) -> np.ndarray:
 
 
 def _cheapest(costs: np.ndarray, below: float) -> list[list[int]]:
-    order = np.argsort(costs, axis=None, kind="stable")[:MOVES_TO_CHECK]
+    order = np.argsort(costs, axis=None, kind="stable")[:_MOVES_TO_CHECK]
     order = order[costs.ravel()[order] < below]
     return np.column_stack(np.unravel_index(order, costs.shape)).tolist()

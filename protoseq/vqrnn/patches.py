@@ -13,9 +13,10 @@ from protoseq.training.modules import State, to_numpy
 from protoseq.training.summaries import WindowSummary, fit_summary, separating_map
 from protoseq.vqrnn.clustering import cluster, nearest
 
-PATCH_DIM = 32
-LDA = 2.0
-TEXTURE = 128
+_PATCH_DIM = 32
+_CLASS_EMPHASIS = 2.0
+_MAX_TAPS = 24
+_N_KERNELS = 128
 _PATCHES_TO_LEARN_FROM = 20_000
 _STEPS_PER_CHUNK = 2**15
 _MAX_POSITIONS = 16
@@ -75,12 +76,14 @@ def fit_patcher(
     examples = cases.slices(patch_cases, starts, stops).astype(np.float32)
     missing = patch_size - examples.shape[2]
     examples = np.pad(examples, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
-    state, features = fit_summary(torch.from_numpy(examples), patch_size, 24, TEXTURE, rng)
+    state, features = fit_summary(
+        torch.from_numpy(examples), patch_size, _MAX_TAPS, _N_KERNELS, rng
+    )
 
     places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
     _, groups = np.unique(strata[patch_cases] * _MAX_POSITIONS + places, return_inverse=True)
     memberships = groups[:, None] == np.arange(groups.max() + 1)
-    projection = separating_map(features, memberships, PATCH_DIM, LDA, rng)
+    projection = separating_map(features, memberships, _PATCH_DIM, _CLASS_EMPHASIS, rng)
     vectors = torch.from_numpy(features @ projection.astype(np.float32))
 
     # Each symbol stands on a real patch, so that it can be shown as one.

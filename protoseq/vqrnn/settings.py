@@ -6,7 +6,13 @@ from typing import Any
 import numpy as np
 
 from protoseq.estimator.parameters import AUTO, BOOLEAN, one_of, resolve, whole
-from protoseq.limits import MAX_CASE_LENGTH, MAX_CODES, MAX_NETWORK_WEIGHTS, MAX_TABLE_CELLS, check_limit
+from protoseq.limits import (
+    MAX_CASE_LENGTH,
+    MAX_CODES,
+    MAX_NETWORK_WEIGHTS,
+    MAX_TABLE_CELLS,
+    check_limit,
+)
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 from protoseq.vqrnn.patches import count_patches
@@ -35,12 +41,12 @@ PAPER_METHOD = {
 _SMALL_ALPHABET = 100
 _MANY_SERIES = 5_000
 _MAX_MERGING_CELLS = 20_000_000
-N_PATCHES = 4
-STEPS = 600
-MAX_SYMBOLS = 1024
-SERIES_STEPS = 150
-CODES_PER_CLASS = 16
-PATCHES_PER_SYMBOL = 2
+_N_PATCHES = 4
+_STEPS = 600
+_MAX_SYMBOLS = 1024
+_ADDITIVE_STEPS = 150
+_CODES_PER_CLASS = 16
+_PATCHES_PER_SYMBOL = 2
 _TOKENS_PER_RESTART = 500_000
 
 
@@ -70,10 +76,12 @@ def resolve_settings(
     if isinstance(cases, SeriesCases):
         patch_size = 1
         if not is_tagger:
-            patch_size = resolve(given.patch_size, int(np.ceil(np.median(lengths) / N_PATCHES)))
+            patch_size = resolve(given.patch_size, int(np.ceil(np.median(lengths) / _N_PATCHES)))
         lengths = count_patches(lengths, patch_size)
         if given.quantize_patches:
-            automatic = int(np.clip(lengths.sum() // PATCHES_PER_SYMBOL, 16, 32 if is_tagger else MAX_SYMBOLS))
+            automatic = int(
+                np.clip(lengths.sum() // _PATCHES_PER_SYMBOL, 16, 32 if is_tagger else _MAX_SYMBOLS)
+            )
             n_symbols = resolve(given.n_symbols, automatic)
         alphabet_size = n_symbols or 0
     else:
@@ -88,14 +96,16 @@ def resolve_settings(
     cell = None if is_annealed else resolve(given.cell, "additive" if can_add else "gru")
     automatic = max(32, min(2 * n_classes, 128)) if is_small or is_annealed else 64
     if is_series and cell == "additive":
-        automatic = int(np.clip(CODES_PER_CLASS * n_classes, 64, 512))
+        automatic = int(np.clip(_CODES_PER_CLASS * n_classes, 64, 512))
     n_codes = resolve(given.n_prototypes, automatic)
 
     batch_size = resolve(given.batch_size, 64 if len(rows) < 20_000 else 128)
     batch_size = len(rows) if batch_size == -1 else batch_size
     steps_per_epoch = -(-len(rows) // batch_size)
-    n_steps = SERIES_STEPS if cell == "additive" else STEPS
-    epochs = int(np.clip(round(n_steps / steps_per_epoch), 2 if is_annealed else 4, 200 if is_small else 20))
+    n_steps = _ADDITIVE_STEPS if cell == "additive" else _STEPS
+    epochs = int(
+        np.clip(round(n_steps / steps_per_epoch), 2 if is_annealed else 4, 200 if is_small else 20)
+    )
     can_merge = is_annealed and is_small and n_codes <= 128
     settings = Settings(
         solver=solver,
@@ -108,7 +118,12 @@ def resolve_settings(
         n_restarts=resolve(given.n_restarts, _restarts(lengths) if is_small else 1),
         batch_size=batch_size,
         max_epochs=resolve(given.max_epochs, epochs),
-        learning_rate=float(resolve(given.learning_rate, 0.2 if is_annealed else 0.002 if cell == "additive" and not is_series else 0.01)),
+        learning_rate=float(
+            resolve(
+                given.learning_rate,
+                0.2 if is_annealed else 0.002 if cell == "additive" and not is_series else 0.01,
+            )
+        ),
     )
     _check(given, settings, alphabet_size)
     return settings
@@ -126,7 +141,9 @@ def _solver(given: Any, is_small: bool) -> str:
             "solver='annealed' has one layer of one-hot codes, and no cell. To set n_layers, "
             "cell or codebook_init, use solver='straight-through' or 'auto'."
         )
-    return str(resolve(given.solver, "annealed" if is_small and not wants_cell else "straight-through"))
+    return str(
+        resolve(given.solver, "annealed" if is_small and not wants_cell else "straight-through")
+    )
 
 
 def _latent_dim(given: Any, cell: str | None, n_classes: int) -> int | None:

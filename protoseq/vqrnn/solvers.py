@@ -5,27 +5,25 @@ from typing import Any
 
 import numpy as np
 import torch
+from scipy import sparse
 
 from protoseq.automata.walking import Strings
 from protoseq.sequences.labels import Targets
 from protoseq.training.batches import Batch, by_length
-from protoseq.training.votes import class_votes
-from scipy import sparse
 from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet, one_cycle
 from protoseq.training.trainer import Trainer
+from protoseq.training.votes import class_votes
 from protoseq.vqrnn.annealed import Annealed, temperature_at
 from protoseq.vqrnn.compiling import NETWORKS
 from protoseq.vqrnn.network import RecurrentLoss, read_steps
 from protoseq.vqrnn.settings import Settings
 from protoseq.vqrnn.straight_through import StraightThrough
 
-STICKY = (6.0, 3.0)
-COOL = 1.0
-WARM_SHARE = 0.6
-FINE_RATE = 0.25
-NB = 1.0
-_SHORT = 15
+_STICKINESS = (6.0, 3.0)
+_WARM_SHARE = 0.6
+_FINE_TUNING_RATE = 0.25
+_SHORT_STRING = 15
 _CASES_FOR_CODES = 2_000
 
 
@@ -68,18 +66,21 @@ def train_network(
         return Batch(read_steps(strings, rows, weights), weights, len(rows)), codes
 
     if settings.solver == "annealed":
-        trainer.run(net, "annealed", load, epochs, lambda p: temperature_at(p) ** COOL)
+        # Cooling magnifies the logits, so the steps shrink with the temperature.
+        trainer.run(net, "annealed", load, epochs, temperature_at)
     elif given.codebook_init == "random":
         trainer.run(net, "quantised", load, epochs)
     else:
-        warm_epochs = max(1, round(WARM_SHARE * epochs))
+        warm_epochs = max(1, round(_WARM_SHARE * epochs))
         network.is_quantised = False
         trainer.run(net, "warm", load, warm_epochs)
         sample = rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
         chunks = by_length(sample, task.strings.lengths, settings.batch_size)
         usual_length = max(1.0, np.median(task.strings.lengths[sample]))
         network.place_codes([load(rows)[0].inputs for rows in chunks], usual_length)
-        trainer.run(net, "quantised", load, epochs - warm_epochs, lambda p: FINE_RATE * one_cycle(p))
+        trainer.run(
+            net, "quantised", load, epochs - warm_epochs, lambda p: _FINE_TUNING_RATE * one_cycle(p)
+        )
     return net
 
 
@@ -89,8 +90,8 @@ def starting_state(
     sizes, n_codes = (task.n_inputs, len(task.targets.classes)), settings.n_prototypes
     if settings.cell is None or settings.latent_dim is None:
         # A tagger has a label at every step, so it needs no long memory to get a gradient.
-        is_long = not task.is_tagger and np.median(task.strings.lengths) > _SHORT
-        stickiness = STICKY[restart % len(STICKY)] if is_long else 0.0
+        is_long = not task.is_tagger and np.median(task.strings.lengths) > _SHORT_STRING
+        stickiness = _STICKINESS[restart % len(_STICKINESS)] if is_long else 0.0
         return Annealed.starting_state(*sizes, n_codes, stickiness, trainer.rng)
     shape = (given.n_layers, n_codes, settings.latent_dim)
     state = StraightThrough.starting_state(settings.cell, *sizes, *shape, trainer.rng)
@@ -108,5 +109,5 @@ def _symbol_votes(task: Task, rows: np.ndarray) -> np.ndarray:
         parts.append(sparse.csr_array(uses, (len(rows), task.n_inputs)))
     rows, targets = np.tile(rows, len(parts)), task.targets
     weights = targets.weights[rows]
-    votes = class_votes(sparse.vstack(parts, format="csr"), targets.codes[rows], weights, len(targets.classes))
-    return NB * votes
+    counts = sparse.vstack(parts, format="csr")
+    return class_votes(counts, targets.codes[rows], weights, len(targets.classes))

@@ -11,15 +11,23 @@ from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 
 _GATES = {"elman": 1, "gru": 3, "additive": 0}
 _STEPS_BETWEEN_REVIVALS = 25
-DROPOUT = 0.2
-ADDITIVE_DROPOUT = 0.3
-EMBEDDING_RATE = 2.0
+_DROPOUT = 0.2
+_STEP_DROPOUT = 0.3
+_EMBEDDING_RATE = 2.0
 
 
 class StraightThrough(RecurrentNetwork):
     """Gradients pass the snap as if it were not there (van den Oord et al., 2017)."""
 
-    trained = ("embedding", "input_weights", "state_weights", "biases", "codebooks", "head", "intercept")
+    trained = (
+        "embedding",
+        "input_weights",
+        "state_weights",
+        "biases",
+        "codebooks",
+        "head",
+        "intercept",
+    )
     cell: str
     commitment: float
     revives: bool
@@ -57,14 +65,16 @@ class StraightThrough(RecurrentNetwork):
             "state_weights": rng.normal(scale=dim**-0.5, size=shape),
             "biases": biases,
             "codebooks": rng.normal(scale=0.3, size=(n_layers, n_codes, dim)),
-            "head": np.eye(dim, n_classes) if is_additive else rng.normal(scale=0.1, size=(dim, n_classes)),
+            "head": np.eye(dim, n_classes)
+            if is_additive
+            else rng.normal(scale=0.1, size=(dim, n_classes)),
             "intercept": np.zeros(n_classes),
         }
 
     def forward(self, steps: Steps) -> Output:
         is_step, below = steps.is_step, self.embed(steps.values)
         if self.training and self.rng is not None and self.revives:
-            rate = ADDITIVE_DROPOUT if self.cell == "additive" else DROPOUT
+            rate = _STEP_DROPOUT if self.cell == "additive" else _DROPOUT
             shape = (*is_step.shape, 1) if self.cell == "additive" else below.shape
             below = below * keep_mask(shape, rate, below, self.rng)
         penalty = below.new_zeros(())
@@ -75,7 +85,9 @@ class StraightThrough(RecurrentNetwork):
             if self.is_quantised and is_step.any():
                 chosen, unsnapped = self.codebooks[layer][codes[is_step]], unsnapped[is_step]
                 penalty = penalty + functional.mse_loss(chosen, unsnapped.detach())
-                penalty = penalty + self.commitment * functional.mse_loss(unsnapped, chosen.detach())
+                penalty = penalty + self.commitment * functional.mse_loss(
+                    unsnapped, chosen.detach()
+                )
         if self.is_tagger:
             states = below[is_step]
         else:
@@ -106,7 +118,7 @@ class StraightThrough(RecurrentNetwork):
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
         others = [p for p in self.parameters() if p is not self.embedding]
-        return [([self.embedding], EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
+        return [([self.embedding], _EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
 
     @torch.no_grad()
     def place_codes(self, batches: list[Steps], usual_length: float) -> None:
