@@ -70,7 +70,7 @@ def skorch_overhead(folder):
 
 
 def against(peer, datasets, timing):
-    """Compare the defaults with ``peer`` on ``"fit_s"`` or ``"predict_s"``, summed over data sets."""
+    """Compare the defaults with ``peer`` on one timing, summed over the data sets."""
 
     def measure(folder):
         SCNProClassifier(max_epochs=1).fit(*random_beats(10))

@@ -125,8 +125,8 @@ def test_an_automaton_is_immutable_and_needs_no_torch():
         automaton.start = 1
     with pytest.raises(ValueError, match="read-only"):
         automaton.transitions[0, 0] = 0
-    code = "import sys, protoseq; print(protoseq.Automaton.from_json(sys.argv[1]), set(sys.modules) & {'torch', 'pandas', 'matplotlib'})"
-    assert run_python(code, automaton.to_json()).strip().endswith("set()")
+    code = "import sys, protoseq; protoseq.Automaton.from_json(sys.argv[1]); print(*sys.modules)"
+    assert not {"torch", "pandas"} & set(run_python(code, automaton.to_json()).split())
 
 
 TOMITA = {

@@ -15,7 +15,7 @@ def reachable(transitions: np.ndarray, start: int) -> np.ndarray:
 
 
 def restrict(transitions: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    """The table of the ``kept`` states, numbered in that order. They must lead only to each other."""
+    """The table of the ``kept`` states, numbered in that order. No edge may leave them."""
     numbers = np.zeros(len(transitions), dtype=transitions.dtype)
     numbers[kept] = np.arange(len(kept))
     return numbers[transitions[kept]]

@@ -51,7 +51,7 @@ def series_svg(
     limits: tuple[float, float] | None = None,
     names: Any = None,
 ) -> str:
-    """``(values, stroke attributes)`` pairs, a lane per channel, above ``(start, stop, colour)`` bars."""
+    """``(values, stroke)`` pairs, a lane per channel, above ``(start, stop, colour)`` bars."""
     n_steps = max(1, *(values.shape[1] for values, _ in curves))
     n_lanes, shapes = min(len(curves[0][0]), _MAX_CHANNELS), []
     for lane in range(n_lanes):

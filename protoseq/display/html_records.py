@@ -151,7 +151,8 @@ def _pair(case: Any, line: Line, tint: str) -> str:
 def _underlines(step: int, marks: list[tuple[int, int, str]]) -> str:
     """CSS for one underline per match that covers ``step``, each at a depth of its own."""
     layers = [
-        f"linear-gradient({tint},{tint}) 0 calc(100% - {3 * (len(marks) - 1 - n)}px)/100% 2px no-repeat"
+        f"linear-gradient({tint},{tint}) left 0 bottom {3 * (len(marks) - 1 - n)}px"
+        "/100% 2px no-repeat"
         for n, (start, stop, tint) in enumerate(marks)
         if start <= step < stop
     ]

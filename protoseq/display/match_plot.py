@@ -146,7 +146,7 @@ def _paired_text(case: Any, line: Line) -> str:
 
 
 def _place_tokens(case: Any, focus: int) -> dict[int, tuple[int, int, str]]:
-    """Each shown token's line, column and text. A long case is cut to the lines around ``focus``."""
+    """Each shown token's line, column and text. A long case is cut down around ``focus``."""
     cells, line, column = [], 0, 0
     for gap, token in pieces(case):
         token = shorten(visible(token) if token.strip() else " ", 40)

@@ -1,4 +1,4 @@
-"""Learned vectors for tokens, and for the pairs and triples that recur in the training data."""
+"""Learned vectors for tokens, and for the n-grams that recur in the training data."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -94,7 +94,7 @@ def starting_state(
     if max_order > 1:
         counts, rows = _count_matrix(NgramTable(state), n_rows, cases, rows)
         labelled = (targets.codes[rows], targets.weights[rows], len(targets.classes))
-        _add_votes(vectors, _VOTE_SCALE * class_votes(counts, *labelled, meanings), rng)
+        _add_votes(vectors, _VOTE_SCALE * class_votes(counts, *labelled, rng, meanings), rng)
     vectors[[0, UNKNOWN + 1]] = 0
     return state | {"vectors": vectors}
 

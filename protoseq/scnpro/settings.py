@@ -153,8 +153,7 @@ def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> t
             shares = _LARGE_SERIES_SHARES if is_large(len(rows)) else _SERIES_SHARES
         fields = [max(3, round(share * length)) for share in shares]
     else:
-        has_words = cases.vocabulary.splitter not in ("char", "residue")
-        fields = list(_WORD_WIDTHS if has_words else _CHARACTER_WIDTHS)
+        fields = list(_WORD_WIDTHS if cases.vocabulary.has_words else _CHARACTER_WIDTHS)
         if encoder == "summary":
             # One window that spans most cases can weigh all of their evidence at once.
             fields.append(round(np.quantile(cases.lengths[rows], 0.9)))
@@ -182,7 +181,7 @@ def _embedding_dim(given: Any, cases: Cases, latent_dim: int, encoder: str) -> i
 
 def _epochs(n_cases: int, batch_size: int, is_warm: bool) -> int:
     if is_warm:
-        return 2
+        return 1 if n_cases >= 10 * _LARGE else 2
     steps_per_epoch = -(-n_cases // batch_size)
     return int(np.clip(4_000 // steps_per_epoch, 1, 6 if is_large(n_cases) else 30))
 

@@ -28,6 +28,11 @@ class Vocabulary:
     def __len__(self) -> int:
         return len(self.tokens) + 1
 
+    @property
+    def has_words(self) -> bool:
+        """Whether a token is a word or an event, and not a single character."""
+        return self.splitter not in ("char", "residue")
+
     @classmethod
     def fit(
         cls,
