@@ -138,7 +138,7 @@ class Automaton:
 
         weights = self.state_counts[:, None] + 1.0
         proba = by_block(self.proba * weights) / by_block(weights)
-        merged = self._fields() | {
+        merged: dict[str, Any] = self._fields() | {
             "start": 0,
             "transitions": blocks[table[firsts]],
             "proba": proba,

@@ -99,7 +99,7 @@ def _draw_edge(
         curve = Path([ends[0], control, ends[1]], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
         # Off the middle, where the labels of edges that cross would meet.
         anchor = 0.36 * ends[0] + 0.48 * control + 0.16 * ends[1]
-    style = {"color": tint, "linewidth": width, "mutation_scale": 12}
+    style: dict[str, Any] = {"color": tint, "linewidth": width, "mutation_scale": 12}
     ax.add_patch(FancyArrowPatch(path=curve, arrowstyle="-|>", **style))
     box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.8}
     size = 8 if len(places) <= _FEW_STATES else 6.5

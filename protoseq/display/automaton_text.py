@@ -13,7 +13,7 @@ class Edge(NamedTuple):
     source: int
     target: int
     columns: np.ndarray  # of the alphabet, the most frequent first
-    count: int
+    uses: int
 
     def caption(self, automaton: Any, max_symbols: int) -> str:
         names = [shorten(visible(automaton.alphabet[c]), 16) for c in self.columns[:max_symbols]]
@@ -38,7 +38,7 @@ def grouped_edges(automaton: Any) -> list[Edge]:
             edges.append(
                 Edge(source, int(targets[group[0]]), columns[group], int(uses[group].sum()))
             )
-    return sorted(edges, key=lambda edge: -edge.count)
+    return sorted(edges, key=lambda edge: -edge.uses)
 
 
 def state_label(automaton: Any, state: int) -> str:

@@ -117,7 +117,10 @@ def _draw_pair(
     ax: Any, case: Any, line: Line, tint: str, sampling_rate: Any, names: Any, is_first: bool
 ) -> None:
     segment = case.values[:, line.match.start : line.match.stop]
-    curves = [(segment, {"color": tint, "linewidth": 1.8}), (line.prototype.values, {"ls": "--"})]
+    curves: list[Any] = [
+        (segment, {"color": tint, "linewidth": 1.8}),
+        (line.prototype.values, {"ls": "--"}),
+    ]
     draw_series(ax, curves, line.match.start, sampling_rate, names)
     if is_first:
         ax.set_title("solid: this input, dashed: the prototype", loc="left", fontsize=8, pad=3)

@@ -111,7 +111,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def __setstate__(self, state: State) -> None:
         state = migrate(state)
         type(self).__init__(self, **state["parameters"])
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
         if state["fitted"] is not None:
             self._restore(state["fitted"])
 

@@ -27,7 +27,99 @@ from protoseq.training.trainer import Trainer, build_net
 
 
 class SCNProClassifier(SequenceClassifier):
-    """DOC"""
+    """Classify sequences by how much their segments resemble real training segments.
+
+    Each prototype is compared with every window of a case, and its best match counts. The logits
+    are the weighted sum of those similarities, so ``explain`` gives the whole computation. The
+    method builds on SCNPro (Ni et al., 2021), which :meth:`from_paper` sets up.
+
+    Parameters
+    ----------
+    n_prototypes : int or "auto", default="auto"
+        Prototypes per class and filter size. "auto" gives a class at most 50 in all.
+    filter_sizes : sequence of int or float, or "auto", default="auto"
+        An int is a width in steps. A float in (0, 1] is a share of the median training length.
+    encoder : {"auto", "summary", "convolution"}, default="auto"
+        How a window becomes a vector: a map of its shape and texture or of its n-grams, or the
+        paper's convolution. "auto" is "summary" unless ``n_layers`` or ``dilation`` is above 1.
+    n_layers : int, default=1
+        Stacked convolutions per filter size.
+    dilation : int, default=1
+        Steps between a convolution's taps. A window spans
+        ``n_layers * dilation * (filter_size - 1) + 1`` steps.
+    latent_dim : int or "auto", default="auto"
+        The length of a window's vector: the paper's number of channels.
+    embedding_dim : int or "auto", default="auto"
+        The length of a token's vector.
+    embeddings : mapping from token to vector, default=None
+        Pretrained word or residue vectors to start from, such as a dict or gensim's KeyedVectors.
+    prototype_init : {"segments", "random"}, default="segments"
+        Start prototypes on real segments of their class, or at random points.
+    projection : {"tied", "final"}, default="tied"
+        Keep prototypes on their segments for the last part of training, or move them there once
+        at the end.
+    refit_head : bool, default=True
+        Solve for the head's weights once the prototypes are final.
+    clustering_weight, evidence_weight, diversity_weight : float, default=0.01
+        The weights of the three terms of the paper's Eq. 12.
+    min_distance : float, default=1.0
+        The squared distance below which the diversity term pushes two prototypes apart.
+    input_type : {"auto", "series", "tokens"}, default="auto"
+        Under "auto", numbers are series and strings are tokens.
+    tokenizer : {"auto", "word", "char"} or callable, default="auto"
+        "auto" takes words if more than a fifth of the strings hold a space, and else characters.
+    lowercase : bool or "auto", default="auto"
+        Whether to ignore letter case. "auto" ignores it in words and in one-case residues,
+        unless it tells the training classes apart. It keeps it in other characters, in lists of
+        tokens and under a callable tokenizer.
+    max_vocabulary : int or None, default=50000
+        A cap on distinct tokens. The rarest become one unknown symbol.
+    pad_token : int, str or None, default=None
+        The value that pads a matrix of tokens.
+    max_epochs, batch_size, learning_rate : number or "auto", default="auto"
+        As in skorch. The epochs are shared among the stages of one network's training.
+    early_stopping : bool, default=False
+        End a stage after five epochs without a lower validation loss, and keep its best weights.
+    validation_fraction : float, default=0.1
+        The seeded share of cases that ``early_stopping`` holds out, if there are ten or more.
+    class_weight : dict, "balanced" or None, default=None
+    random_state : int, numpy generator or None, default=None
+    verbose : int, default=0
+        1 shows a progress bar.
+    device : str, default="cpu"
+        "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+    callbacks : list of skorch callbacks, default=None
+
+    Attributes
+    ----------
+    prototypes_ : Prototypes
+        Real training segments, by filter size and then by class.
+    coef_ : ndarray of shape (n_classes, len(prototypes_))
+        Non-negative weights, with two rows for two classes.
+    intercept_ : ndarray of shape (n_classes,)
+        Zero, except for multi-label.
+    classes_ : ndarray of shape (n_classes,)
+    history_ : list of dict
+        The ``epoch``, ``stage`` and losses of each epoch.
+
+    Notes
+    -----
+    Each ``"auto"`` is resolved from the training data, and kept in the attribute of the same
+    name with a trailing underscore. The manual's page on the methods gives the rules.
+
+    Examples
+    --------
+    >>> from protoseq import SCNProClassifier
+    >>> from protoseq.datasets import make_planted_tokens
+    >>> X, y, spans = make_planted_tokens(200, length=30, random_state=0)
+    >>> clf = SCNProClassifier(n_prototypes=2, random_state=0).fit(X[:150], y[:150])
+    >>> clf.score(X[150:], y[150:]) > 0.9
+    True
+    >>> explanation = clf.explain(X[150:])[0]
+    >>> total = sum(match.contribution for match in explanation.matches)
+    >>> bool(abs(total - explanation.logits).max() < 1e-9)
+    True
+    """
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
@@ -143,7 +235,7 @@ class SCNProClassifier(SequenceClassifier):
 
         Returns
         -------
-        sequence of :class:`~protoseq.explanations.MatchExplanation`
+        sequence of MatchExplanation
         """
         cases = snapshot(self._read(X))
         similarities = np.empty((len(cases), len(self.prototypes_)))

@@ -176,7 +176,8 @@ def _forward_selection(
     """Orthogonal least squares: add the column that removes most error, within each quota."""
     gram, cross = features.T @ features, features.T @ target
     gram[np.diag_indices_from(gram)] += _RIDGE * len(features)
-    left, factors, chosen = gram.diagonal().copy(), np.zeros((0, len(gram))), []
+    left, factors = gram.diagonal().copy(), np.zeros((0, len(gram)))
+    chosen: list[int] = []
     room = np.minimum(np.bincount(labels), quota)
     while room.any():
         own = cross[np.arange(len(labels)), labels]

@@ -64,7 +64,7 @@ RULES = {
     "min_distance": NON_NEGATIVE,
 }
 
-PAPER_METHOD = {
+PAPER_METHOD: dict[str, Any] = {
     "encoder": "convolution",
     "latent_dim": 50,
     "prototype_init": "random",

@@ -1,6 +1,6 @@
 """Unwrap arrays, frames, panels and lists into a plain collection of cases."""
 
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,7 +14,7 @@ class Unwrapped:
     """Cases out of their container, not yet read as series or tokens."""
 
     cases: Any  # a numeric array with cases on its first axis, or a list
-    ids: Sequence[Any] | None = None
+    ids: Any = None  # each case's pandas index label
     channel_names: tuple[str, ...] | None = None
     is_table: bool = False  # scikit-learn's fixed width applies
 
@@ -116,7 +116,7 @@ def _from_other_libraries(X: Any) -> Any:
 
 
 def _unmasked(X: Any) -> np.ndarray:
-    return X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
 
 
 def _unwrap_array(array: np.ndarray) -> Unwrapped:
@@ -134,7 +134,7 @@ def _unwrap_array(array: np.ndarray) -> Unwrapped:
     if array.dtype.kind in "biuf":
         return Unwrapped(array, is_table=array.ndim == 2)
     if array.ndim == 2 and array.size:
-        first = next((cell for cell in array.flat if not is_missing(cell)), None)
+        first: Any = next((cell for cell in array.flat if not is_missing(cell)), None)
         is_text = isinstance(first, str | bytes) or _is_biopython_sequence(first)
         is_nested = not is_text and np.ndim(first) > 0
         if array.shape[1] == 1 and (is_text or is_nested):
@@ -166,8 +166,9 @@ def _is_panel_index(index: pd.Index) -> bool:
 def _unwrap_panel(frame: pd.DataFrame) -> Unwrapped:
     if not len(frame):
         return Unwrapped([])
-    case_of_row, ids = frame.index.droplevel(-1).factorize()
-    time_rank, _ = frame.index.get_level_values(-1).factorize(sort=True)
+    index: Any = frame.index
+    case_of_row, ids = index.droplevel(-1).factorize()
+    time_rank, _ = index.get_level_values(-1).factorize(sort=True)
     values = _frame_values(frame)[np.lexsort((time_rank, case_of_row))]
     pieces = np.split(values, np.cumsum(np.bincount(case_of_row))[:-1])
     return Unwrapped([piece.T for piece in pieces], ids=ids, channel_names=_names(frame))

@@ -32,7 +32,8 @@ class SeriesReader:
                 "fit a model on tokens."
             )
         source, lengths = read_series(X.cases)
-        self._check_channels(*source[0].shape, X.channel_names)
+        n_channels, n_steps = source[0].shape
+        self._check_channels(n_channels, n_steps, X.channel_names)
         names = X.channel_names or self.channel_names
         return SeriesCases(source, lengths, self.center, self.scale, X.ids, names)
 
@@ -167,7 +168,7 @@ def _kind_of_case(case: Any, position: int) -> str | None:
         )
     if np.isscalar(case):
         raise ValueError(
-            f"Case {position} is the single number {case}, not a sequence. Reshape your data "
+            f"Case {position} is the single number {case!s}, not a sequence. Reshape your data "
             "to (n_cases, n_steps); one series is X.reshape(1, -1). Among texts, use str()."
         )
     if isinstance(case, dict | set | frozenset) or not hasattr(case, "__len__"):

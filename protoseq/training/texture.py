@@ -38,8 +38,8 @@ def draw_kernels(
     """
     n_channels = examples.shape[1]
     widest = int(_MAX_SPAN * width - 1) // (_TAPS - 1)
-    dilations = np.unique(np.geomspace(1, widest, _MAX_DILATIONS).round()) if widest > 0 else []
-    dilations = tuple(int(dilation) for dilation in dilations)
+    spread = np.geomspace(1, max(widest, 1), _MAX_DILATIONS).round()
+    dilations = tuple(int(dilation) for dilation in np.unique(spread) if dilation <= widest)
     total = min(n_kernels, _KERNELS_PER_STEP * width * n_channels)
     count = 8 * max(1, round(total / 8 / max(len(dilations), 1)))
     kernels = np.zeros((len(dilations), _TAPS * n_channels + 1, count))

@@ -1,6 +1,7 @@
 """A linear model of symbol counts, which gives embeddings a useful start."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import torch
@@ -72,7 +73,10 @@ def _logistic(
         for rows in np.array_split(rng.permutation(n_cases), -(-n_cases // _BATCH_SIZE))
     ]
     coef, intercept = torch.zeros(features.shape[1], n_classes), torch.zeros(n_classes)
-    groups = [{"params": [coef], "weight_decay": penalty / n_cases}, {"params": [intercept]}]
+    groups: list[dict[str, Any]] = [
+        {"params": [coef], "weight_decay": penalty / n_cases},
+        {"params": [intercept]},
+    ]
     optimizer = torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True)
     n_steps = max(_MIN_STEPS, _EPOCHS * len(batches))
     for step, (batch, *labels) in zip(range(n_steps), cycle(batches)):

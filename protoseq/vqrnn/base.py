@@ -86,7 +86,7 @@ class AutomatonEstimator(SequenceEstimator):
 
         Returns
         -------
-        sequence of :class:`~protoseq.explanations.PathExplanation`
+        sequence of PathExplanation
         """
         cases = snapshot(self._read(X))
         strings = self._strings(cases)

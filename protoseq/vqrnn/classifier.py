@@ -10,7 +10,92 @@ from protoseq.vqrnn.base import AutomatonEstimator
 
 
 class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
-    """DOC"""
+    """Classify sequences with a recurrent net whose quantised state makes it an automaton.
+
+    After training, the net is compiled to ``automaton_``, which makes every prediction. The
+    method builds on Hamed Benazha's VQ-RNN, which :meth:`from_paper` sets up.
+
+    Parameters
+    ----------
+    n_prototypes : int or "auto", default="auto"
+        Codes per layer. One layer has at most this many states besides the start.
+    n_layers : int, default=1
+        Stacked quantised layers. A state is then a combination of codes that training visits.
+    solver : {"auto", "annealed", "straight-through"}, default="auto"
+        "annealed" carries a distribution over states and hardens it, and suits small alphabets.
+        "straight-through" snaps a recurrent cell's state to a codebook.
+    cell : {"auto", "elman", "gru", "additive"}, default="auto"
+        The straight-through solver's cell. "additive" keeps a rounded running score.
+    latent_dim : int or "auto", default="auto"
+        The length of that cell's state.
+    codebook_init : {"warm", "random"}, default="warm"
+        "warm" trains without quantising, places the codes by k-means and revives unused ones.
+        "random" does none of that, as in the slides.
+    n_restarts : int or "auto", default="auto"
+        The most networks to train. The one that explains the training data best is kept.
+    merge_states : bool or "auto", default="auto"
+        Simplify the table for as long as that shortens the description of the training data.
+    patch_size : int or "auto", default="auto"
+        Steps of a series per symbol. "auto" is a quarter of the median length.
+    n_symbols : int or "auto", default="auto"
+        The most symbols that series are quantised to.
+    quantize_patches : bool, default=True
+        If False, the network reads series unquantised, and there is no ``automaton_``.
+    input_type : {"auto", "series", "tokens"}, default="auto"
+        Under "auto", numbers are series and strings are tokens.
+    tokenizer : {"auto", "word", "char"} or callable, default="auto"
+        "auto" takes words if more than a fifth of the strings hold a space, and else characters.
+    lowercase : bool or "auto", default="auto"
+        Whether to ignore letter case. "auto" ignores it in words and in one-case residues,
+        unless it tells the training classes apart. It keeps it in other characters, in lists of
+        tokens and under a callable tokenizer.
+    max_vocabulary : int or None, default=50000
+        A cap on distinct tokens. The rarest become one unknown symbol.
+    pad_token : int, str or None, default=None
+        The value that pads a matrix of tokens.
+    max_epochs, batch_size, learning_rate : number or "auto", default="auto"
+        As in skorch. The epochs are shared among the stages of one network's training.
+    early_stopping : bool, default=False
+        End a stage after five epochs without a lower validation loss, and keep its best weights.
+    validation_fraction : float, default=0.1
+        The seeded share of cases that ``early_stopping`` holds out, if there are ten or more.
+    class_weight : dict, "balanced" or None, default=None
+    random_state : int, numpy generator or None, default=None
+    verbose : int, default=0
+        1 shows a progress bar.
+    device : str, default="cpu"
+        "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
+    callbacks : list of skorch callbacks, default=None
+
+    Attributes
+    ----------
+    n_states_ : int
+    prototypes_ : Prototypes
+        For each state, a shortest training prefix that ends in it, and its class probabilities.
+    state_usage_ : ndarray of shape (n_states_,)
+        Each state's share of the training data's visits.
+    symbols_ : Prototypes
+        For quantised series, the real training patch behind each symbol.
+    classes_ : ndarray of shape (n_classes,)
+    history_ : list of dict
+        The ``epoch``, ``stage`` and losses of each epoch.
+
+    Notes
+    -----
+    Each ``"auto"`` is resolved from the training data, and kept in the attribute of the same
+    name with a trailing underscore. The manual's page on the methods gives the rules.
+
+    Examples
+    --------
+    >>> from protoseq import VQRNNClassifier
+    >>> from protoseq.datasets import make_tomita
+    >>> X, y = make_tomita(4, 300, random_state=0)  # strings without "000"
+    >>> clf = VQRNNClassifier(n_restarts=1, max_epochs=40, random_state=0).fit(X, y)
+    >>> clf.n_states_
+    4
+    >>> clf.predict(["1001001", "10001"]).tolist()
+    [1, 0]
+    """
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"

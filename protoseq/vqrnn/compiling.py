@@ -75,7 +75,7 @@ class HardNetwork:
             result[part] = found = self._number(to_numpy(codes), discover)
             if (found < 0).any():
                 known = self.network.state_vectors(self._tensor(self.codes))
-                result[part][found < 0] = to_numpy(nearest(unsnapped[found < 0], known))
+                result[part][found < 0] = to_numpy(nearest(unsnapped, known))[found < 0]
         return result
 
     def _number(self, codes: np.ndarray, discover: bool) -> np.ndarray:
