@@ -106,7 +106,7 @@ def test_confidence_is_drawn_step_by_step():
         ax.lines[0].get_ydata(), explanation.confidence[:, explanation.proba.argmax()]
     )
     assert [label.get_text() for label in ax.get_xticklabels()] == ["The", "food", "was", "awful"]
-    assert f"{explanation.states[0]} (start)" in " ".join(texts_of(explanation.plot_path()))
+    assert "start 0" in " ".join(texts_of(explanation.plot_path()))
 
 
 def test_an_automaton_is_drawn_with_its_path_and_no_graphviz(monkeypatch):

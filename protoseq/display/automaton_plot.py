@@ -16,6 +16,8 @@ from protoseq.display.wording import shorten
 _MAX_STATES, _MAX_PATH_STATES = 12, 24
 # Up to this many states keep their own order, and more are ordered by confidence.
 _FEW_STATES = 8
+# With more symbols, edges are explained in a key beside the picture.
+_FEW_SYMBOLS = 20
 _BEND = 0.18
 
 
@@ -24,43 +26,58 @@ def plot_automaton(automaton: Any, ax: Any, path: Any, max_symbols: int, max_edg
     if any(not 0 <= state < automaton.n_states for state in path):
         raise ValueError(f"path must hold state numbers from 0 to {automaton.n_states - 1}.")
     states = _states_to_show(automaton, path)
-    side = 5.5 if len(states) <= _FEW_STATES else 10
-    ax = axes_for(ax, side, side)
+    is_crowded = len(states) > _FEW_STATES or len(automaton.alphabet) > _FEW_SYMBOLS
+    has_key = is_crowded and not path
+    ax = axes_for(ax, *((11.5 if has_key else 8, 8) if is_crowded else (5.5, 5.5)))
     angles = np.pi - 2 * np.pi * np.arange(len(states)) / len(states)
     places = dict(zip(states, np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))
-    radius = min(0.21, 1.7 / len(states))
+    radius = min(0.16 if is_crowded else 0.23, 2 / len(states))
 
     steps = defaultdict(list)
-    for step, pair in enumerate(pairwise(path), start=1):
+    for step, pair in enumerate(pairwise(path)):
         steps[pair].append(step)
     edges = grouped_edges(automaton)
     inside = [edge for edge in edges if edge.source in places and edge.target in places]
     walked = [edge for edge in inside if edge[:2] in steps]
-    others = [edge for edge in inside if edge[:2] not in steps]
-    # With many states, the other edges would bury the path.
-    n_others = 0 if path and len(states) > _FEW_STATES else max(max_edges - len(walked), 0)
-    for edge in others[:n_others]:
-        _draw_edge(ax, edge, places, radius, edge.caption(automaton, max_symbols), FAINT, 0.9)
+    # In a crowded picture, the other edges would bury a path.
+    n_others = 0 if path and is_crowded else max(max_edges - len(walked), 0)
+    others = sorted([edge for edge in inside if edge[:2] not in steps][:n_others], key=_ends)
+    for edge in others:
+        caption = "" if has_key else edge.caption(automaton, max_symbols)
+        _draw_edge(ax, edge, places, radius, caption, FAINT, 0.9)
     for edge in walked:
-        numbers = shorten(",".join(map(str, steps[edge[:2]])), 12)
-        caption = f"{edge.caption(automaton, max_symbols)}\nstep {numbers}"
+        caption = "step " + shorten(",".join(map(str, steps[edge[:2]])), 12)
+        if not is_crowded:
+            caption = f"{edge.caption(automaton, max_symbols)}\n{caption}"
         _draw_edge(ax, edge, places, radius, caption, AGAINST, 2.2)
-
     for state, place in places.items():
-        fill = colour(int(automaton.proba[state].argmax()))
-        rim = {"edgecolor": AGAINST, "linewidth": 3} if path[-1:] == [state] else {"edgecolor": INK}
-        ax.add_patch(Circle(tuple(place), radius, facecolor=(fill, 0.25), **rim))
-        name = f"{state} (start)" if state == automaton.start else state
-        label = "\n".join(shorten(part, 9) for part in state_label(automaton, state).rsplit(" ", 1))
-        ax.text(*place, f"{name}\n{label}", ha="center", va="center", **plain_text(size=7.5))
-    n_edges = len(walked) + len(others[:n_others])
-    if n_edges < len(edges):
+        _draw_state(ax, automaton, state, place, radius, is_last=path[-1:] == [state])
+
+    reach = 1.15 + 3 * radius
+    if has_key:
+        key = (f"{e.source} \u2192 {e.target}: {e.caption(automaton, max_symbols)}" for e in others)
+        ax.text(reach, 0, "\n".join(key), va="center", linespacing=1.5, **plain_text(size=8))
+    if (n_edges := len(walked) + len(others)) < len(edges):
         note = f"{len(states)} of {automaton.n_states} states and {n_edges} of {len(edges)} edges"
-        ax.text(0.5, 0, f"Showing {note}", ha="center", transform=ax.transAxes, fontsize=8)
-    reach = 1.15 + 3.2 * radius
-    ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+        ax.text(0, -reach, f"Showing {note}", ha="center", va="bottom", fontsize=8)
+    ax.set(xlim=(-reach, reach + 1.4 * has_key), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     return ax
+
+
+def _ends(edge: Edge) -> tuple[int, int]:
+    return edge.source, edge.target
+
+
+def _draw_state(
+    ax: Any, automaton: Any, state: int, place: np.ndarray, radius: float, is_last: bool
+) -> None:
+    fill = colour(int(automaton.proba[state].argmax()))
+    rim: dict[str, Any] = {"edgecolor": AGAINST, "linewidth": 3} if is_last else {"edgecolor": INK}
+    ax.add_patch(Circle(tuple(place), radius, facecolor=(fill, 0.25), **rim))
+    name = f"{'start' if state == automaton.start else 'state'} {state}"
+    label = "\n".join(shorten(part, 9) for part in state_label(automaton, state).rsplit(" ", 1))
+    ax.text(*place, f"{name}\n{label}", ha="center", va="center", **plain_text(size=7.5))
 
 
 def _states_to_show(automaton: Any, path: list[int]) -> list[int]:
@@ -95,13 +112,18 @@ def _draw_edge(
     else:
         chord = target - source
         control = (source + target) / 2 + _BEND * np.array([chord[1], -chord[0]])
+        if len(places) > _FEW_STATES:
+            # Towards the centre, clear of the states in between.
+            control = 0.3 * (source + target) + 0.5 * _BEND * np.array([chord[1], -chord[0]])
         ends = [p + radius * (control - p) / np.linalg.norm(control - p) for p in (source, target)]
         curve = Path([ends[0], control, ends[1]], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
         # Off the middle, where the labels of edges that cross would meet.
         anchor = 0.36 * ends[0] + 0.48 * control + 0.16 * ends[1]
     style: dict[str, Any] = {"color": tint, "linewidth": width, "mutation_scale": 12}
     ax.add_patch(FancyArrowPatch(path=curve, arrowstyle="-|>", **style))
+    if not caption:
+        return
     box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 0.8}
     size = 8 if len(places) <= _FEW_STATES else 6.5
-    words = caption if len(caption) < 14 else caption.replace(", ", "\n")
+    words = caption.replace(", ", "\n") if len(caption) > 20 else caption
     ax.text(*anchor, words, ha="center", va="center", bbox=box, **plain_text(size=size))

@@ -86,6 +86,7 @@ def draw_series(
             dots = {"marker": ".", "markersize": 3} if len(heights) < 3 else {}
             ax.plot(times, heights, **{"color": INK, "linewidth": 1.1} | dots | style)
     tidy(ax)
+    ax.xaxis.get_major_locator().set_params(integer=sampling_rate is None)
     if n_channels > 1:
         names = [f"ch. {c}" for c in range(n_channels)] if channel_names is None else channel_names
         labels = [str(name) for name in list(names)[:shown]]

@@ -61,7 +61,7 @@ def plot_tiles(grid: dict[str, list[Tile]], ax: Any, channel_names: Any, samplin
         for column, tile in enumerate(tiles):
             box = [(column + left) * width, top - (1 - below) * height]
             box += [(0.98 - left) * width, (1 - below - 0.42 / row_height) * height]
-            _draw_tile(ax.inset_axes(box), tile, colour(row), channel_names, sampling_rate, 36)
+            _draw_tile(ax.inset_axes(box), tile, colour(row), channel_names, sampling_rate, 32)
     return ax
 
 

@@ -39,7 +39,8 @@ def matches_html(explanation: Any, top: int) -> str:
         [
             f'<b style="color:{tint}">{number}</b>',
             _pair(case, line, tint),
-            f"{safe(line.caption)}<br><small>{origin(line.prototype)}<br>{line.product}</small>",
+            f'{safe(line.caption)}<br><small style="white-space:nowrap">'
+            f"{origin(line.prototype)}<br>{line.product}</small>",
             f"{line.evidence:+.2f}",
         ]
         for number, (line, tint) in enumerate(zip(shown, tints, strict=True), start=1)
@@ -114,8 +115,8 @@ def gallery_html(prototypes: Any, top: int = 4, max_classes: int = 20) -> str:
 def automaton_html(automaton: Any) -> str:
     from matplotlib.figure import Figure
 
-    side = 5.5 if automaton.n_states <= 8 else 10
-    figure, image = Figure(figsize=(side, side), layout="constrained"), io.BytesIO()
+    size = (5.5, 5.5) if automaton.n_states <= 8 and len(automaton.alphabet) <= 20 else (11.5, 8)
+    figure, image = Figure(figsize=size, layout="constrained"), io.BytesIO()
     automaton.plot(figure.add_subplot())
     figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()

@@ -58,7 +58,7 @@ def plot_matches(
 
     names = case.channel_names if channel_names is None else channel_names
     if is_series:
-        panel = _panel(ax, 0.07, 1, edges[1], edges[2], 0.45 / input_height)
+        panel = _panel(ax, 0.07, 1, edges[1], edges[2], 0.55 / input_height)
         _draw_marked_series(panel, case.values, shown, sampling_rate, names)
     else:
         _draw_marked_text(_panel(ax, 0, 1, edges[1], edges[2], 0.05), cells, n_lines, shown, size)
@@ -137,7 +137,7 @@ def _paired_text(case: Any, line: Line) -> str:
     }
     return "\n".join(
         textwrap.fill(
-            text,
+            visible(" ".join(text.split())) if text else "(empty)",
             68,
             initial_indent=label,
             subsequent_indent=" " * 10,

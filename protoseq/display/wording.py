@@ -35,7 +35,7 @@ def evidence_lines(explanation: Any, top: int) -> list[Line]:
     for rank in shown:
         match = explanation.matches[rank]
         prototype = explanation.prototypes[match.prototype]
-        caption = f"prototype {match.prototype} ({prototype.label})"
+        caption = f"prototype {match.prototype} (class {prototype.label})"
         lines.append(Line(caption, evidence[rank], match, prototype))
     if len(shown) < len(evidence):
         rest = np.delete(evidence, shown)
