@@ -1,0 +1,61 @@
+"""Write small fitted models of the current format, for every later release to open."""
+
+import json
+import pickle
+
+import numpy as np
+
+import protoseq
+from protoseq.estimator.versions import FORMAT
+from tests.examples import ROOT, data, make, tagger
+
+_PROTOTYPE_FIELDS = ("values", "label", "sample_index", "start", "stop", "weights", "text", "source")
+
+
+def small_models():
+    """One model for each path that prediction can take, with input for it."""
+    small = {"n_prototypes": 1, "latent_dim": 8}
+    for kind in ("ragged", "channels", "multilabel", "text", "protein", "events"):
+        X, y = data(kind)
+        sizes = {"filter_sizes": (4, 24)}
+        yield f"scnpro-{kind}", make("scnpro", kind, **small, **sizes).fit(X, y), X
+        yield f"vqrnn-{kind}", make("vqrnn", kind, max_epochs=30, n_symbols=8).fit(X, y), X
+    for kind in ("ragged", "text"):
+        X, y = data(kind)
+        yield f"convolution-{kind}", make("paper", kind, **small).fit(X, y), X
+    X, y = data("series", 2_000)
+    large = make("scnpro", "series", filter_sizes=(12,), **small).fit(X, y)
+    yield "scnpro-large-edited", large.edit_prototypes(X[:30], y[:30], add=[(0, 3, 9)]), X
+    X, y = data("ragged")
+    for name, settings in {
+        "annealed": {"solver": "annealed"},
+        "elman": {"cell": "elman", "latent_dim": 4},
+        "gru": {"n_layers": 2, "latent_dim": 4},
+    }.items():
+        clf = make("vqrnn", "ragged", quantize_patches=False, **settings)
+        yield f"unquantised-{name}", clf.fit(X, y), X
+    X, _ = data("protein")
+    yield "tagger", tagger(max_epochs=30).fit(X, [[c < "M" for c in case] for case in X]), X
+
+
+def expected_output(clf, X):
+    explanations = []
+    for explanation in clf.explain(X):
+        frame = explanation.to_frame()
+        columns = [name for name in ("prototype", "state", "start", "stop") if name in frame]
+        first_rows = frame[columns].head(1).to_dict("list")
+        outcome = {"prediction": explanation.prediction, "proba": explanation.proba}
+        explanations.append(outcome | {"first_rows": first_rows})
+    prototypes = [{name: getattr(p, name) for name in _PROTOTYPE_FIELDS} for p in clf.prototypes_]
+    return {"X": X, "explanations": explanations, "prototypes": prototypes}
+
+
+if __name__ == "__main__":
+    folder = ROOT / f"tests/stored/format{FORMAT}"
+    folder.mkdir()
+    for name, clf, X in small_models():
+        protoseq.save(clf, folder / f"{name}.protoseq")
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(clf, protocol=4))
+        expected = expected_output(clf, list(X[:5]))
+        text = json.dumps(expected, default=lambda value: np.asarray(value).tolist())
+        (folder / f"{name}.json").write_text(text + "\n")

@@ -1,0 +1,26 @@
+import numpy as np
+import pandas as pd
+
+from benchmarks.__main__ import main
+from benchmarks.motifs import hit_rate
+from tests.examples import data
+
+
+def test_the_runner_writes_results_and_resumes(tmp_path, capsys):
+    X, y = data("series")
+    (tmp_path / "ucr/Beef").mkdir(parents=True)
+    for part in ("TRAIN", "TEST"):
+        np.savetxt(tmp_path / f"ucr/Beef/Beef_{part}.tsv.gz", np.column_stack([y, X]), delimiter="\t")
+    arguments = ["ucr32", "--data", str(tmp_path), "--out", str(tmp_path), "--datasets", "Beef"]
+    main([*arguments, "--models", "vqrnn"])
+    main([*arguments, "--models", "vqrnn", "scnpro"])
+    assert capsys.readouterr().err.count("done") == 4
+    results = pd.read_csv(tmp_path / "ucr32.csv")
+    assert results["model"].tolist() == ["scnpro"] * 3 + ["vqrnn"]
+    assert (results["accuracy"] > 0.6).all()
+
+
+def test_a_hit_needs_half_an_overlap_and_a_bounded_length():
+    found = [(15, 25), (16, 26), (0, 30), (0, 31), (12, 14)]
+    hits = [hit_rate([span], np.array([[10, 20]])) for span in found]
+    assert hits == [1, 0, 1, 0, 1]

@@ -1,0 +1,57 @@
+"""Released names and signatures must keep working. Add to public_api.txt; never take away."""
+
+import dataclasses
+import inspect
+from functools import cached_property
+
+import protoseq
+from protoseq.sktime_adapter import SktimeClassifier
+from tests.examples import ROOT, fitted, run_python
+
+
+def public_objects():
+    found = {"sktime_adapter.SktimeClassifier": SktimeClassifier}
+    for name in protoseq.__all__:
+        value = getattr(protoseq, name)
+        if inspect.ismodule(value):
+            found |= {f"{name}.{inner}": getattr(value, inner) for inner in value.__all__}
+        elif callable(value):
+            found[name] = value
+    return found
+
+
+def signature(function):
+    bare = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
+    return str(inspect.Signature(bare))
+
+
+def describe():
+    for name, value in public_objects().items():
+        if dataclasses.is_dataclass(value):
+            fields = (field.name for field in dataclasses.fields(value))
+            yield from (f"{name}.{field}" for field in fields if not field.startswith("_"))
+        else:
+            yield name + signature(value)
+        own_classes = [c for c in getattr(value, "__mro__", ()) if c.__module__.startswith("protoseq")]
+        for member, defined in {k: v for c in own_classes[::-1] for k, v in vars(c).items()}.items():
+            if member.startswith(("_", "set_")):
+                continue
+            if isinstance(defined, property | cached_property):
+                yield f"{name}.{member}"
+            elif callable(getattr(value, member)):
+                yield f"{name}.{member}{signature(getattr(value, member))}"
+    for model in ("scnpro", "vqrnn"):
+        clf = fitted(model, "series")
+        yield from (f"{type(clf).__name__}.{name}" for name in vars(clf) if name.endswith("_"))
+
+
+def test_the_public_surface_is_the_pinned_one():
+    assert set(describe()) == set((ROOT / "tests/public_api.txt").read_text().splitlines())
+
+
+def test_fitting_and_explaining_import_no_plotting_library():
+    code = """
+import sys, numpy, protoseq
+print(protoseq.SCNProClassifier().fit(numpy.eye(4), [0, 1, 0, 1]).explain(numpy.eye(4)), *sys.modules)
+"""
+    assert "matplotlib" not in run_python(code).split()
