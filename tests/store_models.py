@@ -9,7 +9,16 @@ import protoseq
 from protoseq.estimator.versions import FORMAT
 from tests.examples import ROOT, data, make, tagger
 
-_PROTOTYPE_FIELDS = ("values", "label", "sample_index", "start", "stop", "weights", "text", "source")
+_PROTOTYPE_FIELDS = (
+    "values",
+    "label",
+    "sample_index",
+    "start",
+    "stop",
+    "weights",
+    "text",
+    "source",
+)
 
 
 def small_models():

@@ -10,7 +10,9 @@ def test_the_runner_writes_results_and_resumes(tmp_path, capsys):
     X, y = data("series")
     (tmp_path / "ucr/Beef").mkdir(parents=True)
     for part in ("TRAIN", "TEST"):
-        np.savetxt(tmp_path / f"ucr/Beef/Beef_{part}.tsv.gz", np.column_stack([y, X]), delimiter="\t")
+        np.savetxt(
+            tmp_path / f"ucr/Beef/Beef_{part}.tsv.gz", np.column_stack([y, X]), delimiter="\t"
+        )
     arguments = ["ucr32", "--data", str(tmp_path), "--out", str(tmp_path), "--datasets", "Beef"]
     main([*arguments, "--models", "vqrnn"])
     main([*arguments, "--models", "vqrnn", "scnpro"])

@@ -32,8 +32,12 @@ def describe():
             yield from (f"{name}.{field}" for field in fields if not field.startswith("_"))
         else:
             yield name + signature(value)
-        own_classes = [c for c in getattr(value, "__mro__", ()) if c.__module__.startswith("protoseq")]
-        for member, defined in {k: v for c in own_classes[::-1] for k, v in vars(c).items()}.items():
+        own_classes = [
+            c for c in getattr(value, "__mro__", ()) if c.__module__.startswith("protoseq")
+        ]
+        for member, defined in {
+            k: v for c in own_classes[::-1] for k, v in vars(c).items()
+        }.items():
             if member.startswith(("_", "set_")):
                 continue
             if isinstance(defined, property | cached_property):

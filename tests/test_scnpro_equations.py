@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks import literal
 from protoseq import SCNProClassifier
-from protoseq.scnpro.head import solve_head
+from protoseq.scnpro.head import Penalties, solve_head
 from protoseq.scnpro.loss import PrototypeLoss
 from protoseq.scnpro.matching import nearest_windows
 from protoseq.scnpro.network import PrototypeNetwork
@@ -119,7 +119,7 @@ def test_the_head_reaches_scikit_learns_optimum_where_no_bound_binds():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=400)
     similarities = (0.6 * rng.random((400, 2)) + 0.25 * np.eye(2)[y]).astype(np.float32)
-    truth, penalties = np.eye(2, dtype=bool)[y], np.full(2, 0.5)
+    truth, penalties = np.eye(2, dtype=bool)[y], Penalties(np.full(2, 0.5))
     coef, _ = solve_head(similarities, truth, np.ones(400), np.arange(2), penalties, False)
     # Two centred columns of weights cost half as much as one column of their differences.
     reference = LogisticRegression(C=4, fit_intercept=False, tol=1e-8).fit(similarities, y)

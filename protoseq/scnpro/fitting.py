@@ -1,6 +1,7 @@
 """The steps of an SCNPro fit: start, train, project, train tied, and solve the head."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,16 +22,20 @@ from protoseq.scnpro.segments import (
 )
 from protoseq.scnpro.settings import Settings, starts_warm
 from protoseq.scnpro.starting import starting_network
+from protoseq.scnpro.voting import Voter
 from protoseq.scnpro.windows import Segment, read_segments
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
-from protoseq.training.batches import Batch, balanced_sample
+from protoseq.sequences.tokens import TokenCases
+from protoseq.training.batches import Batch, balanced_sample, hold_out
 from protoseq.training.losses import probabilities
 from protoseq.training.modules import State, to_numpy
 from protoseq.training.net import part_of_cycle
 from protoseq.training.trainer import Trainer
 
 _FREE_SHARE = 0.7
+_SHARE_TO_SET_ASIDE = 0.25
+_MIN_CASES_TO_SET_ASIDE = 400
 _CASES_FOR_CHOOSING = 1_500
 _SIMILARITIES_FOR_HEAD = 20_000_000
 _LOSS_SETTINGS = ("clustering_weight", "evidence_weight", "diversity_weight", "min_distance")
@@ -54,20 +59,26 @@ def fit_network(
 ) -> tuple[State, Any]:
     """Return the model's plain state, and the skorch net that trained it."""
     rows, rng = trainer.rows, trainer.rng
-    members = {
-        label: own
-        for label in range(len(targets.classes))
-        if len(own := np.intersect1d(targets.members(label), rows))
-    }
-    if not members:
+    classes = list(_members(targets, rows))
+    if not classes:
         raise ValueError("No case with a weight above zero has a label. Check sample_weight.")
-    start = starting_network(given, settings, cases, targets, rows, list(members), rng)
+    start = starting_network(given, settings, cases, targets, rows, classes, rng)
     recipe = net_recipe(start, given, rng)
     net = trainer.build(settings.learning_rate, settings.batch_size, **recipe)
     network: PrototypeNetwork = net.module_
     scanner = Scanner(network, cases)
     scanner.cache_summaries()
+    is_warm = starts_warm(given, settings.encoder, cases, len(rows)) and given.projection == "tied"
 
+    voter, voting_rows = None, rows
+    if network.table and isinstance(cases, TokenCases) and settings.encoder == "summary":
+        voter = Voter(network.table, cases, targets, rows, given.embeddings, rng)
+        if is_warm and len(rows) >= _MIN_CASES_TO_SET_ASIDE:
+            voting_rows, judged_rows = _set_aside(targets, rows, rng)
+            trainer = replace(trainer, rows=judged_rows)
+        voter.learn_from(voting_rows)
+
+    members = _members(targets, rows) | _members(targets, voting_rows)
     segments = _starting_segments(given, settings, scanner, members, targets, trainer)
     if segments:
         place_on(network, cases, segments)
@@ -79,7 +90,6 @@ def fit_network(
 
     epochs = free_epochs = settings.max_epochs
     if given.projection == "tied":
-        is_warm = starts_warm(given, settings.encoder, cases, len(rows))
         free_epochs = 0 if is_warm else max(1, round(_FREE_SHARE * epochs))
     if free_epochs:
         trainer.run(net, "free", load, free_epochs, part_of_cycle(0, free_epochs / epochs))
@@ -92,11 +102,35 @@ def fit_network(
     network.tied = None
     place_on(network, cases, segments)
 
+    finish_head(scanner, targets, trainer.rows, given.refit_head, rng)
+    if voter and len(voting_rows) < len(rows):
+        voter.learn_from(rows)
+        place_on(network, cases, segments)
+
     flat = [segment for branch_segments in segments for segment in branch_segments]
-    finish_head(scanner, targets, rows, given.refit_head, rng)
     _warn_if_collapsed(network)
     prototypes = [excerpt(cases, *segment) | {"source": "fit"} for segment in flat]
     return {"network": network.to_state(), "prototypes": prototypes}, net
+
+
+def _members(targets: Targets, rows: np.ndarray) -> dict[int, np.ndarray]:
+    """The rows of each class that has any."""
+    found = (np.intersect1d(targets.members(c), rows) for c in range(len(targets.classes)))
+    return {label: own for label, own in enumerate(found) if len(own)}
+
+
+def _set_aside(
+    targets: Targets, rows: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rows to take the first votes from, and other rows to judge prototypes and the head on.
+
+    On the cases that gave the votes, every window looks decisive. Only other cases show which
+    widths can be trusted. A class with too few to spare is judged on all of its rows.
+    """
+    strata = targets.strata()
+    voting, judged = hold_out(rows, strata, _SHARE_TO_SET_ASIDE, rng)
+    is_rare = np.bincount(strata[judged], minlength=strata.max() + 1) < 3
+    return voting, np.union1d(judged, rows[is_rare[strata[rows]]])
 
 
 def _starting_segments(

@@ -1,13 +1,16 @@
 """Solve for the head's weights once the prototypes are fixed. The problem is convex."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize, special
 
 _SERIES_PENALTY = 0.05
-# Token vectors fit the training cases closely, so the head has to be more wary of them.
-_TOKEN_PENALTY = 3.0
+_TOKEN_PENALTY = 0.1
+# On treating some rival classes differently from others. A token window's vector says little about
+# any class but its own, and with many classes those weights would be fitted to noise.
+_TOKEN_UNEVENNESS_PENALTY = 10.0
 _MAX_ITERATIONS = 150
 
 
@@ -23,10 +26,19 @@ def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -
     }
 
 
-def head_penalties(widths: np.ndarray, is_tokens: bool) -> np.ndarray:
-    """Each prototype's L2 penalty. Wide ones pay more, so evidence goes to the tightest match."""
-    strength = _TOKEN_PENALTY if is_tokens else _SERIES_PENALTY
-    return strength * widths / np.exp(np.log(widths).mean())
+class Penalties(NamedTuple):
+    """L2 penalties on each prototype's weights, and on their spread over the rival classes."""
+
+    size: np.ndarray
+    unevenness: float = 0.0
+
+
+def head_penalties(widths: np.ndarray, is_tokens: bool) -> Penalties:
+    """Wide prototypes pay more, so that evidence goes to the tightest match that carries it."""
+    relative = widths / np.exp(np.log(widths).mean())
+    if is_tokens:
+        return Penalties(_TOKEN_PENALTY * relative, _TOKEN_UNEVENNESS_PENALTY)
+    return Penalties(_SERIES_PENALTY * relative)
 
 
 def solve_head(
@@ -34,7 +46,7 @@ def solve_head(
     truth: np.ndarray,
     case_weights: np.ndarray,
     labels: np.ndarray,
-    penalties: np.ndarray,
+    penalties: Penalties,
     is_multilabel: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Non-negative ``(classes, prototypes)`` weights, and the intercept, with an L2 penalty."""
@@ -47,7 +59,7 @@ def _solve_softmax(
     truth: np.ndarray,
     case_weights: np.ndarray,
     labels: np.ndarray,
-    penalties: np.ndarray,
+    penalties: Penalties,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Softmax ignores a shift of a prototype's weights, so non-negativity alone says nothing.
 
@@ -62,7 +74,9 @@ def _solve_softmax(
         log_proba = special.log_softmax(centred.T.astype(np.float32) @ similarities.T, axis=0).T
         loss = -(log_proba * case_weights)[truth].sum(dtype=np.float64)
         errors = (np.exp(np.maximum(log_proba, -40)) - truth) * case_weights
-        pull = penalties[:, None] * centred
+        typical = (centred * is_other).sum(axis=1, keepdims=True) / max(n_classes - 1, 1)
+        pull = penalties.size[:, None] * centred
+        pull += penalties.unevenness * (centred - typical) * is_other
         return loss + (pull * centred).sum() / 2, -(similarities.T @ errors + pull) * is_other
 
     shortfalls = _minimise(objective, is_other * 0.5, np.zeros(is_other.shape))
@@ -74,19 +88,21 @@ def _solve_sigmoid(
     truth: np.ndarray,
     case_weights: np.ndarray,
     labels: np.ndarray,
-    penalties: np.ndarray,
+    penalties: Penalties,
 ) -> tuple[np.ndarray, np.ndarray]:
     # Centring, which the intercept absorbs, makes the problem far better conditioned.
     means = similarities.mean(axis=0)
     features = np.column_stack([similarities - means, np.full(len(truth), 0.1, np.float32)])
-    penalties = np.append(penalties, 1e-5)[:, None]
+    is_own = labels[:, None] == np.arange(truth.shape[1])
+    strengths = penalties.size[:, None] + penalties.unevenness * ~is_own
+    strengths = np.pad(strengths, ((0, 1), (0, 0)), constant_values=1e-5)
 
     def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
         logits = features @ weights.astype(np.float32)
         losses = (np.logaddexp(0, logits) - truth * logits) * case_weights
         errors = (special.expit(logits) - truth) * case_weights
-        loss = losses.sum(dtype=np.float64) + (penalties * weights**2).sum() / 2
-        return loss, features.T @ errors + penalties * weights
+        loss = losses.sum(dtype=np.float64) + (strengths * weights**2).sum() / 2
+        return loss, features.T @ errors + strengths * weights
 
     start = np.zeros((features.shape[1], truth.shape[1]))
     lower = start.copy()

@@ -5,22 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from scipy import sparse
 from torch.nn import functional
 
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
-from protoseq.sequences.labels import Targets
 from protoseq.sequences.tokens import UNKNOWN, TokenCases, Vocabulary
 from protoseq.training.batches import by_length
 from protoseq.training.modules import PlainModule, State
-from protoseq.training.votes import class_votes
 
 _MAX_NGRAMS = 100_000
 _MIN_COUNT = 2
 _TOKENS_TO_COUNT = 5_000_000
 # The spread of the starting vectors: alone, and beside the votes of a linear model.
 _SPREAD, _SPREAD_BESIDE_VOTES = 0.1, 0.01
-_VOTE_SCALE = 0.5
 
 
 class Ngrams(NamedTuple):
@@ -65,7 +61,6 @@ class NgramTable(PlainModule):
 def starting_state(
     cases: TokenCases,
     rows: np.ndarray,
-    targets: Targets,
     max_order: int,
     dim: int,
     pretrained: Mapping[Any, Any] | None,
@@ -73,8 +68,7 @@ def starting_state(
 ) -> State:
     n_token_rows = len(cases.vocabulary) + 1
     state: State = {"order": 1, "n_token_rows": n_token_rows, "keys": np.zeros(0, np.int64)}
-    thinning = max(1, int(cases.lengths[rows].sum()) // _TOKENS_TO_COUNT)
-    rows = rows[::thinning]
+    rows = thinned(cases, rows)
     while state["order"] < max_order:
         keys = _recurring_keys(NgramTable(state), cases, rows)
         if not len(keys):
@@ -85,34 +79,23 @@ def starting_state(
     remedy = "Lower max_vocabulary or embedding_dim."
     check_limit("The size of the embedding table", n_rows * dim, MAX_NETWORK_WEIGHTS, remedy)
     vectors = rng.standard_normal((n_rows, dim), dtype=np.float32)
-    meanings = None
     if pretrained is not None:
         known, given = pretrained_vectors(pretrained, cases.vocabulary)
-        meanings = np.zeros_like(vectors)
-        vectors[known + 1] = meanings[known + 1] = given / (np.sqrt(np.square(given).mean()) or 1)
+        vectors[known + 1] = given
     vectors *= _SPREAD if max_order == 1 else _SPREAD_BESIDE_VOTES
-    if max_order > 1:
-        counts, rows = _count_matrix(NgramTable(state), n_rows, cases, rows)
-        labelled = (targets.codes[rows], targets.weights[rows], len(targets.classes))
-        _add_votes(vectors, _VOTE_SCALE * class_votes(counts, *labelled, rng, meanings), rng)
     vectors[[0, UNKNOWN + 1]] = 0
     return state | {"vectors": vectors}
 
 
-def _add_votes(vectors: np.ndarray, votes: np.ndarray, rng: np.random.Generator) -> None:
-    """Each class gets dimensions of its own, or a random direction if there are too few."""
-    n_classes, dim = votes.shape[1], vectors.shape[1]
-    if dim < n_classes:
-        vectors += votes @ np.linalg.qr(rng.normal(size=(n_classes, dim)))[0].astype(np.float32)
-    else:
-        n_copies = max(1, min(dim, 32) // n_classes // 2)
-        vectors[:, : n_copies * n_classes] += np.tile(votes, n_copies)
+def thinned(cases: TokenCases, rows: np.ndarray) -> np.ndarray:
+    """Evenly spread rows with enough tokens to count n-grams on."""
+    return rows[:: max(1, int(cases.lengths[rows].sum()) // _TOKENS_TO_COUNT)]
 
 
 def pretrained_vectors(
     pretrained: Mapping[Any, Any], vocabulary: Vocabulary
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The token numbers that have a pretrained vector, and those vectors."""
+    """The token numbers that have a pretrained vector, and those vectors at unit scale."""
     found = {}
     for number, token in enumerate(vocabulary.tokens, start=1):
         spellings = [token]
@@ -130,21 +113,8 @@ def pretrained_vectors(
                 f"embeddings[{vocabulary.tokens[number - 1]!r}] must be a finite vector of the "
                 "same length as the others."
             )
-    return np.array(list(found)), np.array(list(found.values()))
-
-
-def _count_matrix(
-    table: NgramTable, n_rows: int, cases: TokenCases, rows: np.ndarray
-) -> tuple[sparse.csr_array, np.ndarray]:
-    """How often each n-gram occurs in each case, and the order in which the cases come."""
-    chunks, parts = list(by_length(rows, cases.lengths, len(rows))), []
-    for chunk in chunks:
-        found = np.sort(table.rows(torch.from_numpy(cases.padded(chunk))).flatten(1).int().numpy())
-        bounds = np.append(0, np.count_nonzero(found, axis=1).cumsum()).astype(np.int32)
-        uses = (np.ones(bounds[-1], dtype=np.float32), found[found > 0], bounds)
-        parts.append(sparse.csr_array(uses, (len(chunk), n_rows)))
-        parts[-1].sum_duplicates()
-    return sparse.vstack(parts, format="csr"), np.concatenate(chunks)
+    vectors = np.array(list(found.values()))
+    return np.array(list(found)), vectors / (np.sqrt(np.square(vectors).mean()) or 1)
 
 
 def _extend(shorter: torch.Tensor, tokens: torch.Tensor, n_token_rows: int) -> torch.Tensor:

@@ -181,7 +181,7 @@ def _embedding_dim(given: Any, cases: Cases, latent_dim: int, encoder: str) -> i
 
 def _epochs(n_cases: int, batch_size: int, is_warm: bool) -> int:
     if is_warm:
-        return 1 if n_cases >= 10 * _LARGE else 2
+        return 2
     steps_per_epoch = -(-n_cases // batch_size)
     return int(np.clip(4_000 // steps_per_epoch, 1, 6 if is_large(n_cases) else 30))
 

@@ -20,7 +20,7 @@ from protoseq.training.modules import State
 
 # Of the latent sphere. Unrelated windows then have a similarity of about 0.03.
 _RADIUS = 1.3
-_WORD_ORDER, _CHARACTER_ORDER = 3, 4
+_NGRAM_ORDER = 3
 _HIDDEN_DIM = 128
 _EXAMPLE_WINDOWS = 800
 _MAX_KERNELS = 768
@@ -43,9 +43,8 @@ def starting_network(
     if isinstance(cases, SeriesCases):
         n_inputs = cases.n_channels
     else:
-        order = _WORD_ORDER if cases.vocabulary.has_words else _CHARACTER_ORDER
-        order = order if settings.encoder == "summary" else 1
-        table = ngrams.starting_state(cases, rows, targets, order, n_inputs, given.embeddings, rng)
+        order = _NGRAM_ORDER if settings.encoder == "summary" else 1
+        table = ngrams.starting_state(cases, rows, order, n_inputs, given.embeddings, rng)
 
     dim, encoders = settings.latent_dim, []
     for size in settings.filter_sizes:

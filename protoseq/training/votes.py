@@ -1,7 +1,5 @@
 """A linear model of symbol counts, which gives embeddings a useful start."""
 
-from itertools import cycle
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,10 +9,10 @@ from protoseq.training.losses import label_loss
 
 _BAYES_SHARE = 0.15
 _PENALTY = 2.0
-_LEARNING_RATE, _BATCH_SIZE, _EPOCHS, _MIN_STEPS = 0.035, 1_024, 4, 100
+_ITERATIONS = 40
 _SHORT_CASE = 25
 _MEANING_SCALE = 2.0
-_MAX_WEIGHTS = 25_000_000
+_MAX_WEIGHTS = 10_000_000
 
 
 def class_votes(
@@ -22,7 +20,6 @@ def class_votes(
     targets: np.ndarray,
     weights: np.ndarray,
     n_classes: int,
-    rng: np.random.Generator,
     meanings: np.ndarray | None = None,
 ) -> np.ndarray:
     """``(symbols, classes)`` logits that each occurrence of a symbol adds.
@@ -37,7 +34,7 @@ def class_votes(
         return bayes / 2
     # Common symbols move less, as under TF-IDF.
     uses_per_case = np.maximum(counts.sum(axis=0), 1) / counts.shape[0]
-    rarity = (np.log1p(1 / uses_per_case) / 6).astype(np.float32)
+    rarity = (np.log1p(0.3 / uses_per_case) / 5).astype(np.float32)
     scaled = counts.copy()
     scaled.data *= rarity[scaled.indices]
     # Long cases hold more evidence, and more of it is counted twice by naive Bayes.
@@ -47,7 +44,7 @@ def class_votes(
             meanings * rarity[:, None] * np.float32(_MEANING_SCALE / meanings.shape[1] ** 0.5)
         )
         scaled = sparse.hstack([scaled, sparse.csr_array(counts @ meanings)], format="csr")
-    coef = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity, rng)
+    coef = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity)
     votes = coef[: len(rarity)] * rarity[:, None] + _BAYES_SHARE * brevity * bayes
     return votes if meanings is None else votes + meanings @ coef[len(rarity) :]
 
@@ -64,28 +61,22 @@ def _logistic(
     weights: np.ndarray,
     n_classes: int,
     penalty: float,
-    rng: np.random.Generator,
 ) -> np.ndarray:
-    """A few passes of Adam, which on large data get much further than L-BFGS in the same time."""
-    n_cases = len(targets)
-    batches = [
-        (features[rows], torch.from_numpy(targets[rows]), torch.from_numpy(weights[rows]).float())
-        for rows in np.array_split(rng.permutation(n_cases), -(-n_cases // _BATCH_SIZE))
-    ]
-    coef, intercept = torch.zeros(features.shape[1], n_classes), torch.zeros(n_classes)
-    groups: list[dict[str, Any]] = [
-        {"params": [coef], "weight_decay": penalty / n_cases},
-        {"params": [intercept]},
-    ]
-    optimizer = torch.optim.Adam(groups, betas=(0.8, 0.99), fused=True)
-    n_steps = max(_MIN_STEPS, _EPOCHS * len(batches))
-    for step, (batch, *labels) in zip(range(n_steps), cycle(batches)):
-        with torch.enable_grad():
-            logits = (torch.from_numpy(batch @ coef.numpy()) + intercept).requires_grad_()
-            (errors,) = torch.autograd.grad(label_loss(logits, *labels), logits)
-        coef.grad, intercept.grad = torch.from_numpy(batch.T @ errors.numpy()), errors.sum(dim=0)
-        # The intercept has to travel as far as the rarest class's log odds.
-        for group, multiple in zip(optimizer.param_groups, (1, 4), strict=True):
-            group["lr"] = multiple * _LEARNING_RATE * (1 - step / n_steps)
-        optimizer.step()
-    return coef.numpy()
+    """Some steps of L-BFGS. The last row of the unknowns is the intercept."""
+    unknowns = torch.zeros(features.shape[1] + 1, n_classes)
+    labels = torch.from_numpy(targets), torch.from_numpy(weights).float()
+    optimizer = torch.optim.LBFGS(
+        [unknowns], max_iter=_ITERATIONS, history_size=6, line_search_fn="strong_wolfe"
+    )
+
+    def loss_and_gradient() -> torch.Tensor:
+        coef = unknowns[:-1]
+        logits = (torch.from_numpy(features @ coef.numpy()) + unknowns[-1]).requires_grad_()
+        loss = label_loss(logits, *labels) * len(logits)
+        (errors,) = torch.autograd.grad(loss, logits)
+        gradient = torch.from_numpy(features.T @ errors.numpy()).add_(coef, alpha=penalty)
+        unknowns.grad = torch.cat([gradient, errors.sum(dim=0, keepdim=True)])
+        return loss.detach() + penalty / 2 * coef.square().sum()
+
+    optimizer.step(loss_and_gradient)
+    return unknowns[:-1].numpy()

@@ -97,11 +97,11 @@ def starting_state(
     state = StraightThrough.starting_state(settings.cell, *sizes, *shape, trainer.rng)
     is_warm = given.codebook_init == "warm"
     if settings.cell == "additive" and task.strings.symbols.ndim == 1 and not task.is_tagger:
-        state["embedding"] += _symbol_votes(task, trainer.rows, trainer.rng) @ state["head"].T
+        state["embedding"] += _symbol_votes(task, trainer.rows) @ state["head"].T
     return state | {"revives": is_warm, "commitment": 0.25 if is_warm else 1.0}
 
 
-def _symbol_votes(task: Task, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _symbol_votes(task: Task, rows: np.ndarray) -> np.ndarray:
     parts = []
     for strings in (version.take(rows) for version in task.versions):
         bounds = np.append(strings.offsets, len(strings.symbols))
@@ -110,4 +110,4 @@ def _symbol_votes(task: Task, rows: np.ndarray, rng: np.random.Generator) -> np.
     rows, targets = np.tile(rows, len(parts)), task.targets
     weights = targets.weights[rows]
     counts = sparse.vstack(parts, format="csr")
-    return class_votes(counts, targets.codes[rows], weights, len(targets.classes), rng)
+    return class_votes(counts, targets.codes[rows], weights, len(targets.classes))
