@@ -19,7 +19,7 @@ from protoseq.wrappers import see_through
 __all__ = ["deciding_matches", "deletion_effect", "nearest_segments", "prototype_quality"]
 
 _RULES = {"n_nearest": whole(1), "top": whole(1), "n_repeats": whole(1)}
-_REMOVED_TOKEN = "\0removed"
+_UNSEEN_WORD, _UNSEEN_ID = "\0removed", -(2**62)
 
 
 def nearest_segments(model: Any, X: Any, *, n_nearest: int = 5) -> pd.DataFrame:
@@ -39,7 +39,10 @@ def nearest_segments(model: Any, X: Any, *, n_nearest: int = 5) -> pd.DataFrame:
     """
     check_parameters(locals(), _RULES)
     estimator, X = _scnpro(model, X)
-    explanations, ranked = estimator.explain(X), _rank(estimator.transform(X), n_nearest)
+    explanations, ranked = (
+        estimator.explain(X),
+        _rank(np.asarray(estimator.transform(X)), n_nearest),
+    )
     rows = {}
     for case in np.unique(ranked):
         explanation = explanations[case]
@@ -76,9 +79,11 @@ def prototype_quality(model: Any, X: Any, y: Any, *, n_nearest: int = 10) -> pd.
     """
     check_parameters(locals(), _RULES)
     estimator, X = _scnpro(model, X)
-    similarities = estimator.transform(X)
+    similarities = np.asarray(estimator.transform(X))
     targets = read_targets(y, len(similarities), None, None)
     labels = [prototype.label for prototype in estimator.prototypes_]
+    if not set(labels) & set(targets.classes):
+        raise ValueError(f"y has none of the model's classes, {estimator.classes_.tolist()}.")
     if targets.is_multilabel:
         is_own = targets.codes[:, labels] > 0
     else:
@@ -207,7 +212,8 @@ def _cited_steps(explanation: Any, top: int) -> np.ndarray:
 
 def _without(values: Any, is_removed: np.ndarray) -> Any:
     if not isinstance(values, np.ndarray):
-        return [_REMOVED_TOKEN if gone else t for t, gone in zip(values, is_removed, strict=True)]
+        unseen = _UNSEEN_WORD if any(isinstance(token, str) for token in values) else _UNSEEN_ID
+        return [unseen if gone else t for t, gone in zip(values, is_removed, strict=True)]
     left = np.where(is_removed, np.nan, values)
     # A series needs one value, so the last step stays if nothing else would.
     return values[:, -1:] if np.isnan(left).all() else left

@@ -47,7 +47,9 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
     state, block = estimator.__getstate__(), bytearray()
     versions = {name: state.pop(name) for name in ("format", "version")}
     state["parameters"] = _storable_parameters(state)
-    state["attributes"] = {k: v for k, v in state["attributes"].items() if _is_storable(v)}
+    for name in [name for name, value in state["attributes"].items() if not _is_storable(value)]:
+        warnings.warn(f"save cannot store {name}. Set it again after loading.", stacklevel=2)
+        del state["attributes"][name]
     try:
         content = {"estimator": type(estimator).__name__, "state": encode(state, block)}
     except TypeError as error:

@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import sparse
@@ -144,3 +145,32 @@ for estimator, cases in [
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory the Linux way")
 def test_limits_refuse_before_allocating():
     assert run_python(PAST_THE_LIMITS).count("above the limit") == 8
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        (pd.DataFrame({"title": ["a b c d e f"] * 3, "body": ["g h"] * 3}), "Column 'title'"),
+        (pd.DataFrame({"t0": [1, 2, 3], "id": ["a", "b", "c"]}), "Column 'id'"),
+        ([pd.DataFrame({"when": pd.date_range("2020", periods=2), "x": [1, 2]})] * 3, "'when'"),
+    ],
+)
+def test_a_table_of_different_things_names_the_odd_column(X, message):
+    with pytest.raises(ValueError, match=message):
+        make("scnpro", "series").fit(X, [0, 1, 0])
+
+
+def test_mistakes_that_would_otherwise_pass_silently():
+    with pytest.raises(ValueError, match="Case 1 has pad_token before"):
+        tagger(input_type="tokens", pad_token=0).fit([[1, 0], [0, 1]], np.eye(2))
+    with pytest.raises(ValueError, match="pad_token is set"):
+        make("scnpro", "text", pad_token="_").fit(["ab_", "ba_"], [0, 1])
+    with pytest.raises(ValueError, match="tokenizer returned"):
+        make("vqrnn", "text", tokenizer=lambda text: [(text, text)]).fit(["a", "b"], [0, 1])
+    with pytest.raises(ValueError, match="encode"):
+        fitted("vqrnn", "text").automaton_.predict(["The food was awful"])
+    frames = [pd.DataFrame(np.eye(2) * n, columns=["a", "b"]) for n in (1, 2)]
+    with pytest.raises(ValueError, match="Order them as in fit"):
+        make("scnpro", "series").fit(frames, [0, 1]).predict(
+            [frames[0].set_axis(["b", "c"], axis=1)]
+        )

@@ -64,7 +64,7 @@ def test_the_cited_drop_is_the_change_without_the_top_match():
 
 
 @pytest.mark.parametrize("model", BOTH)
-@pytest.mark.parametrize("kind", ["series", "text"])
+@pytest.mark.parametrize("kind", ["series", "text", "events"])
 def test_removing_cited_segments_hurts_more_than_removing_random_ones(model, kind):
     X, y = data(kind)
     clf = make(model, kind, max_epochs=40).fit(X, y)
@@ -89,3 +89,11 @@ def test_planted_motifs_lie_where_the_spans_say():
         [list(case[start:stop]) for case, (start, stop) in zip(X, spans, strict=True)]
     )
     assert max((motifs[y == 0] != motifs[y == 0][0]).sum(axis=1)) <= 2
+
+
+def test_quality_takes_pandas_output_and_refuses_other_labels():
+    X, y = data("series")
+    clf = make("scnpro", "series").set_output(transform="pandas").fit(X, y)
+    assert metrics.prototype_quality(clf, X, y)["purity"].mean() > 0.5
+    with pytest.raises(ValueError, match="none of the model's classes"):
+        metrics.prototype_quality(clf, X, y.astype(str))

@@ -144,3 +144,13 @@ def test_users_text_stays_text(model):
     assert any("$\\frac" in text for text in texts_of(clf.prototypes_.plot()))
     assert any("$\\frac" in text for text in texts_of(clf.prototypes_.plot_latent()))
     assert "<script" not in clf.prototypes_._repr_html_()
+
+
+@both
+def test_dates_as_labels_are_shown_and_records_can_be_selected(model):
+    X, y = data("series")
+    clf = make(model, "series").fit(X, y.astype("datetime64[Y]").astype("datetime64[ns]"))
+    assert "1971" in clf.prototypes_._repr_html_()
+    explanations = clf.explain(X)
+    assert list(explanations[y == 1]) == [explanations[n] for n in np.flatnonzero(y == 1)]
+    assert clf.prototypes_[[2, 0]] == (clf.prototypes_[2], clf.prototypes_[0])

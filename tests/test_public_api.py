@@ -54,8 +54,6 @@ def test_the_public_surface_is_the_pinned_one():
 
 
 def test_fitting_and_explaining_import_no_plotting_library():
-    code = """
-import sys, numpy, protoseq
-print(protoseq.SCNProClassifier().fit(numpy.eye(4), [0, 1, 0, 1]).explain(numpy.eye(4)), *sys.modules)
-"""
+    code = "import sys, protoseq; X = [[0, 1], [1, 0]]; "
+    code += "print(protoseq.SCNProClassifier().fit(X, [0, 1]).explain(X), *sys.modules)"
     assert "matplotlib" not in run_python(code).split()

@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series, make_planted_tokens
 from tests.examples import data, fitted, make
+from tests.test_guarantees import assert_matches_are_local, assert_prototypes_are_real
 
 
 @pytest.mark.parametrize("generate", [make_planted_series, make_planted_tokens])
@@ -119,3 +120,31 @@ def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch)
         assert_allclose(pieces["similarity"], whole["similarity"], atol=1e-6)
         # Windows that tie may swap.
         assert (pieces["start"] == whole["start"]).mean() > 0.9
+
+
+@pytest.mark.parametrize("sizes", ["auto", (32,)])
+@pytest.mark.parametrize("lengths", [(39, 39), (45, 70)])
+def test_the_end_of_a_series_is_read(sizes, lengths):
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = [rng.normal(size=rng.integers(lengths[0], lengths[1] + 1)) for _ in y]
+    for case in X[1::2]:
+        case[-2:] += 20
+    clf = make("scnpro", "series", filter_sizes=sizes).fit(X[:40], y[:40])
+    assert clf.score(X[40:], y[40:]) == 1
+    assert_prototypes_are_real(clf, X, y)
+    assert_matches_are_local(clf, X[40:])
+
+
+def test_a_class_of_empty_texts_gets_no_prototype():
+    with pytest.warns(UserWarning, match="Class blank has only empty cases"):
+        clf = make("scnpro", "text").fit(["a b", "", "c d"], ["x", "blank", "y"])
+    assert {prototype.label for prototype in clf.prototypes_} == {"x", "y"}
+
+
+def test_the_guarantees_hold_when_cases_are_set_aside_or_the_encoder_is_deep():
+    for kind, n_cases in (("text", 450), ("series", 2_000)):
+        X, y = data(kind, n_cases)
+        clf = make("scnpro", kind).fit(X, y)
+        assert clf.score(X, y) > 0.95
+        assert_prototypes_are_real(clf, X, y)
+        assert_matches_are_local(clf, X)

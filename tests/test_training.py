@@ -8,7 +8,13 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from skorch import NeuralNet
-from skorch.callbacks import Callback, EarlyStopping, EpochScoring, LRScheduler
+from skorch.callbacks import (
+    Callback,
+    EarlyStopping,
+    EpochScoring,
+    GradientNormClipping,
+    LRScheduler,
+)
 
 from protoseq.training.batches import Batches, balanced_sample, hold_out
 from tests.examples import BOTH, KINDS, MODELS, data, fitted, make
@@ -157,3 +163,33 @@ def test_a_model_fitted_on_a_gpu_agrees_with_its_copy_on_the_cpu(model, kind, mo
     copy = pickle.loads(pickle.dumps(clf))
     assert (clf.device_, copy.device_) == ("cuda", "cpu")
     assert_allclose(copy.predict_proba(X), clf.predict_proba(X), atol=1e-3)
+
+
+def test_a_text_of_weight_zero_leaves_no_word_behind():
+    clf = make("vqrnn", "text").fit(["a b", "c d", "a secret"], [0, 1, 0], [1, 1, 0])
+    assert "secret" not in clf.automaton_.alphabet
+
+
+def test_many_small_classes_still_give_a_validation_share():
+    _, valid = hold_out(np.arange(40), np.arange(40) // 4, 0.1, np.random.default_rng(0))
+    assert len(valid) == 4
+
+
+@both
+def test_gradients_can_be_clipped_and_a_callback_without_validation_is_refused(model):
+    X, y = data("text")
+    clipped = make(model, "text", callbacks=[GradientNormClipping(1e-12)]).fit(X, y)
+    assert clipped.history_ != fitted(model, "text").history_
+    with pytest.raises(ValueError, match="early_stopping=True"):
+        make(model, "text", callbacks=[EarlyStopping()]).fit(X, y)
+
+
+def test_fitted_attributes_share_nothing_with_records_or_copies():
+    X, y = data("series")
+    clf = make("scnpro", "series").set_output(transform="pandas").fit(X, y)
+    pruned = clf.prune(X, y, n_keep=1).set_output(transform="default")
+    clf.classes_[:] = 9
+    clf.history_.clear()
+    assert clf.prototypes_.classes.tolist() == pruned.classes_.tolist() == [0, 1, 2]
+    assert len(pickle.loads(pickle.dumps(clf)).history_) == len(pruned.history_) == 3
+    assert hasattr(clf.transform(X), "columns")

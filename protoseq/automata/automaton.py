@@ -168,9 +168,11 @@ class Automaton:
         return automaton_text(self, max_symbols, max_edges)
 
     def to_json(self) -> str:
-        """Everything that ``from_json`` needs, as text."""
+        """Everything that ``from_json`` needs, as text. Classes that are dates become strings."""
         fields = {k: v.tolist() if k in _ARRAYS else v for k, v in self._fields().items()}
-        return json.dumps({"format": _JSON_FORMAT, **fields}, default=str)
+        if self.classes.dtype.kind in "mM":
+            fields["classes"] = self.classes.astype(str).tolist()
+        return json.dumps({"format": _JSON_FORMAT, **fields})
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Automaton":
@@ -263,6 +265,11 @@ class Automaton:
         return self._columns.get(self.unknown, len(self.alphabet))
 
     @cached_property
+    def _has_words(self) -> bool:
+        known = [s for s in self.alphabet if isinstance(s, str) and s != self.unknown]
+        return 2 * sum(len(symbol) > 1 for symbol in known) > len(known)
+
+    @cached_property
     def _table(self) -> np.ndarray:
         return np.column_stack([self.transitions, np.arange(self.n_states)])
 
@@ -274,6 +281,11 @@ class Automaton:
                 columns = lookup.astype(np.int32).take(sequences.ravel(), mode="clip")
                 return Strings.joined(columns, np.full(len(sequences), sequences.shape[1]))
         sequences = [s if hasattr(s, "__len__") else list(s) for s in sequences]
+        if self._has_words and any(isinstance(sequence, str) for sequence in sequences):
+            raise ValueError(
+                "The symbols are words, but a sequence is one string. Pass lists of symbols, "
+                "such as the estimator's encode(X)."
+            )
         lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
         found = map(self._columns.get, chain.from_iterable(sequences), repeat(self._other))
         return Strings.joined(np.fromiter(found, np.int32, lengths.sum()), lengths)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.display.canvas import axes_for, blank_axes, legend, plain_text, tidy
+from protoseq.display.layout import class_columns
 from protoseq.display.palette import AGAINST, FAINT, colour
 from protoseq.display.wording import shorten, visible
 
@@ -16,11 +17,8 @@ _MAX_NUMBERED = 40
 
 def plot_latent(prototypes: Any, ax: Any) -> Any:
     """One panel for each latent space, since distances mean nothing across them."""
-    spaces = np.array(prototypes.spaces or [0] * len(prototypes))
-    n_spaces, classes = spaces.max() + 1, prototypes.classes.tolist()
-    owners = prototypes.weights.argmax(axis=1)
-    if prototypes.spaces:
-        owners = np.array([classes.index(prototype.label) for prototype in prototypes])
+    spaces = np.array(prototypes.branches or [0] * len(prototypes))
+    n_spaces, classes, owners = spaces.max() + 1, prototypes.classes, class_columns(prototypes)
     n_columns = min(n_spaces, 3)
     n_rows = -(-n_spaces // n_columns)
     ax = blank_axes(ax, 3.2 * n_columns + 1.6, 3.2 * n_rows)
@@ -39,7 +37,7 @@ def plot_latent(prototypes: Any, ax: Any) -> Any:
             if len(members) <= _MAX_NUMBERED:
                 panel.annotate(number, point, (3, 3), textcoords="offset points", fontsize=6)
         widest = max(prototypes[n].stop - prototypes[n].start for n in members)
-        panel.set_title(f"width {widest}" if prototypes.spaces else "latent space", fontsize=9)
+        panel.set_title(f"width {widest}" if prototypes.branches else "latent space", fontsize=9)
         panel.set(xticks=[], yticks=[])
     named = sorted(handles)[:_MAX_LEGEND]
     labels = [visible(shorten(classes[owner], 16)) for owner in named]

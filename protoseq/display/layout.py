@@ -53,6 +53,14 @@ def align(first: Any, second: Any) -> tuple[str, str, str]:
     return max(map(shifted, shifts), key=lambda rows: rows[1].count("|"))
 
 
+def class_columns(prototypes: Any) -> np.ndarray:
+    """The class that each SCNPro prototype stands for, or each state's likeliest."""
+    if not prototypes.branches:
+        return np.asarray(prototypes.weights.argmax(axis=1))
+    classes = list(prototypes.classes)
+    return np.array([classes.index(prototype.label) for prototype in prototypes])
+
+
 def gallery_rows(prototypes: Any, top: int, labels: Any) -> list[tuple[Any, list[int], np.ndarray]]:
     """For each class: its label, its weightiest prototypes, and every prototype's weight for it.
 
@@ -61,12 +69,12 @@ def gallery_rows(prototypes: Any, top: int, labels: Any) -> list[tuple[Any, list
     """
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
-    classes, weights = prototypes.classes.tolist(), prototypes.weights
+    classes, weights = list(prototypes.classes), prototypes.weights
+    labels = [labels] if np.isscalar(labels) else labels
     if unknown := [label for label in (() if labels is None else labels) if label not in classes]:
-        raise ValueError(f"labels holds {unknown[0]!r}, which is not among the classes {classes}.")
-    owners = weights.argmax(axis=1)
-    if prototypes.spaces:
-        owners = np.array([classes.index(prototype.label) for prototype in prototypes])
+        raise ValueError(f"labels holds {unknown[0]!r}, which is not a class.")
+    owners = class_columns(prototypes)
+    if prototypes.branches:
         others = (weights.sum(axis=1, keepdims=True) - weights) / max(len(classes) - 1, 1)
         weights = weights - others
     rows = []

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy, deepcopy
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
@@ -111,7 +112,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def __setstate__(self, state: State) -> None:
         state = migrate(state)
         type(self).__init__(self, **state["parameters"])
-        self.__dict__.update(state["attributes"])
+        self.__dict__.update({name: copy(v) for name, v in state["attributes"].items()})
         if state["fitted"] is not None:
             self._restore(state["fitted"])
 
@@ -179,8 +180,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def _restore(self, fitted: State) -> None:
         reader = fitted["reader"]
         self._reader = reader_from_state(reader)
-        self.classes_ = fitted["classes"]
-        self.history_ = fitted["history"]
+        self.classes_ = fitted["classes"].copy()
+        self.history_ = deepcopy(fitted["history"])
         self.input_type_ = reader["kind"]
         self.tokenizer_ = "char" if reader.get("splitter") == "residue" else reader.get("splitter")
         self.lowercase_ = reader.get("lowercase", False)
@@ -188,7 +189,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         with suppress(ValueError):
             self.device_ = resolve_device(fitted["device"])
         for name, value in fitted["resolved"].items():
-            setattr(self, f"{name}_", value)
+            setattr(self, f"{name}_", deepcopy(value))
         self._fitted = fitted
         self._restore_model(fitted["model"])
 

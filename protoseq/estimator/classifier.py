@@ -2,6 +2,7 @@
 
 import warnings
 from abc import abstractmethod
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,14 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
     ) -> tuple[Reader, Cases, Targets]:
         check_cases(X)
         targets = read_targets(y, len(X.cases), sample_weight, self.class_weight)
-        return *self._fit_reader(X, targets.strata()), targets
+        reader, cases = self._fit_reader(X, targets.strata())
+        if not targets.weights.all():
+            # A case of weight zero must leave no trace in the vocabulary or the scaling.
+            kept = np.flatnonzero(targets.weights)
+            weighted = replace(X, cases=[X.cases[row] for row in kept], ids=None)
+            reader, _ = self._fit_reader(weighted, targets.strata()[kept])
+            cases = reader.read(X)
+        return reader, cases, targets
 
 
 def warn_if_no_better_than_majority(

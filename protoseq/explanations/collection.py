@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 _CASES_TO_SHOW = 3
@@ -11,13 +12,13 @@ _CASES_TO_SHOW = 3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanations(Sequence[Any]):
-    """One explanation per case.
+    """One explanation per case. A slice, a mask or a list of positions selects several.
 
     Every number is computed by ``explain``. A case's record is put together when it is read.
     """
 
     _record_at: Callable[[int], Any]
-    _rows: range
+    _rows: Sequence[int]
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -25,6 +26,8 @@ class Explanations(Sequence[Any]):
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return Explanations(self._record_at, self._rows[index])
+        if hasattr(index, "__len__") and np.ndim(index):
+            return Explanations(self._record_at, np.array(self._rows)[index].tolist())
         return self._record_at(self._rows[index])
 
     def __eq__(self, other: object) -> bool:

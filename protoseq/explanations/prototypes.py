@@ -79,36 +79,43 @@ class Prototypes(Record, Sequence[Prototype]):
     classes : ndarray
         The class of each entry in a prototype's ``weights``.
     channel_names : tuple of str or None
+    branches : tuple of int
+        The number of each SCNPro prototype's filter. Vectors compare only within one. Empty for
+        a VQ-RNN.
     """
 
-    items: tuple[Prototype, ...]
+    _items: tuple[Prototype, ...]
     classes: np.ndarray
     channel_names: tuple[str, ...] | None = None
-    # Prototypes share a latent space if they share a number here.
-    spaces: tuple[int, ...] = ()
+    branches: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self)["classes"] = read_only(self.classes.copy())
 
     def __len__(self) -> int:
-        return len(self.items)
+        return len(self._items)
 
     def __getitem__(self, index: Any) -> Any:
-        return self.items[index]
+        if isinstance(index, list | np.ndarray) and np.ndim(index):
+            return tuple(self._items[n] for n in np.arange(len(self))[index])
+        return self._items[index]
 
     def __repr__(self) -> str:
-        lines = [f"{number:4}  {item!r}" for number, item in enumerate(self.items[:10])]
+        lines = [f"{number:4}  {item!r}" for number, item in enumerate(self._items[:10])]
         rest = [f"      and {len(self) - 10} more"] if len(self) > 10 else []
         return "\n".join([f"{len(self)} prototypes", *lines, *rest])
 
     @cached_property
     def weights(self) -> np.ndarray:
         """Every prototype's weights, ``(n_prototypes, n_classes)``."""
-        return read_only(np.array([item.weights for item in self.items]))
+        return read_only(np.array([item.weights for item in self._items]))
 
     def to_frame(self) -> pd.DataFrame:
         """One row per prototype, with a ``weight_<class>`` column for each class."""
         names = ["label", "sample_index", "sample_id", "start", "stop", "source", "values"]
-        if any(item.text is not None for item in self.items):
+        if any(item.text is not None for item in self._items):
             names += ["text", "char_start", "char_stop"]
-        columns = {name: [getattr(item, name) for item in self.items] for name in names}
+        columns = {name: [getattr(item, name) for item in self._items] for name in names}
         weights = {f"weight_{name}": self.weights[:, c] for c, name in enumerate(self.classes)}
         return pd.DataFrame(columns | weights).rename_axis("prototype")
 

@@ -1,6 +1,7 @@
 """The SCNPro estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, Self
 
@@ -318,9 +319,9 @@ class SCNProClassifier(SequenceClassifier):
                 model["prototypes"], head["labels"], self.coef_.T, vectors, strict=True
             )
         )
-        spaces = tuple(b for b, branch in enumerate(network["vectors"]) for _ in branch)
+        branches = tuple(b for b, branch in enumerate(network["vectors"]) for _ in branch)
         channel_names = self._fitted["reader"].get("channel_names")
-        self.prototypes_ = Prototypes(items, self.classes_, channel_names, spaces)
+        self.prototypes_ = Prototypes(items, self.classes_, channel_names, branches)
 
     def _rebuild_net(self) -> SequenceNet:
         recipe = net_recipe(self._fitted["model"]["network"], self)
@@ -330,7 +331,7 @@ class SCNProClassifier(SequenceClassifier):
         cases = self._read(X)
         targets = read_targets(y, len(cases), sample_weight, self.class_weight)
         targets = match_classes(targets, self.classes_, self._fitted["is_multilabel"])
-        return Editor(cases, targets, private_generator(self.random_state), self.device_)
+        return Editor(cases, targets, private_generator(deepcopy(self.random_state)), self.device_)
 
     def _with_model(self, model: State) -> Self:
         edited = type(self)()

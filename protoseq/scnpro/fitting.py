@@ -59,9 +59,13 @@ def fit_network(
 ) -> tuple[State, Any]:
     """Return the model's plain state, and the skorch net that trained it."""
     rows, rng = trainer.rows, trainer.rng
-    classes = list(_members(targets, rows))
+    has_steps = cases.lengths > 0
+    classes = list(_members(targets, rows[has_steps[rows]]))
     if not classes:
-        raise ValueError("No case with a weight above zero has a label. Check sample_weight.")
+        raise ValueError("No case has a label, a token and a weight above zero. Check X and y.")
+    if blank := sorted(set(_members(targets, rows)) - set(classes)):
+        message = f"Class {targets.classes[blank[0]]} has only empty cases, and so no prototype."
+        warnings.warn(f"{message} It will hardly be predicted.", stacklevel=2)
     start = starting_network(given, settings, cases, targets, rows, classes, rng)
     recipe = net_recipe(start, given, rng)
     net = trainer.build(settings.learning_rate, settings.batch_size, **recipe)
@@ -78,7 +82,8 @@ def fit_network(
             trainer = replace(trainer, rows=judged_rows)
         voter.learn_from(voting_rows)
 
-    members = _members(targets, rows) | _members(targets, voting_rows)
+    members = _members(targets, rows[has_steps[rows]])
+    members |= _members(targets, voting_rows[has_steps[voting_rows]])
     segments = _starting_segments(given, settings, scanner, members, targets, trainer)
     if segments:
         place_on(network, cases, segments)

@@ -8,7 +8,7 @@ import torch
 from protoseq.scnpro.matching import nearest_windows
 from protoseq.scnpro.network import Inputs, PrototypeNetwork
 from protoseq.scnpro.series_summary import SeriesSummary
-from protoseq.scnpro.windows import Segment, Windows, read_segments, read_steps
+from protoseq.scnpro.windows import Segment, Windows, count_windows, read_segments, read_steps
 from protoseq.sequences.reader import Cases
 from protoseq.training.batches import by_length
 from protoseq.training.modules import to_numpy
@@ -118,7 +118,7 @@ class Scanner:
 
     def _n_windows(self, branch: int, length: int) -> int:
         encoder = self.network.encoders[branch]
-        return max(length - encoder.width, 0) // encoder.stride + 1
+        return int(count_windows(length, encoder.width, encoder.stride))
 
     def _summarise_all(self, branch: int, shape: tuple[int, int, int]) -> Windows:
         like = self.network.like

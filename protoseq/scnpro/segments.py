@@ -10,7 +10,7 @@ from scipy import linalg
 
 from protoseq.scnpro.network import PrototypeNetwork
 from protoseq.scnpro.scanning import Scanner
-from protoseq.scnpro.windows import Segment, read_segments
+from protoseq.scnpro.windows import Segment, count_windows, read_segments, window_starts
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import to_numpy
@@ -55,7 +55,8 @@ def random_windows(
     """Windows from ``rows``, spread over the cases. None of them is all gap."""
     chosen = np.resize(rng.permutation(rows), count)
     lengths = cases.lengths[chosen]
-    starts = stride * rng.integers(np.maximum(lengths - width, 0) // stride + 1)
+    numbers = rng.integers(count_windows(lengths, width, stride))
+    starts = window_starts(numbers, lengths, width, stride)
     stops = np.minimum(starts + width, lengths)
     segments = map(Segment, chosen.tolist(), starts.tolist(), stops.tolist())
     return [
@@ -67,18 +68,19 @@ def random_windows(
 def all_windows(cases: Cases, rows: Iterable[int], width: int, stride: int) -> Iterator[Segment]:
     for case in rows:
         length = int(cases.lengths[case])
-        for start in range(0, max(length - width, 0) + 1, stride):
+        numbers = np.arange(count_windows(length, width, stride))
+        for start in window_starts(numbers, length, width, stride).tolist():
             segment = Segment(int(case), start, min(start + width, length))
             if is_observed(cases, segment):
                 yield segment
 
 
 def sources(cases: Cases, members: np.ndarray, width: int, needed: int) -> np.ndarray:
-    """The members that fill a window, if there are enough of them, and else the non-empty ones."""
+    """The members that fill a window, if there are enough of them, and else all."""
     lengths = cases.lengths[members]
     if (lengths >= width).sum() >= max(needed, 0.2 * len(members)):
         return members[lengths >= width]
-    return members[lengths > 0] if lengths.any() else members
+    return members
 
 
 @torch.no_grad()
@@ -183,11 +185,7 @@ def choose_nearest(
                     for case, start in places
                 )
                 rest = all_windows(cases, own, encoder.width, encoder.stride)
-                chosen[branch].append(
-                    ledger.take(
-                        chain(nearest, rest) if places else [*rest, Segment(int(own[0]), 0, 0)]
-                    )
-                )
+                chosen[branch].append(ledger.take(chain(nearest, rest)))
     return chosen
 
 

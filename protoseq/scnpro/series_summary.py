@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from protoseq.scnpro.windows import Encoder, Steps, Windows
 from protoseq.training.modules import State
@@ -48,8 +49,17 @@ class SeriesSummary(Encoder, WindowSummary):
         return per_window / self.stride + self.kernels.shape[2] / self.spacing
 
     def prepare(self, steps: Steps) -> Windows:
+        starts, valid = self.place(steps)
         values = self.at_least_one_window(steps.values)
-        return Windows(*self.place(steps), self.summarise(values))
+        features = self.summarise(values)
+        # A last window that was moved back is off the grid, so it is summarised on its own.
+        (moved,) = (starts[:, -1] % self.stride).nonzero(as_tuple=True)
+        if len(moved):
+            last = starts[moved, -1]
+            tails = values.unfold(2, self.width, 1)[moved, :, last]
+            features = functional.pad(features, (0, 0, 0, starts.shape[1] - features.shape[1]))
+            features[moved, last // self.stride + 1] = self.summarise(tails)[:, 0]
+        return Windows(starts, valid, features)
 
     def forward(self, windows: Windows, embedded: None) -> torch.Tensor:
         features = windows.features

@@ -140,6 +140,15 @@ def stride_for(width: int, is_fine: bool) -> int:
     return stride if stride < 8 else stride - stride % 2 ** (stride.bit_length() - 3)
 
 
+def _tiling_width(width: int, length: int, n_cases: int) -> int:
+    """A nearby width whose grid of windows ends with the case, which saves an extra window."""
+    nearby = sorted(
+        range(width - width // 10, width + width // 10 + 1), key=lambda w: abs(w - width)
+    )
+    is_fine = not is_large(n_cases)
+    return next((w for w in nearby if (length - w) % stride_for(w, is_fine) == 0), width)
+
+
 def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> tuple[int, ...]:
     length = max(1.0, float(np.median(cases.lengths[rows])))
     if not isinstance(given.filter_sizes, str):
@@ -152,6 +161,8 @@ def _filter_sizes(given: Any, cases: Cases, rows: np.ndarray, encoder: str) -> t
         if encoder == "summary":
             shares = _LARGE_SERIES_SHARES if is_large(len(rows)) else _SERIES_SHARES
         fields = [max(3, round(share * length)) for share in shares]
+        if encoder == "summary":
+            fields = [_tiling_width(field, round(length), len(rows)) for field in fields]
     else:
         fields = list(_WORD_WIDTHS if cases.vocabulary.has_words else _CHARACTER_WIDTHS)
         if encoder == "summary":

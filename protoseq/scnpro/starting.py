@@ -12,7 +12,7 @@ from protoseq.scnpro.segments import random_windows
 from protoseq.scnpro.series_summary import SeriesSummary
 from protoseq.scnpro.settings import Settings, is_large, stride_for
 from protoseq.scnpro.token_summary import TokenSummary
-from protoseq.scnpro.windows import read_segments
+from protoseq.scnpro.windows import count_windows, read_segments
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
@@ -80,7 +80,7 @@ def series_encoder(
     latent_dim: int,
     rng: np.random.Generator,
 ) -> State:
-    n_windows = int((np.maximum(cases.lengths[rows] - width, 0) // stride + 1).sum())
+    n_windows = int(count_windows(cases.lengths[rows], width, stride).sum())
     count = min(_EXAMPLE_WINDOWS, n_windows, max(8, 2**24 // (width * cases.n_channels)))
     segments = random_windows(cases, rows, width, stride, count, rng)
     values = read_segments(cases, segments, torch.empty(0)).values

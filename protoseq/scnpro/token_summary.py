@@ -37,12 +37,7 @@ class TokenSummary(Encoder):
         return (3 * self.width + 3 * len(self.bias)) / self.stride
 
     def prepare(self, steps: Steps) -> Windows:
-        """The last window is moved back to end with the case, so that no token is missed."""
-        lengths = steps.lengths[:, None]
-        last = (lengths - self.width).clamp(min=0)
-        grid = torch.arange(0, int(last.max()) + self.stride, self.stride, device=last.device)
-        starts = torch.minimum(grid, last)
-        return Windows(starts, (grid < last + self.stride) & (lengths > 0), starts)
+        return Windows(*self.place(steps), steps.values)
 
     def forward(self, windows: Windows, embedded: Embedded) -> torch.Tensor:
         vectors, places = embedded

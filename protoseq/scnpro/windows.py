@@ -1,6 +1,6 @@
 """Windows of a batch of cases, and what every encoder of windows offers."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -53,19 +53,33 @@ class Encoder(PlainModule):
         raise NotImplementedError
 
     def place(self, steps: Steps) -> tuple[torch.Tensor, torch.Tensor]:
-        """A window every ``stride`` steps. A case shorter than the width has one, cut short."""
-        last = (steps.lengths[:, None] - self.width).clamp(min=0)
-        reach = max(steps.values.shape[-1] - self.width, 0)
-        starts = torch.arange(0, reach + 1, self.stride, device=last.device)
-        valid = (starts <= last) & (steps.lengths[:, None] > 0)
+        """The starts of ``window_starts`` for a batch, and which windows hold an observed step."""
+        lengths = steps.lengths[:, None]
+        last = (lengths - self.width).clamp(min=0)
+        grid = torch.arange(0, int(last.max()) + self.stride, self.stride, device=last.device)
+        starts, valid = torch.minimum(grid, last), (grid < last + self.stride) & (lengths > 0)
         if steps.values.ndim == 3 and steps.values.isnan().any():
-            is_observed = ~self.at_least_one_window(steps.values).isnan().all(dim=1)
-            valid &= is_observed.unfold(1, self.width, self.stride).any(dim=2)
-        return starts.expand(len(last), -1), valid
+            seen = functional.pad((~steps.values.isnan().all(dim=1)).cumsum(dim=1), (1, 0))
+            stops = torch.minimum(starts + self.width, lengths)
+            valid &= seen.gather(1, stops) > seen.gather(1, starts)
+        return starts, valid
 
     def at_least_one_window(self, values: torch.Tensor) -> torch.Tensor:
         missing = self.width - values.shape[-1]
         return functional.pad(values, (0, missing), value=torch.nan) if missing > 0 else values
+
+
+def count_windows(lengths: Any, width: int, stride: int) -> Any:
+    return -(-np.maximum(lengths - width, 0) // stride) + 1
+
+
+def window_starts(numbers: Any, lengths: Any, width: int, stride: int) -> Any:
+    """Where the windows with these numbers start.
+
+    They start every ``stride`` steps, and the last is moved back to end with its case. A case
+    shorter than ``width`` has one window, cut short.
+    """
+    return np.minimum(numbers * stride, np.maximum(lengths - width, 0))
 
 
 def read_steps(cases: Cases, rows: np.ndarray, like: torch.Tensor) -> Steps:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+_MAX_WORDS_IN_TOKEN = 4
+
 
 @dataclass(frozen=True)
 class Unwrapped:
@@ -151,9 +153,25 @@ def _unwrap_frame(frame: pd.DataFrame) -> Unwrapped:
     is_numeric = all(pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes)
     if _is_panel_index(frame.index) and is_numeric:
         return _unwrap_panel(frame)
+    if not is_numeric and frame.shape[1] > 1:
+        _refuse_records(frame)
     unwrapped = _unwrap_array(_frame_values(frame))
     is_nested = frame.size > 0 and isinstance(frame.iloc[0, 0], pd.Series | np.ndarray)
     return replace(unwrapped, ids=frame.index, channel_names=_names(frame) if is_nested else None)
+
+
+def _refuse_records(frame: pd.DataFrame) -> None:
+    """Refuse a table whose columns are different things, and not the steps of a sequence."""
+    is_numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
+    has_numbers = frame.loc[:, is_numeric].notna().any(axis=None)
+    for name, column in frame.head(100).items():
+        texts = [cell for cell in column if isinstance(cell, str)]
+        is_prose = any(len(text.split()) > _MAX_WORDS_IN_TOKEN for text in texts)
+        if is_prose or (has_numbers and (texts or column.dtype.kind in "mM")):
+            raise ValueError(
+                f"Column {name!r} of X holds text or dates, beside other columns. Move it to the "
+                "index or drop it. To classify text, pass one column."
+            )
 
 
 def _is_panel_index(index: pd.Index) -> bool:
@@ -224,5 +242,7 @@ def _unwrap_case(case: Any) -> Any:
         return str(getattr(case, "seq", case))
     case = _from_other_libraries(case)
     if isinstance(case, pd.DataFrame):
+        if not all(map(pd.api.types.is_numeric_dtype, case.dtypes)) and case.shape[1] > 1:
+            _refuse_records(case)
         return _frame_values(case).T
     return case.to_numpy() if isinstance(case, pd.Series) else case

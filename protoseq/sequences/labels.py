@@ -127,6 +127,9 @@ def _label_array(y: Any) -> np.ndarray:
         return labels
     if any(isinstance(label, list | tuple | set | np.ndarray) for label in labels.flat):
         raise ValueError("y holds lists of labels. Convert them with MultiLabelBinarizer.")
+    if not all(map(np.isscalar, labels.flat)):
+        kind = next(type(label).__name__ for label in labels.flat if not np.isscalar(label))
+        raise ValueError(f"Unknown label type: y holds {kind} objects. Convert them to strings.")
     if len({isinstance(label, str) for label in labels.flat}) > 1:
         raise ValueError("y mixes strings and numbers. Make every label the same type.")
     keeps_objects = hasattr(y, "dtype") and isinstance(next(labels.flat, None), str)

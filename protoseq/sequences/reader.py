@@ -46,8 +46,11 @@ class SeriesReader:
                 f"{hint} each case to (n_channels, n_steps)."
             )
         known = self.channel_names
-        if names and known and names != known and sorted(names) == sorted(known):
-            raise ValueError(f"X has channels {list(names)}. Order them as in fit: {list(known)}.")
+        pairs = zip(names or (), known or (), strict=False)
+        if known and any(name != own and name in known for name, own in pairs):
+            raise ValueError(
+                f"X has channels {list(names or ())}. Order them as in fit: {list(known)}."
+            )
 
     def to_state(self) -> dict[str, Any]:
         return {"kind": "series", **vars(self)}
@@ -119,6 +122,8 @@ def fit_reader(
 
     splitter: str | Callable[[str], Any] | None = None
     if kind == _STRINGS:
+        if pad_token is not None:
+            raise ValueError("pad_token is set, but X holds strings. Strip their padding instead.")
         cases = X.cases
         splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, cases)
     else:

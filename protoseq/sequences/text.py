@@ -65,7 +65,10 @@ def split(text: str, splitter: str | Callable[[str], Any]) -> list[Any]:
             f"The tokenizer returned a {type(tokens).__name__} for {text[:40]!r}. "
             "It must return a list of tokens."
         )
-    return list(tokens)
+    tokens = [token.item() if hasattr(token, "item") else token for token in tokens]
+    if odd := [token for token in tokens if not isinstance(token, str | int)]:
+        raise ValueError(f"The tokenizer returned {odd[0]!r:.40}. Tokens are strings or integers.")
+    return tokens
 
 
 def locate(text: str, splitter: str | Callable[[str], Any]) -> list[Span | None]:

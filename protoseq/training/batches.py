@@ -80,8 +80,12 @@ def hold_out(
     """Split into training and validation rows. Every stratum keeps a training row."""
     held = [rows[:0]]
     if len(rows) >= _MIN_CASES_TO_HOLD_OUT:
+        owed = 0.0
         for members in _shuffled_strata(rows, strata, rng):
-            held.append(members[: min(round(fraction * len(members)), len(members) - 1)])
+            # Small strata each round to nothing, so their shares carry over.
+            owed += fraction * len(members)
+            held.append(members[: min(max(round(owed), 0), len(members) - 1)])
+            owed -= len(held[-1])
     validation = np.sort(np.concatenate(held))
     return np.setdiff1d(rows, validation), validation
 

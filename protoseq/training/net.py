@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from skorch import NeuralNetClassifier
-from skorch.callbacks import EarlyStopping, EpochTimer
+from skorch.callbacks import EarlyStopping, EpochTimer, GradientNormClipping
 
 from protoseq.training.batches import Batch, Batches
 from protoseq.training.callbacks import EpochLosses, KeepBest, StopTraining
@@ -59,6 +59,12 @@ class SequenceNet(NeuralNetClassifier):
         schedule: Callable[[float], float] = one_cycle,
     ) -> None:
         """Train for some epochs. Unlike ``partial_fit``, this lets Ctrl-C through."""
+        monitored = [getattr(callback, "monitor", None) for _, callback in self.callbacks_]
+        if valid is None and any(str(name).startswith("valid_") for name in monitored):
+            raise ValueError(
+                "A callback watches the validation loss, but no cases are held out. Set "
+                "early_stopping=True, which needs at least ten cases."
+            )
         self.schedule_ = schedule
         self.cases_seen_, self.cases_planned_ = 0, epochs * len(train)
         self.share_ = 1.0
@@ -77,11 +83,23 @@ class SequenceNet(NeuralNetClassifier):
         getattr(self, method_name)(self, **kwargs)
         for _, callback in self.callbacks_:
             try:
-                getattr(callback, method_name)(self, **kwargs)
+                if isinstance(callback, GradientNormClipping) and method_name == "on_grad_computed":
+                    self._clip(callback, **kwargs)
+                else:
+                    getattr(callback, method_name)(self, **kwargs)
             except KeyboardInterrupt:
                 if isinstance(callback, EarlyStopping) and callback.misses_ >= callback.patience:
                     raise StopTraining from None
                 raise
+
+    def _clip(self, callback: GradientNormClipping, **kwargs: Any) -> None:
+        """torch cannot take the norm of an embedding table's sparse gradient."""
+        tables = [p for p in self.module_.parameters() if p.grad is not None and p.grad.is_sparse]
+        for table in tables:
+            table.grad = table.grad.to_dense()
+        callback.on_grad_computed(self, **kwargs)
+        for table in tables:
+            table.grad = table.grad.to_sparse(1)
 
     def check_data(self, X: Any, y: Any) -> None:
         """The estimator has checked the data already."""
@@ -90,6 +108,8 @@ class SequenceNet(NeuralNetClassifier):
         return X
 
     def get_iterator(self, dataset: Batches | None, training: bool = False) -> Batches | None:
+        if not isinstance(dataset, Batches | None):
+            raise TypeError("net_ reads only its estimator's batches. Call the estimator instead.")
         return dataset
 
     def infer(self, x: Batch, **fit_params: Any) -> Any:

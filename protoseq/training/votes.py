@@ -1,6 +1,5 @@
 """A linear model of symbol counts, which gives embeddings a useful start."""
 
-
 import numpy as np
 import torch
 from scipy import sparse

@@ -98,7 +98,7 @@ class AutomatonEstimator(SequenceEstimator):
             self._visited(strings),
             self.patch_size_ or 1,
             self.prototypes_.weights,
-            self.classes_,
+            self.prototypes_.classes,
             self._automaton,
             self._fitted["is_multilabel"],
             self._is_tagger,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.sequences.containers import Unwrapped
+from protoseq.sequences.containers import Unwrapped, unwrap
 from protoseq.sequences.labels import Targets, flatten_step_labels, read_step_targets, read_weights
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.vqrnn.base import AutomatonEstimator
@@ -172,6 +172,7 @@ class VQRNNTagger(AutomatonEstimator):
         float
         """
         predicted = self.predict(X)
+        self._check_padding(unwrap(X))
         lengths = np.array([len(labels) for labels in predicted])
         is_right = np.concatenate(predicted) == flatten_step_labels(y, lengths)
         weights = np.repeat(read_weights(sample_weight, len(lengths)), lengths)
@@ -183,7 +184,20 @@ class VQRNNTagger(AutomatonEstimator):
         self, X: Unwrapped, y: Any, sample_weight: Any
     ) -> tuple[Reader, Cases, Targets]:
         reader, cases = self._fit_reader(X, None)
+        self._check_padding(X)
         return reader, cases, read_step_targets(y, cases.lengths, sample_weight, self.class_weight)
+
+    def _check_padding(self, X: Unwrapped) -> None:
+        """A padded row of labels is cut to its case's length, so padding has to come last."""
+        if self.pad_token is None:
+            return
+        for position, case in enumerate(X.cases):
+            is_pad = [] if isinstance(case, str) else [t == self.pad_token for t in np.ravel(case)]
+            if is_pad != sorted(is_pad):
+                raise ValueError(
+                    f"Case {position} has pad_token before its last token, so its labels would "
+                    "not line up. Pad at the end, or pass lists without padding."
+                )
 
     def _training_rows(self, cases: Cases, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
         owners = np.repeat(np.arange(len(cases)), cases.lengths)
