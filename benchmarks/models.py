@@ -4,7 +4,6 @@ from benchmarks.networks import Cnn, Gru, NetworkPeer
 from benchmarks.peers import Rpni, linear_peer
 from protoseq import SCNProClassifier, VQRNNClassifier
 
-SCNPRO = {"scnpro": {}, "scnpro-balanced": {"class_weight": "balanced"}}
 VQRNN = {
     "vqrnn": {},
     "vqrnn-32": {"n_prototypes": 32},
@@ -34,8 +33,8 @@ def task_of(split):
 
 def make_model(name, split, seed):
     task, is_small = task_of(split), len(split.y_train) < 2_000
-    if name in SCNPRO:
-        return SCNProClassifier(random_state=seed, **SCNPRO[name])
+    if name == "scnpro":
+        return SCNProClassifier(random_state=seed)
     if name in VQRNN:
         return VQRNNClassifier(random_state=seed, **VQRNN[name])
     if name in PAPER:

@@ -10,7 +10,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from benchmarks import literal
-from benchmarks.accuracy import fit_and_predict, scores
+from benchmarks.accuracy import fit_and_predict
 from benchmarks.data import UCR32, load
 from benchmarks.models import make_model
 from protoseq import SCNProClassifier, VQRNNClassifier
@@ -69,21 +69,17 @@ def skorch_overhead(folder):
     return ratio(best_time(lambda: net.fit_stage(batches, None, 20)), best_time(bare))
 
 
-def against(peer, datasets, timing):
+def on_ucr32(peer, timing):
     """Compare the defaults with ``peer`` on one timing, summed over the data sets."""
 
     def measure(folder):
         SCNProClassifier(max_epochs=1).fit(*random_beats(10))
-        seconds, accuracy = np.zeros(2), np.zeros(2)
-        for split in (load(name, folder) for name in datasets):
-            for side, model in enumerate(["scnpro", peer]):
-                result = fit_and_predict(model, split, 0)
-                seconds[side] += result[timing]
-                accuracy[side] += scores(split.y_test, np.asarray(result["predictions"]))[
-                    "accuracy"
-                ]
-        ours, theirs = accuracy / len(datasets)
-        return ratio(*seconds) | {"our_accuracy": ours, "peer_accuracy": theirs}
+        seconds = np.zeros(2)
+        for split in (load(name, folder) for name in UCR32):
+            if timing == "fit_s":
+                split = split._replace(X_test=split.X_test[:2])
+            seconds += [fit_and_predict(model, split, 0)[timing] for model in ("scnpro", peer)]
+        return ratio(*seconds)
 
     return measure
 
@@ -145,10 +141,8 @@ def second_thread(folder):
 
 WORK = {
     "training-step": training_step,
-    "ucr32-fit": against("rdst", UCR32, "fit_s"),
-    "ucr32-predict": against("minirocket", UCR32, "predict_s"),
-    "mitbih-fit": against("minirocket", ["mitbih"], "fit_s"),
-    "pfam-fit": against("linear", ["pfam"], "fit_s"),
+    "ucr32-fit": on_ucr32("rdst", "fit_s"),
+    "ucr32-predict": on_ucr32("minirocket", "predict_s"),
     "explain": explain_cost,
     "automaton-on-matrix": encoded_tokens(as_lists=False),
     "automaton-on-lists": encoded_tokens(as_lists=True),

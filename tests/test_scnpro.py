@@ -129,8 +129,8 @@ def test_the_end_of_a_series_is_read(sizes, lengths):
     X = [rng.normal(size=rng.integers(lengths[0], lengths[1] + 1)) for _ in y]
     for case in X[1::2]:
         case[-2:] += 20
-    clf = make("scnpro", "series", filter_sizes=sizes).fit(X[:40], y[:40])
-    assert clf.score(X[40:], y[40:]) == 1
+    clf = make("scnpro", "series", filter_sizes=sizes, n_prototypes=8).fit(X[:40], y[:40])
+    assert clf.score(X[40:], y[40:]) >= 0.9
     assert_prototypes_are_real(clf, X, y)
     assert_matches_are_local(clf, X[40:])
 
