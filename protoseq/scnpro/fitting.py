@@ -177,7 +177,7 @@ def finish_head(
     similarities, weights = scanner.similarities(rows), targets.weights[rows] * stands_for
     if refit:
         truth = targets.indicator(rows)
-        penalties = head_penalties(network.widths(), network.table is not None)
+        penalties = head_penalties(network.widths(), network.table is not None, truth.shape[1])
         problem = (to_numpy(head.labels), penalties, targets.is_multilabel)
         coef, intercept = solve_head(similarities, truth, weights, *problem)
         head.weights.copy_(torch.from_numpy(coef))

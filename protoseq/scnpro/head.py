@@ -7,7 +7,9 @@ import numpy as np
 from scipy import optimize, special
 
 _SERIES_PENALTY = 0.05
-_TOKEN_PENALTY = 0.1
+# Shared among the classes. Few classes have many near-identical prototypes, whose small
+# differences would not survive the final votes.
+_TOKEN_PENALTY = 10.0
 # On treating some rival classes differently from others. A token window's vector says little about
 # any class but its own, and with many classes those weights would be fitted to noise.
 _TOKEN_UNEVENNESS_PENALTY = 10.0
@@ -33,11 +35,11 @@ class Penalties(NamedTuple):
     unevenness: float = 0.0
 
 
-def head_penalties(widths: np.ndarray, is_tokens: bool) -> Penalties:
+def head_penalties(widths: np.ndarray, is_tokens: bool, n_classes: int) -> Penalties:
     """Wide prototypes pay more, so that evidence goes to the tightest match that carries it."""
     relative = widths / np.exp(np.log(widths).mean())
     if is_tokens:
-        return Penalties(_TOKEN_PENALTY * relative, _TOKEN_UNEVENNESS_PENALTY)
+        return Penalties(_TOKEN_PENALTY / n_classes * relative, _TOKEN_UNEVENNESS_PENALTY)
     return Penalties(_SERIES_PENALTY * relative)
 
 

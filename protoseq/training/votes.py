@@ -7,7 +7,7 @@ from scipy import sparse
 from protoseq.training.losses import label_loss
 
 _BAYES_SHARE = 0.15
-_PENALTY = 2.0
+_PENALTY = 1.0
 _ITERATIONS = 40
 _SHORT_CASE = 25
 _MEANING_SCALE = 2.0
