@@ -20,9 +20,13 @@ def public_objects():
     return found
 
 
-def signature(function):
-    bare = [p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()]
-    return str(inspect.Signature(bare))
+def signature(name, function):
+    """A line for the name and one per parameter, so that a new parameter only adds a line."""
+    yield name
+    for place, parameter in enumerate(inspect.signature(function).parameters.values()):
+        position = "*" if parameter.kind is parameter.KEYWORD_ONLY else place
+        if parameter.name != "self":
+            yield f"{name}({position}: {parameter.replace(annotation=parameter.empty)})"
 
 
 def describe():
@@ -31,7 +35,7 @@ def describe():
             fields = (field.name for field in dataclasses.fields(value))
             yield from (f"{name}.{field}" for field in fields if not field.startswith("_"))
         else:
-            yield name + signature(value)
+            yield from signature(name, value)
         own_classes = [
             c for c in getattr(value, "__mro__", ()) if c.__module__.startswith("protoseq")
         ]
@@ -43,7 +47,7 @@ def describe():
             if isinstance(defined, property | cached_property):
                 yield f"{name}.{member}"
             elif callable(getattr(value, member)):
-                yield f"{name}.{member}{signature(getattr(value, member))}"
+                yield from signature(f"{name}.{member}", getattr(value, member))
     for model in ("scnpro", "vqrnn"):
         clf = fitted(model, "series")
         yield from (f"{type(clf).__name__}.{name}" for name in vars(clf) if name.endswith("_"))
