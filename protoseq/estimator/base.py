@@ -18,9 +18,9 @@ from protoseq.estimator.parameters import (
     Rule,
     check_parameters,
     private_generator,
-    resolve,
 )
 from protoseq.estimator.versions import FORMAT, migrate
+from protoseq.explanations.records import plain
 from protoseq.sequences.containers import Unwrapped, unwrap
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases, Reader, fit_reader, reader_from_state
@@ -159,7 +159,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             tokenizer=self.tokenizer,
             lowercase=self.lowercase,
             max_vocabulary=self.max_vocabulary,
-            pad_token=resolve(self.pad_token, "auto"),
+            pad_token=plain(self.pad_token),
         )
 
     def _make_trainer(self, cases: Cases, targets: Targets, device: str) -> Trainer:

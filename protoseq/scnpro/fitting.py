@@ -59,13 +59,7 @@ def fit_network(
 ) -> tuple[State, Any]:
     """Return the model's plain state, and the skorch net that trained it."""
     rows, rng = trainer.rows, trainer.rng
-    has_steps = cases.lengths > 0
-    classes = list(_members(targets, rows[has_steps[rows]]))
-    if not classes:
-        raise ValueError("No case has a label, a token and a weight above zero. Check X and y.")
-    if blank := sorted(set(_members(targets, rows)) - set(classes)):
-        message = f"Class {targets.classes[blank[0]]} has only empty cases, and so no prototype."
-        warnings.warn(f"{message} It will hardly be predicted.", stacklevel=2)
+    classes = _classes_with_segments(cases, targets, rows)
     start = starting_network(given, settings, cases, targets, rows, classes, rng)
     recipe = net_recipe(start, given, rng)
     net = trainer.build(settings.learning_rate, settings.batch_size, **recipe)
@@ -82,8 +76,7 @@ def fit_network(
             trainer = replace(trainer, rows=judged_rows)
         voter.learn_from(voting_rows)
 
-    members = _members(targets, rows[has_steps[rows]])
-    members |= _members(targets, voting_rows[has_steps[voting_rows]])
+    members = _members(cases, targets, rows) | _members(cases, targets, voting_rows)
     segments = _starting_segments(given, settings, scanner, members, targets, trainer)
     if segments:
         place_on(network, cases, segments)
@@ -118,10 +111,22 @@ def fit_network(
     return {"network": network.to_state(), "prototypes": prototypes}, net
 
 
-def _members(targets: Targets, rows: np.ndarray) -> dict[int, np.ndarray]:
-    """The rows of each class that has any."""
+def _members(cases: Cases, targets: Targets, rows: np.ndarray) -> dict[int, np.ndarray]:
+    """The non-empty ``rows`` of each class that has any."""
+    rows = rows[cases.lengths[rows] > 0]
     found = (np.intersect1d(targets.members(c), rows) for c in range(len(targets.classes)))
     return {label: own for label, own in enumerate(found) if len(own)}
+
+
+def _classes_with_segments(cases: Cases, targets: Targets, rows: np.ndarray) -> list[int]:
+    classes = list(_members(cases, targets, rows))
+    if not classes:
+        raise ValueError("No case has a label, a token and a weight above zero. Check X and y.")
+    for label, name in enumerate(targets.classes):
+        if label not in classes and len(targets.members(label)):
+            message = f"Class {name} has only empty cases, and so no prototype."
+            warnings.warn(f"{message} It will hardly be predicted.", stacklevel=2)
+    return classes
 
 
 def _set_aside(

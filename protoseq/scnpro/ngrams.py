@@ -11,6 +11,7 @@ from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.sequences.tokens import UNKNOWN, TokenCases, Vocabulary
 from protoseq.training.batches import by_length
 from protoseq.training.modules import PlainModule, State
+from protoseq.training.votes import MAX_VOTES
 
 _MAX_NGRAMS = 100_000
 _MIN_COUNT = 2
@@ -63,14 +64,18 @@ def starting_state(
     rows: np.ndarray,
     max_order: int,
     dim: int,
+    n_classes: int,
     pretrained: Mapping[Any, Any] | None,
     rng: np.random.Generator,
 ) -> State:
     n_token_rows = len(cases.vocabulary) + 1
     state: State = {"order": 1, "n_token_rows": n_token_rows, "keys": np.zeros(0, np.int64)}
     rows = thinned(cases, rows)
+    # With many classes, fewer n-grams leave room for a vote on each.
+    room = (MAX_VOTES // n_classes - n_token_rows) // max(max_order - 1, 1)
+    limit = int(np.clip(room, _MAX_NGRAMS // 100, _MAX_NGRAMS))
     while state["order"] < max_order:
-        keys = _recurring_keys(NgramTable(state), cases, rows)
+        keys = _recurring_keys(NgramTable(state), cases, rows, limit)
         if not len(keys):
             break
         state |= {"order": state["order"] + 1, "keys": np.concatenate([state["keys"], keys])}
@@ -123,12 +128,14 @@ def _extend(shorter: torch.Tensor, tokens: torch.Tensor, n_token_rows: int) -> t
     return (before * n_token_rows + tokens) * ((before > 0) & (tokens > 0))
 
 
-def _recurring_keys(table: NgramTable, cases: TokenCases, rows: np.ndarray) -> np.ndarray:
+def _recurring_keys(
+    table: NgramTable, cases: TokenCases, rows: np.ndarray, limit: int
+) -> np.ndarray:
     seen = []
     for chunk in by_length(rows, cases.lengths, len(rows)):
         found = table.rows(torch.from_numpy(cases.padded(chunk)))
         keys = _extend(found[:, :, -1], found[:, :, 0], table.n_token_rows)
         seen.append(keys[keys > 0].numpy())
     distinct, counts = np.unique(np.concatenate(seen), return_counts=True)
-    commonest = np.argsort(-counts, kind="stable")[:_MAX_NGRAMS]
+    commonest = np.argsort(-counts, kind="stable")[:limit]
     return np.sort(distinct[commonest[counts[commonest] >= _MIN_COUNT]])

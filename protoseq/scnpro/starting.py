@@ -44,7 +44,9 @@ def starting_network(
         n_inputs = cases.n_channels
     else:
         order = _NGRAM_ORDER if settings.encoder == "summary" else 1
-        table = ngrams.starting_state(cases, rows, order, n_inputs, given.embeddings, rng)
+        table = ngrams.starting_state(
+            cases, rows, order, n_inputs, len(targets.classes), given.embeddings, rng
+        )
 
     dim, encoders = settings.latent_dim, []
     for size in settings.filter_sizes:

@@ -11,7 +11,8 @@ _PENALTY = 1.0
 _ITERATIONS = 40
 _SHORT_CASE = 25
 _MEANING_SCALE = 2.0
-_MAX_WEIGHTS = 10_000_000
+# Symbols times classes. L-BFGS keeps about twenty arrays of this size.
+MAX_VOTES = 10_000_000
 
 
 def class_votes(
@@ -29,7 +30,7 @@ def class_votes(
     """
     truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
     bayes = _naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
-    if bayes.size > _MAX_WEIGHTS:
+    if bayes.size > MAX_VOTES:
         return bayes / 2
     # Common symbols move less, as under TF-IDF.
     uses_per_case = np.maximum(counts.sum(axis=0), 1) / counts.shape[0]
@@ -39,9 +40,8 @@ def class_votes(
     # Long cases hold more evidence, and more of it is counted twice by naive Bayes.
     brevity = min(1, _SHORT_CASE / uses_per_case.sum())
     if meanings is not None:
-        meanings = (
-            meanings * rarity[:, None] * np.float32(_MEANING_SCALE / meanings.shape[1] ** 0.5)
-        )
+        scale = np.float32(_MEANING_SCALE / meanings.shape[1] ** 0.5)
+        meanings = meanings * rarity[:, None] * scale
         scaled = sparse.hstack([scaled, sparse.csr_array(counts @ meanings)], format="csr")
     coef = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity)
     votes = coef[: len(rarity)] * rarity[:, None] + _BAYES_SHARE * brevity * bayes

@@ -74,16 +74,8 @@ def resolve_settings(
     is_series = isinstance(cases, SeriesCases)
     lengths, patch_size, n_symbols = cases.lengths[rows], None, None
     if isinstance(cases, SeriesCases):
-        patch_size = 1
-        if not is_tagger:
-            patch_size = resolve(given.patch_size, int(np.ceil(np.median(lengths) / _N_PATCHES)))
-        lengths = count_patches(lengths, patch_size)
-        if given.quantize_patches:
-            automatic = int(
-                np.clip(lengths.sum() // _PATCHES_PER_SYMBOL, 16, 32 if is_tagger else _MAX_SYMBOLS)
-            )
-            n_symbols = resolve(given.n_symbols, automatic)
-        alphabet_size = n_symbols or 0
+        patch_size, n_symbols = _patches(given, lengths, is_tagger)
+        lengths, alphabet_size = count_patches(lengths, patch_size), n_symbols or 0
     else:
         alphabet_size = len(cases.vocabulary)
 
@@ -94,18 +86,19 @@ def resolve_settings(
     # Many series are enough to teach a GRU what the order of the patches means.
     can_add = can_add and not (is_series and len(rows) >= _MANY_SERIES)
     cell = None if is_annealed else resolve(given.cell, "additive" if can_add else "gru")
-    automatic = max(32, min(2 * n_classes, 128)) if is_small or is_annealed else 64
+
+    n_codes = max(32, min(2 * n_classes, 128)) if is_small or is_annealed else 64
     if is_series and cell == "additive":
-        automatic = int(np.clip(_CODES_PER_CLASS * n_classes, 64, 512))
-    n_codes = resolve(given.n_prototypes, automatic)
+        n_codes = int(np.clip(_CODES_PER_CLASS * n_classes, 64, 512))
+    n_codes = resolve(given.n_prototypes, n_codes)
 
     batch_size = resolve(given.batch_size, 64 if len(rows) < 20_000 else 128)
     batch_size = len(rows) if batch_size == -1 else batch_size
-    steps_per_epoch = -(-len(rows) // batch_size)
-    n_steps = _ADDITIVE_STEPS if cell == "additive" else _STEPS
-    epochs = int(
-        np.clip(round(n_steps / steps_per_epoch), 2 if is_annealed else 4, 200 if is_small else 20)
+    epochs = round(
+        (_ADDITIVE_STEPS if cell == "additive" else _STEPS) / -(-len(rows) // batch_size)
     )
+    epochs = min(max(epochs, 2 if is_annealed else 4), 200 if is_small else 20)
+    rate = 0.2 if is_annealed else 0.002 if cell == "additive" and not is_series else 0.01
     can_merge = is_annealed and is_small and n_codes <= 128
     settings = Settings(
         solver=solver,
@@ -118,12 +111,7 @@ def resolve_settings(
         n_restarts=resolve(given.n_restarts, _restarts(lengths) if is_small else 1),
         batch_size=batch_size,
         max_epochs=resolve(given.max_epochs, epochs),
-        learning_rate=float(
-            resolve(
-                given.learning_rate,
-                0.2 if is_annealed else 0.002 if cell == "additive" and not is_series else 0.01,
-            )
-        ),
+        learning_rate=float(resolve(given.learning_rate, rate)),
     )
     _check(given, settings, alphabet_size)
     return settings
@@ -132,6 +120,15 @@ def resolve_settings(
 def check_mergeable(n_states: int, alphabet_size: int) -> None:
     size, remedy = n_states**2 * alphabet_size, "Set merge_states=False, or lower n_prototypes."
     check_limit("For merging, states squared times symbols", size, _MAX_MERGING_CELLS, remedy)
+
+
+def _patches(given: Any, lengths: np.ndarray, is_tagger: bool) -> tuple[int, int | None]:
+    """Steps per patch, and the number of symbols if patches are quantised."""
+    quarter = int(np.ceil(np.median(lengths) / _N_PATCHES))
+    patch_size = 1 if is_tagger else resolve(given.patch_size, quarter)
+    n_symbols = count_patches(lengths, patch_size).sum() // _PATCHES_PER_SYMBOL
+    n_symbols = int(np.clip(n_symbols, 16, 32 if is_tagger else _MAX_SYMBOLS))
+    return patch_size, resolve(given.n_symbols, n_symbols) if given.quantize_patches else None
 
 
 def _solver(given: Any, is_small: bool) -> str:
