@@ -26,8 +26,8 @@ def warm_up(name):
 
 def best_shapelet_spans(model, X):
     """Where the shapelet whose distance counts most for the predicted class matches each case."""
-    values, _, lengths, dilations, _, normalised = model._transformer.shapelets_[:6]
-    ridge = model._estimator[-1]
+    values, _, lengths, dilations, _, normalised = model.transformer_.shapelets_[:6]
+    ridge = model.estimator_[-1]
     weights = np.atleast_2d(ridge.coef_)[:, 0::3]
     weights = np.vstack([-weights, weights]) if len(weights) == 1 else weights
     spans = []

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.__main__ import main
+from benchmarks.data import load
 from benchmarks.motifs import hit_rate
 from tests.examples import data
 
@@ -26,3 +27,8 @@ def test_a_hit_needs_half_an_overlap_and_a_bounded_length():
     found = [(15, 25), (16, 26), (0, 30), (0, 31), (12, 14)]
     hits = [hit_rate([span], np.array([[10, 20]])) for span in found]
     assert hits == [1, 0, 1, 0, 1]
+
+
+def test_without_a_data_folder_sktime_loads_the_archive():
+    split = load("GunPoint", None)  # sktime bundles this one
+    assert (split.X_train.shape, split.y_test.shape) == ((50, 1, 150), (150,))

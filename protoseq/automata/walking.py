@@ -42,19 +42,19 @@ class Strings(NamedTuple):
 
 def final_states(transitions: np.ndarray, start: int, strings: Strings) -> np.ndarray:
     """The state in which each sequence ends."""
-    width = transitions.shape[1]
-    # Storing each state as the start of its row saves a multiplication per token.
-    rows = transitions.ravel().astype(np.intp) * width
+    cells, width = transitions.ravel(), transitions.shape[1]
     final = np.empty(len(strings.lengths), dtype=np.intp)
     for first in range(0, len(final), _SEQUENCES_PER_BLOCK):
         lengths = strings.lengths[first : first + _SEQUENCES_PER_BLOCK]
         order = np.argsort(-lengths, kind="stable")
-        offsets, states = strings.offsets[first + order], np.full(len(order), start * width)
+        offsets, states = strings.offsets[first + order], np.full(len(order), start, np.intp)
         for step, count in enumerate(_still_running(lengths[order])):
             running = states[:count]
+            running *= width
+            # Every index is in range, and "clip" skips the check.
             running += strings.symbols[step:].take(offsets[:count], mode="clip")
-            states[:count] = rows.take(running, mode="clip")
-        final[first + order] = states // width
+            running[:] = cells.take(running, mode="clip")
+        final[first + order] = states
     return final
 
 
