@@ -63,7 +63,14 @@ def test_predict_agrees_with_run_on_every_container():
     )
     numbered = Automaton([5, 2], automaton.transitions, automaton.proba, start=automaton.start)
     matrix = np.random.default_rng(0).choice([5, 2, 9], size=(50, 8))
-    assert_array_equal(numbered.predict(matrix), numbered.predict(matrix.tolist()))
+    for form in (
+        matrix,
+        matrix[:, ::-2],
+        matrix.astype(np.int8) - 3,
+        matrix[:1],
+        matrix.astype(">i4"),
+    ):
+        assert_array_equal(numbered.predict(form), numbered.predict(form.tolist()))
 
 
 def test_unknown_symbols_and_the_empty_sequence_are_defined():

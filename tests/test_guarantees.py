@@ -176,3 +176,17 @@ def test_threads_neither_disturb_fits_nor_a_shared_model(model, kind):
         served = pool.map(lambda _: [e.proba for e in shared.explain(X)], range(6))
         for proba in [*fits, *served]:
             assert_array_equal(proba, shared.predict_proba(X))
+
+
+@pytest.mark.parametrize(
+    ("model", "kind"), [("scnpro", "series"), ("scnpro", "protein"), ("stacked", "protein")]
+)
+def test_one_seed_gives_one_model_on_two_threads(model, kind):
+    """Batches have to be large, or torch does not split the work."""
+    X, y = data(kind, 150)
+    torch.set_num_threads(2)
+    try:
+        fits = [make(model, kind, batch_size=-1).fit(X, y) for _ in range(2)]
+    finally:
+        torch.set_num_threads(1)
+    assert fits[0].prototypes_ == fits[1].prototypes_

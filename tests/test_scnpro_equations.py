@@ -31,16 +31,18 @@ def assert_same_gradients(first, second, parameters):
         assert_allclose(one, other, atol=1e-8)
 
 
-@pytest.mark.parametrize(("n_layers", "dilation"), [(1, 1), (2, 1), (3, 2)])
-def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation):
+@pytest.mark.parametrize("n_channels", [1, 2])
+@pytest.mark.parametrize(("n_layers", "dilation"), [(1, 1), (1, 3), (2, 1), (3, 2)])
+def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation, n_channels):
     X, y = data("channels", 12)
+    X = X[:, :n_channels]
     shape = {"filter_sizes": (3, 5), "n_layers": n_layers, "dilation": dilation, "n_prototypes": 3}
     clf = SCNProClassifier.from_paper("ecg", max_epochs=1, random_state=0, **shape).fit(X, y)
     assert {p.stop - p.start for p in clf.prototypes_} == {
         n_layers * dilation * w + 1 for w in (2, 4)
     }
     network = PrototypeNetwork(clf.net_.module_.to_state()).double()
-    x, y, settings = draw(12, 2, 40), torch.from_numpy(y), (0.1, 0.2, 0.3, 3.0)
+    x, y, settings = draw(12, n_channels, 40), torch.from_numpy(y), (0.1, 0.2, 0.3, 3.0)
 
     output = network(network.prepare(Steps(x, torch.full((12,), 40))))
     loss = PrototypeLoss(network.branch_labels(), *settings)(output, y, torch.ones(12))

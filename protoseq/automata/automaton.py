@@ -16,7 +16,6 @@ from protoseq.limits import MAX_TABLE_CELLS, check_limit
 _JSON_FORMAT = 1
 _ARRAYS = ("transitions", "proba", "classes", "state_counts", "edge_counts")
 _FIELDS = (*_ARRAYS, "alphabet", "start", "is_multilabel", "unknown")
-_MAX_CODE_FOR_LOOKUP = 1_000_000
 
 
 class Automaton:
@@ -119,7 +118,15 @@ class Automaton:
         """The label of the state in which each sequence ends. A string is read by character."""
         if isinstance(sequences, str):
             raise ValueError("sequences is a single string. Pass a list of sequences.")
-        return self.labels[final_states(self._table, self.start, self._number(sequences))]
+        if isinstance(sequences, np.ndarray) and (width := self._width_to_index_by(sequences)):
+            # Reordering the table's columns is cheaper than renumbering every token.
+            columns = map(self._columns.get, range(width), repeat(self._other))
+            table = self._table.take(np.fromiter(columns, np.intp), axis=1)
+            lengths = np.full(len(sequences), sequences.shape[1])
+            strings = Strings.joined(sequences.ravel(), lengths)
+        else:
+            table, strings = self._table, self._number(sequences)
+        return self.labels[final_states(table, self.start, strings)]
 
     def minimize(self) -> "Automaton":
         """The smallest automaton that gives every sequence the same label.
@@ -271,15 +278,20 @@ class Automaton:
 
     @cached_property
     def _table(self) -> np.ndarray:
-        return np.column_stack([self.transitions, np.arange(self.n_states)])
+        # The smaller the table, the more of it stays in the processor's cache.
+        table = np.column_stack([self.transitions, np.arange(self.n_states)])
+        return table.astype(np.min_scalar_type(self.n_states))
+
+    def _width_to_index_by(self, matrix: np.ndarray) -> int:
+        """How wide a table must be for ``matrix`` to index it, or 0 if that would not pay."""
+        if matrix.ndim != 2 or not matrix.size or matrix.dtype.kind != "i":
+            return 0
+        # Read as unsigned, a negative number is huge, so one pass checks both bounds.
+        highest = int(matrix.view(matrix.dtype.str.replace("i", "u")).max())
+        is_small = highest <= min(matrix.size // self.n_states, np.iinfo(matrix.dtype).max)
+        return highest + 1 if is_small else 0
 
     def _number(self, sequences: Iterable[Sequence[Hashable]]) -> Strings:
-        if isinstance(sequences, np.ndarray) and sequences.dtype.kind in "iu" and sequences.size:
-            low, high = sequences.min(), int(sequences.max())
-            if sequences.ndim == 2 and low >= 0 and high < _MAX_CODE_FOR_LOOKUP:
-                lookup = np.array([self._columns.get(s, self._other) for s in range(high + 1)])
-                columns = lookup.astype(np.int32).take(sequences.ravel(), mode="clip")
-                return Strings.joined(columns, np.full(len(sequences), sequences.shape[1]))
         sequences = [s if hasattr(s, "__len__") else list(s) for s in sequences]
         if self._has_words and any(isinstance(sequence, str) for sequence in sequences):
             raise ValueError(
@@ -287,8 +299,8 @@ class Automaton:
                 "such as the estimator's encode(X)."
             )
         lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
-        found = map(self._columns.get, chain.from_iterable(sequences), repeat(self._other))
-        return Strings.joined(np.fromiter(found, np.int32, lengths.sum()), lengths)
+        numbers = map(self._columns.get, chain.from_iterable(sequences), repeat(self._other))
+        return Strings.joined(np.fromiter(numbers, np.int32, lengths.sum()), lengths)
 
     def _check(self) -> None:
         table, proba = self.transitions, self.proba

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 # Few enough that their tokens stay in the processor's cache while they are walked.
-_SEQUENCES_PER_BLOCK = 8_192
+_SEQUENCES_PER_BLOCK = 4_096
 
 
 class Strings(NamedTuple):

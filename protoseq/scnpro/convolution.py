@@ -57,6 +57,10 @@ class Convolution(Encoder):
         if embedded is not None:
             hidden = functional.embedding(embedded.places[:, :, 0], embedded.vectors)
         hidden = functional.pad(hidden, (0, 0, 0, max(self.width - hidden.shape[1], 0)))
+        if hidden.shape[2] == 1 and not len(self.deeper):
+            # For one channel, a matrix product is much faster than torch's convolution.
+            taps = hidden[:, :, 0].unfold(1, self.width, 1)[:, :, :: self.dilation]
+            return functional.linear(taps.contiguous(), self.first[:, 0], self.biases[0])
         # As a channels-last image, the output needs no copy to become (cases, windows, latent).
         hidden = hidden[:, None].permute(0, 3, 1, 2)
         for layer, weight in enumerate([self.first, *self.deeper]):

@@ -83,7 +83,9 @@ class StraightThrough(RecurrentNetwork):
             below, unsnapped, codes = self._run_layer(layer, below)
             self._latest.append((unsnapped.detach()[is_step], codes[is_step]))
             if self.is_quantised and is_step.any():
-                chosen, unsnapped = self.codebooks[layer][codes[is_step]], unsnapped[is_step]
+                # Unlike indexing, this adds up its gradients in one order on any number of threads.
+                chosen = functional.embedding(codes[is_step], self.codebooks[layer])
+                unsnapped = unsnapped[is_step]
                 penalty = penalty + functional.mse_loss(chosen, unsnapped.detach())
                 penalty = penalty + self.commitment * functional.mse_loss(
                     unsnapped, chosen.detach()
