@@ -27,12 +27,12 @@ def test_tslearn_277_short_ragged_series_as_a_list_or_padded(kind):
     assert_array_equal(first, second)
 
 
-@both
-def test_sktime_3649_one_step_beside_fourteen_thousand(model):
+@defaults
+def test_sktime_3649_one_step_beside_fourteen_thousand(kind):
     rng = np.random.default_rng(0)
     X = [rng.normal(size=length) + n % 2 * 3 for n, length in enumerate([1, 14_000, *[550] * 8])]
     y = np.arange(10) % 2
-    assert make(model, "series").fit(X, y).score(X[2:], y[2:]) == 1
+    assert kind(random_state=0).fit(X, y).score(X[2:], y[2:]) == 1
 
 
 @both

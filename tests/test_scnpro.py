@@ -130,7 +130,9 @@ def test_the_end_of_a_series_is_read(sizes, lengths):
     for case in X[1::2]:
         case[-2:] += 20
     clf = make("scnpro", "series", filter_sizes=sizes, n_prototypes=8).fit(X[:40], y[:40])
-    assert clf.score(X[40:], y[40:]) >= 0.9
+    spiked, flattened = X[41], np.append(X[41][:-2], [0, 0])
+    with_end, without = clf.predict_proba([spiked, flattened])[:, 1]
+    assert with_end > max(without, 0.5)
     assert_prototypes_are_real(clf, X, y)
     assert_matches_are_local(clf, X[40:])
 
