@@ -75,5 +75,5 @@ def all_suites(folder):
         "prototype-count": Suite(measure_prototype_count, grid(["mitbih/10000"], ["paper"])),
         "ranking": Suite(measure_in_sktime, grid(UCR32, ranked), True, draw_critical_difference),
         "speed": Suite(measure_speed, grid(WORK, ["defaults"])),
-        "scale": Suite(measure_scale, grid(DATA, ["scnpro", "vqrnn"])),
+        "scale": Suite(measure_scale, grid(DATA, ["scnpro"]) + grid(list(DATA)[:-1], ["vqrnn"])),
     }
