@@ -95,8 +95,8 @@ class SCNProClassifier(SequenceClassifier):
     ----------
     prototypes_ : Prototypes
         Real training segments, by filter size and then by class.
-    coef_ : ndarray of shape (n_classes, len(prototypes_))
-        Non-negative weights, with two rows for two classes.
+    coef_ : ndarray of shape (n_classes, n_features_out)
+        Non-negative weights: a column per prototype, and two rows for two classes.
     intercept_ : ndarray of shape (n_classes,)
         Zero, except for multi-label.
     classes_ : ndarray of shape (n_classes,)
@@ -219,7 +219,8 @@ class SCNProClassifier(SequenceClassifier):
 
         Returns
         -------
-        ndarray of shape (n_cases, len(prototypes_))
+        ndarray of shape (n_cases, n_features_out)
+            One column for each of ``prototypes_``.
         """
         cases = self._read(X)
         table = np.empty((len(cases), len(self.prototypes_)))

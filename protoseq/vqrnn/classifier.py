@@ -72,7 +72,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     n_states_ : int
     prototypes_ : Prototypes
         For each state, a shortest training prefix that ends in it, and its class probabilities.
-    state_usage_ : ndarray of shape (n_states_,)
+    state_usage_ : ndarray of shape (n_states,)
         Each state's share of the training data's visits.
     symbols_ : Prototypes
         For quantised series, the real training patch behind each symbol.
@@ -155,7 +155,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
 
         Returns
         -------
-        ndarray of shape (n_cases, n_states_)
+        ndarray of shape (n_cases, n_states)
             Each step counts for the state after it. An empty case is wholly in the start state.
         """
         strings = self._strings(self._read(X))

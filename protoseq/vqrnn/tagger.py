@@ -71,7 +71,7 @@ class VQRNNTagger(AutomatonEstimator):
     n_states_ : int
     prototypes_ : Prototypes
         For each state, a shortest training prefix that ends in it, and its class probabilities.
-    state_usage_ : ndarray of shape (n_states_,)
+    state_usage_ : ndarray of shape (n_states,)
         Each state's share of the training data's visits.
     symbols_ : Prototypes
         For quantised series, the real training patch behind each symbol.
