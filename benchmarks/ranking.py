@@ -42,5 +42,7 @@ def draw_critical_difference(table, path):
     from sktime.benchmarking.critical_difference import plot_critical_difference
 
     accuracy = table.pivot(index="dataset", columns="model", values="accuracy").dropna()
-    figure, _ = plot_critical_difference(accuracy.to_numpy(), list(accuracy), is_errors=False)
+    figure, _ = plot_critical_difference(
+        accuracy.to_numpy(), list(accuracy), is_errors=False, return_fig=True
+    )
     figure.savefig(path, bbox_inches="tight")
