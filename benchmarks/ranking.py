@@ -42,6 +42,8 @@ def draw_critical_difference(table, path):
     from sktime.benchmarking.critical_difference import plot_critical_difference
 
     accuracy = table.pivot(index="dataset", columns="model", values="accuracy").dropna()
+    # sktime attaches the names in the order given, so unsorted ones would cross.
+    accuracy = accuracy[accuracy.rank(axis=1).mean().sort_values(ascending=False).index]
     figure, _ = plot_critical_difference(
         accuracy.to_numpy(), list(accuracy), is_errors=False, return_fig=True
     )

@@ -20,7 +20,9 @@ both = pytest.mark.parametrize("model", BOTH)
 @parametrize_with_checks(
     [SCNProClassifier(), VQRNNClassifier()],
     expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": "batches differ when cases are repeated"
+        "check_sample_weight_equivalence_on_dense_data": "batches differ when cases are repeated",
+        # Only scikit-learn 1.6 runs this on an estimator that takes no sparse input.
+        "check_sample_weight_equivalence_on_sparse_data": "sparse input is refused",
     },
 )
 def test_scikit_learns_checks(estimator, check):
