@@ -35,6 +35,9 @@ def make_model(name, split, seed):
     task, is_small = task_of(split), len(split.y_train) < 2_000
     if name == "scnpro":
         return SCNProClassifier(random_state=seed)
+    if name == "scnpro-aligned":
+        shape = {"encoder": "convolution", "filter_sizes": (1.0,), "n_prototypes": 5}
+        return SCNProClassifier(random_state=seed, **shape)
     if name in VQRNN:
         return VQRNNClassifier(random_state=seed, **VQRNN[name])
     if name in PAPER:

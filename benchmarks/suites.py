@@ -44,7 +44,8 @@ def all_suites(folder):
         "irregular": grid(IRREGULAR, ["scnpro", "vqrnn"]),
         "ecg": grid(["mitbih", "mitbih-patients"], ["scnpro", "minirocket"])
         + grid(["mitbih"], ["cnn", "vqrnn-64", "vqrnn-64-unquantised", "gru"]),
-        "protein": grid(["pfam", "splice"], ["scnpro", "linear", "cnn"]),
+        "protein": grid(["pfam", "splice"], ["scnpro", "linear"])
+        + grid(["splice"], ["cnn", "scnpro-aligned"]),
         "text": grid([*reviews, "sst2", "trec", "goemotions"], ["scnpro", "linear"])
         + grid([*reviews[:2], "sst2", "trec"], ["cnn"]),
         "automata": grid(["sst2", "trec"], ["vqrnn", "vqrnn-gru", "slides", "gru"])
