@@ -23,14 +23,15 @@ def restrict(transitions: np.ndarray, kept: np.ndarray) -> np.ndarray:
 
 def equivalence_classes(transitions: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """Number the states so that two share a number if no input tells them apart (Moore, 1956)."""
-    blocks = _number_rows(outputs.reshape(len(outputs), -1))
+    blocks = number_rows(outputs.reshape(len(outputs), -1))
     while True:
-        refined = _number_rows(np.column_stack([blocks, blocks[transitions]]))
+        refined = number_rows(np.column_stack([blocks, blocks[transitions]]))
         if refined.max() == blocks.max():
             return refined
         blocks = refined
 
 
-def _number_rows(rows: np.ndarray) -> np.ndarray:
+def number_rows(rows: np.ndarray) -> np.ndarray:
+    """Number the rows in order of first appearance, with one number for equal rows."""
     numbers: dict[bytes, int] = {}
     return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])

@@ -20,9 +20,6 @@ class Strings(NamedTuple):
     def joined(cls, symbols: np.ndarray, lengths: np.ndarray) -> "Strings":
         return cls(symbols, np.cumsum(lengths) - lengths, lengths)
 
-    def at(self, row: int) -> np.ndarray:
-        return self.symbols[self.offsets[row] : self.offsets[row] + self.lengths[row]]
-
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where the steps of ``rows`` stand in ``symbols``, in order."""
         lengths = self.lengths[rows]

@@ -44,15 +44,13 @@ class Trainer:
         load: Loader,
         epochs: int,
         schedule: Callable[[float], float] = one_cycle,
-        rows: np.ndarray | None = None,
     ) -> None:
-        """Train ``net`` on ``rows``, or on all training rows, and add to the history."""
+        """Train ``net`` on the training rows, and add to the history."""
         if epochs < 1:
             return
-        rows = self.rows if rows is None else rows
-        train = Batches(rows, self.lengths, load, net.batch_size, self.rng)
+        train = Batches(self.rows, self.lengths, load, net.batch_size, self.rng)
         valid = Batches(self.validation_rows, self.lengths, load, net.batch_size)
-        total = epochs * len(rows)
+        total = epochs * len(train)
         bar = tqdm(total=total, desc=stage, unit="case") if self.verbose else None
         net.callbacks_.insert(-1, ("stage_log", _StageLog(self.history, stage, bar)))
         try:

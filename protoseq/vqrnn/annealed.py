@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import nn
 from torch.nn import functional
 
 from protoseq.training.modules import State
@@ -21,7 +20,6 @@ _TABLE_LOGIT = 4.0
 _TABLE_NOISE = 0.7
 # Small, so that in a large alphabet a symbol does nothing until the data says otherwise.
 _EMBEDDING_SPREAD = 0.05
-_EMBEDDING_RATE = 0.1
 _TINY = 1e-12
 
 
@@ -38,6 +36,7 @@ class Annealed(RecurrentNetwork):
     bases: torch.Tensor  # (dims, codes, codes): logits that each embedding dimension adds
     head: torch.Tensor  # (codes, classes)
 
+    embedding_rate = 0.1
     temperature = _FINAL_TEMPERATURE
 
     @staticmethod
@@ -119,10 +118,6 @@ class Annealed(RecurrentNetwork):
 
     def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
         return self.head[codes[:, 0]]
-
-    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        others = [p for p in self.parameters() if p is not self.embedding]
-        return [([self.embedding], _EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
 
     def after_step(self, progress: float) -> None:
         self.temperature = temperature_at(progress)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import entr, gammaln
 
-from protoseq.automata.reduction import reachable, restrict
+from protoseq.automata.reduction import number_rows, reachable, restrict
 from protoseq.automata.walking import Strings, last_states
 
 # The Dirichlet prior on where one symbol's edges lead. Small values favour few targets.
@@ -78,8 +78,7 @@ class Evidence:
 
 def symbol_classes(table: np.ndarray) -> np.ndarray:
     """Number the symbols so that those with the same edges share a number."""
-    numbers: dict[bytes, int] = {}
-    return np.array([numbers.setdefault(column.tobytes(), len(numbers)) for column in table.T])
+    return number_rows(table.T)
 
 
 def target_codes(columns: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ def fit_automaton(
 def _best_of_restarts(
     given: Any, settings: Settings, task: Task, trainer: Trainer, strings: Strings
 ) -> _Candidate:
-    """Train several networks. With merging, every other one grows from the best table so far."""
+    """Train several networks. With merging, one grows from the best table while that helps."""
     evidence, n_codes = _sample_evidence(task, trainer), settings.n_prototypes
     can_grow = settings.solver == "annealed" and settings.merge_states
     seed = counting_table(evidence, task.n_inputs, n_codes) if evidence and can_grow else None

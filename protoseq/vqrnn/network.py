@@ -1,6 +1,6 @@
 """What the two solvers' networks have in common."""
 
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
@@ -29,6 +29,8 @@ class RecurrentNetwork(PlainModule):
     is_tagger: bool
     # A row per symbol, or a linear map of patch vectors.
     embedding: torch.Tensor
+    # Its multiple of the learning rate.
+    embedding_rate: ClassVar[float]
 
     def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
         super().__init__(state)
@@ -39,6 +41,10 @@ class RecurrentNetwork(PlainModule):
         if values.is_floating_point():
             return values @ self.embedding[1:] + self.embedding[0]
         return nn.functional.embedding(values, self.embedding)
+
+    def parameter_groups(self) -> list[tuple[list[torch.Tensor], float]]:
+        others: list[torch.Tensor] = [p for p in self.parameters() if p is not self.embedding]
+        return [([self.embedding], self.embedding_rate), (others, 1.0)]
 
     def start_codes(self) -> np.ndarray:
         """The start state, ``(layers,)``."""

@@ -28,15 +28,12 @@ class Patcher(WindowSummary):
     projection: torch.Tensor
     centroids: torch.Tensor  # one per symbol; empty if patches stay unquantised
 
-    def vectors(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
-        """One vector per patch of ``rows``. ``shift`` moves the series, to vary training data."""
-        return self._collect(cases, rows, shift, quantise=False)
-
     def read(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
-        """One symbol per patch of ``rows``, or one vector if there are no symbols."""
-        return self._collect(cases, rows, shift, quantise=len(self.centroids) > 0)
+        """One symbol per patch of ``rows``, or one vector if there are no symbols.
 
-    def _collect(self, cases: SeriesCases, rows: np.ndarray, shift: int, quantise: bool) -> Strings:
+        ``shift`` moves the series, to vary training data.
+        """
+        quantise = len(self.centroids) > 0
         lengths = count_patches(cases.lengths[rows], self.width)
         shape = (lengths.sum(),) if quantise else (lengths.sum(), self.projection.shape[1])
         strings = Strings.joined(np.empty(shape, np.int32 if quantise else np.float64), lengths)

@@ -2,7 +2,6 @@
 
 import numpy as np
 import torch
-from torch import nn
 from torch.nn import functional
 
 from protoseq.training.modules import State, keep_mask, to_numpy
@@ -13,7 +12,6 @@ _GATES = {"elman": 1, "gru": 3, "additive": 0}
 _STEPS_BETWEEN_REVIVALS = 25
 _DROPOUT = 0.2
 _STEP_DROPOUT = 0.3
-_EMBEDDING_RATE = 2.0
 
 
 class StraightThrough(RecurrentNetwork):
@@ -38,6 +36,7 @@ class StraightThrough(RecurrentNetwork):
     head: torch.Tensor
     intercept: torch.Tensor
 
+    embedding_rate = 2.0
     # Off during the warm start.
     is_quantised = True
 
@@ -117,10 +116,6 @@ class StraightThrough(RecurrentNetwork):
 
     def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
         return self.state_vectors(codes)[:, -len(self.head) :] @ self.head + self.intercept
-
-    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        others = [p for p in self.parameters() if p is not self.embedding]
-        return [([self.embedding], _EMBEDDING_RATE), (others, 1.0)]  # type: ignore[list-item]
 
     @torch.no_grad()
     def place_codes(self, batches: list[Steps], usual_length: float) -> None:
