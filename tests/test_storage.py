@@ -201,3 +201,33 @@ def test_models_stored_by_every_release_still_open(expected, form):
         for name, value in fields.items():
             assert_array_equal(np.ravel(getattr(prototype, name)), np.ravel(value))
     assert clf.net_.initialized_
+
+
+@pytest.mark.parametrize(
+    "expected",
+    sorted(STORED.glob("format*/records/[sv]*.json")),
+    ids=lambda p: f"{p.parent.parent.name}-{p.stem}",
+)
+def test_records_pickled_by_every_release_still_open(expected):
+    known = json.loads(expected.read_text())
+    records = pickle.loads(expected.with_suffix(".pickle").read_bytes())
+    assert_allclose([e.proba for e in records["explanations"]], known["proba"])
+    for name, record in records.items():
+        frame = record.to_frame()
+        for column, values in known[name].items():
+            assert frame[column].tolist() == pytest.approx(values, nan_ok=True)
+        assert record._repr_html_()
+    assert records["explanation"] == records["explanations"][1]
+    assert records["explanation"].plot().figure is not records["prototypes"].plot().figure
+
+
+@pytest.mark.parametrize(
+    "expected",
+    sorted(STORED.glob("format*/records/adapter-*.json")),
+    ids=lambda p: f"{p.parent.parent.name}-{p.stem}",
+)
+def test_sktime_adapters_pickled_by_every_release_still_open(expected):
+    known = json.loads(expected.read_text())
+    adapter, X = pickle.loads(expected.with_suffix(".pickle").read_bytes()), np.array(known["X"])
+    assert_allclose(adapter.predict_proba(X), known["proba"], atol=1e-5)
+    assert_allclose([e.proba for e in adapter.explain(X)], known["proba"], atol=1e-5)
