@@ -9,22 +9,7 @@ from benchmarks.data import Split, read_table
 from benchmarks.models import make_model
 from protoseq import Automaton, VQRNNTagger
 from protoseq.datasets import make_tomita, tomita_automaton
-
-
-def same_language(first, second):
-    """Whether two automata label every string over ``second``'s alphabet alike."""
-    shortest = {(first.start, second.start): ()}
-    queue = list(shortest)
-    for pair in queue:
-        if first.labels[pair[0]] != second.labels[pair[1]]:
-            return False
-        for symbol in second.alphabet:
-            word = (*shortest[pair], symbol)
-            following = (first.run(word)[-1], second.run(word)[-1])
-            if following not in shortest:
-                shortest[following] = word
-                queue.append(following)
-    return True
+from tests.support.languages import binary_addition, running_parity, same_language
 
 
 def measure_language(split, target, model, seed):
@@ -57,18 +42,6 @@ def measure_mlregtest(dataset, model, seed, folder, part="test_la"):
     proba = np.column_stack([~accepts, accepts])
     target = Automaton(given["alphabet"], given["transitions"], proba, start=given["start"])
     return measure_language(Split(*parts[0], *parts[1]), target, model, seed)
-
-
-def running_parity(length, rng):
-    bits = rng.integers(2, size=length)
-    return list(map(str, bits)), np.cumsum(bits) % 2
-
-
-def binary_addition(length, rng):
-    """Pairs of bits, least significant first, tagged with the bits of their sum."""
-    bits = rng.integers(2, size=(length, 2))
-    total = sum(int(pair.sum()) << place for place, pair in enumerate(bits))
-    return [f"{a}{b}" for a, b in bits], [total >> place & 1 for place in range(length)]
 
 
 def measure_tagging(dataset, model, seed, folder):

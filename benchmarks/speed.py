@@ -9,13 +9,13 @@ import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
-from benchmarks import literal
 from benchmarks.accuracy import fit_and_predict
 from benchmarks.data import UCR32, load
 from benchmarks.models import make_model
 from protoseq import SCNProClassifier, VQRNNClassifier
 from protoseq.scnpro.windows import Steps
 from protoseq.training.batches import Batch, Batches
+from tests.support import literal
 
 
 def best_time(work, number=1, times=3):

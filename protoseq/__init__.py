@@ -8,13 +8,13 @@ from protoseq.version import __version__
 if TYPE_CHECKING:
     from protoseq import datasets, explanations, metrics, plots
     from protoseq.automata.automaton import Automaton
-    from protoseq.reporting import report
+    from protoseq.inspection.report import report
+    from protoseq.inspection.wrappers import explain
     from protoseq.scnpro.classifier import SCNProClassifier
     from protoseq.sequences.containers import as_cases
     from protoseq.storage import load, save
     from protoseq.vqrnn.classifier import VQRNNClassifier
     from protoseq.vqrnn.tagger import VQRNNTagger
-    from protoseq.wrappers import explain
 
 __all__ = [
     "Automaton",
@@ -40,9 +40,9 @@ _HOMES = {
     "VQRNNClassifier": "vqrnn.classifier",
     "VQRNNTagger": "vqrnn.tagger",
     "as_cases": "sequences.containers",
-    "explain": "wrappers",
+    "explain": "inspection.wrappers",
     "load": "storage",
-    "report": "reporting",
+    "report": "inspection.report",
     "save": "storage",
 }
 

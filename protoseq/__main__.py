@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from sktime.datasets import load_gunpoint
 
 from protoseq.datasets import make_tomita
-from protoseq.reporting import report
+from protoseq.inspection.report import report
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.vqrnn.classifier import VQRNNClassifier
 

@@ -7,7 +7,7 @@ import numpy as np
 
 import protoseq
 from protoseq.estimator.versions import FORMAT
-from tests.examples import ROOT, data, make, tagger
+from tests.support.examples import ROOT, data, make, tagger
 
 _PROTOTYPE_FIELDS = (
     "values",

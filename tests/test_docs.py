@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tests.examples import ROOT
-from tests.test_public_api import public_objects
+from tests.support.examples import ROOT
+from tests.support.public import public_objects
 
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

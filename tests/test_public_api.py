@@ -4,20 +4,8 @@ import dataclasses
 import inspect
 from functools import cached_property
 
-import protoseq
-from protoseq.sktime_adapter import SktimeClassifier
-from tests.examples import ROOT, fitted, run_python
-
-
-def public_objects():
-    found = {"sktime_adapter.SktimeClassifier": SktimeClassifier}
-    for name in protoseq.__all__:
-        value = getattr(protoseq, name)
-        if inspect.ismodule(value):
-            found |= {f"{name}.{inner}": getattr(value, inner) for inner in value.__all__}
-        elif callable(value):
-            found[name] = value
-    return found
+from tests.support.examples import ROOT, fitted, run_python
+from tests.support.public import public_objects
 
 
 def signature(name, function):

@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from skorch.callbacks import EpochTimer
 
 import protoseq
-from tests.examples import BOTH, KINDS, MODELS, ROOT, data, fitted, make, run_python
+from tests.support.examples import BOTH, KINDS, MODELS, ROOT, data, fitted, make, run_python
 
 STORED = ROOT / "tests/stored"
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from protoseq.features.votes import MAX_VOTES
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.sequences.tokens import UNKNOWN, TokenCases, Vocabulary
 from protoseq.training.batches import by_length
 from protoseq.training.modules import PlainModule, State
-from protoseq.training.votes import MAX_VOTES
 
 _MAX_NGRAMS = 100_000
 _MIN_COUNT = 2

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch.nn import functional
 
+from protoseq.features.summaries import WindowSummary, fit_summary, separating_map
 from protoseq.scnpro.windows import Encoder, Steps, Windows
 from protoseq.training.modules import State
-from protoseq.training.summaries import WindowSummary, fit_summary, separating_map
 
 _CLASS_EMPHASIS = 0.6
 _HIDDEN_SPREAD = 0.3

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from scipy import sparse
 
+from protoseq.features.votes import class_votes
 from protoseq.scnpro.ngrams import NgramTable, pretrained_vectors, thinned
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.tokens import UNKNOWN, TokenCases
 from protoseq.training.batches import by_length
 from protoseq.training.modules import to_numpy
-from protoseq.training.votes import class_votes
 
 _VOTE_SCALE = 0.5
 _DIMS_FOR_VOTES = 16

@@ -8,12 +8,12 @@ import torch
 from scipy import sparse
 
 from protoseq.automata.walking import Strings
+from protoseq.features.votes import class_votes
 from protoseq.sequences.labels import Targets
 from protoseq.training.batches import Batch, by_length
 from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet, one_cycle
 from protoseq.training.trainer import Trainer
-from protoseq.training.votes import class_votes
 from protoseq.vqrnn.annealed import Annealed, temperature_at
 from protoseq.vqrnn.compiling import NETWORKS
 from protoseq.vqrnn.network import RecurrentLoss, read_steps

@@ -4,7 +4,7 @@ import pandas as pd
 from benchmarks.__main__ import main
 from benchmarks.data import load
 from benchmarks.motifs import hit_rate
-from tests.examples import data
+from tests.support.examples import data
 
 
 def test_the_runner_writes_results_and_resumes(tmp_path, capsys):

@@ -17,7 +17,7 @@ from skorch.callbacks import (
 )
 
 from protoseq.training.batches import Batches, balanced_sample, hold_out
-from tests.examples import BOTH, KINDS, MODELS, data, fitted, make
+from tests.support.examples import BOTH, KINDS, MODELS, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
 

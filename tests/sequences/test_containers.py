@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import cross_val_score
 
 from protoseq import as_cases
-from tests.examples import BOTH, data, fitted, make, tagger
+from tests.support.examples import BOTH, data, fitted, make, tagger
 
 both = pytest.mark.parametrize("model", BOTH)
 # Small whole numbers, which every numeric type holds exactly.

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 from protoseq import SCNProClassifier, VQRNNClassifier
-from tests.examples import BOTH, data, fitted, make
+from tests.support.examples import BOTH, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
 defaults = pytest.mark.parametrize("kind", [SCNProClassifier, VQRNNClassifier])

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
-from benchmarks import literal
 from protoseq import SCNProClassifier
+from protoseq.features.summaries import WindowSummary, fit_summary
 from protoseq.scnpro.head import Penalties, solve_head
 from protoseq.scnpro.loss import PrototypeLoss
 from protoseq.scnpro.matching import nearest_windows
@@ -16,8 +16,8 @@ from protoseq.scnpro.network import PrototypeNetwork
 from protoseq.scnpro.token_summary import TokenSummary
 from protoseq.scnpro.windows import Embedded, Steps
 from protoseq.training.losses import label_loss
-from protoseq.training.summaries import WindowSummary, fit_summary
-from tests.examples import data
+from tests.support import literal
+from tests.support.examples import data
 
 
 def draw(*shape, seed=0):

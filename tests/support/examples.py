@@ -10,7 +10,7 @@ import numpy as np
 from protoseq import SCNProClassifier, VQRNNClassifier, VQRNNTagger
 from protoseq.datasets import make_planted_series, make_planted_tokens
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 QUICK = {"max_epochs": 3, "random_state": 0}
 MODELS = {
     "scnpro": lambda **more: SCNProClassifier(**{"n_prototypes": 2} | QUICK | more),

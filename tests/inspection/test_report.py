@@ -7,8 +7,8 @@ import pytest
 from sklearn.pipeline import make_pipeline
 
 import protoseq
-from tests.examples import BOTH, data, fitted, run_python, tagger
-from tests.test_pictures import MARKUP, with_markup
+from tests.support.examples import BOTH, data, fitted, tagger
+from tests.support.markup import MARKUP, with_markup
 
 both = pytest.mark.parametrize("model", BOTH)
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -56,19 +56,3 @@ def test_a_browser_shows_markup_as_text_and_opens_cases(model, tmp_path):
             [path.as_uri()],
             [],
         )
-
-
-def test_the_demo_prints_its_accuracy_and_writes_its_files(tmp_path):
-    printed = run_python(
-        "import runpy; runpy.run_module('protoseq', run_name='__main__')", "--out", tmp_path
-    )
-    assert [float(score) > 0.95 for score in re.findall(r"accuracy.*: (\S+)", printed)] == [
-        True,
-        True,
-    ]
-    assert "Automaton(4 states" in printed
-    assert {file.name for file in tmp_path.iterdir()} == {
-        "automaton.png",
-        "explanation.png",
-        "report.html",
-    }

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.exceptions import NotFittedError
 
 from protoseq import SCNProClassifier, VQRNNClassifier, VQRNNTagger
-from tests.examples import BOTH, data, fitted, make, run_python, tagger
+from tests.support.examples import BOTH, data, fitted, make, run_python, tagger
 
 both = pytest.mark.parametrize("model", BOTH)
 BAD_X = {

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from scipy import linalg
 
+from protoseq.features.texture import draw_kernels, firing_rates
 from protoseq.training.modules import PlainModule, State, to_numpy
-from protoseq.training.texture import draw_kernels, firing_rates
 
 _MAX_SHAPE_FEATURES = 256
 # In training standard deviations. It keeps the noise in a flat window from looking like a shape.

@@ -12,7 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import protoseq
 from protoseq import SCNProClassifier, VQRNNClassifier
-from tests.examples import BOTH, data, fitted, make, tagger
+from tests.support.examples import BOTH, data, fitted, make, tagger
 
 both = pytest.mark.parametrize("model", BOTH)
 

@@ -3,7 +3,6 @@ import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks.languages import binary_addition, running_parity, same_language
 from protoseq import VQRNNClassifier, VQRNNTagger
 from protoseq.automata.walking import Strings
 from protoseq.datasets import make_planted_series, make_tomita, tomita_automaton
@@ -11,7 +10,8 @@ from protoseq.vqrnn.annealed import Annealed
 from protoseq.vqrnn.evidence import Evidence
 from protoseq.vqrnn.network import Steps, read_steps
 from protoseq.vqrnn.straight_through import StraightThrough
-from tests.examples import data, fitted, make, tagger
+from tests.support.examples import data, fitted, make, tagger
+from tests.support.languages import binary_addition, running_parity, same_language
 
 PLAIN = {"is_multilabel": False, "is_tagger": False}
 

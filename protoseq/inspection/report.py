@@ -12,10 +12,10 @@ from protoseq.display.html_parts import safe, table
 from protoseq.display.html_records import automaton_html, gallery_html
 from protoseq.display.wording import headline, join, shorten
 from protoseq.estimator.parameters import check_parameters, whole
+from protoseq.inspection.wrappers import see_through
 from protoseq.sequences.labels import flatten_step_labels, read_targets
 from protoseq.storage import write_atomically
 from protoseq.vqrnn.tagger import VQRNNTagger
-from protoseq.wrappers import see_through
 
 _OPEN_CASES = 3
 _MAX_CLASSES = 200

@@ -12,10 +12,10 @@ from aalpy.automata import MooreMachine
 from aalpy.utils import bisimilar
 from numpy.testing import assert_array_equal
 
-from benchmarks.languages import same_language
 from protoseq import Automaton
 from protoseq.datasets import make_tomita, tomita_automaton
-from tests.examples import fitted, run_python
+from tests.support.examples import fitted, run_python
+from tests.support.languages import same_language
 
 
 def random_automaton(seed, n_states=None):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.examples import BOTH, data, fitted, make
+from tests.support.examples import BOTH, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
 

@@ -12,7 +12,7 @@ from sktime.utils.estimator_checks import check_estimator
 
 import protoseq
 from protoseq.sktime_adapter import SktimeClassifier
-from tests.examples import BOTH, data, make
+from tests.support.examples import BOTH, data, make
 
 both = pytest.mark.parametrize("model", BOTH)
 

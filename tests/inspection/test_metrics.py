@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from protoseq import metrics
 from protoseq.datasets import make_planted_series, make_planted_tokens
-from tests.examples import BOTH, data, fitted, make
+from tests.support.examples import BOTH, data, fitted, make
 
 
 @pytest.mark.parametrize("kind", ["series", "text", "multilabel"])

@@ -4,8 +4,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series, make_planted_tokens
-from tests.examples import data, fitted, make
-from tests.test_guarantees import assert_matches_are_local, assert_prototypes_are_real
+from tests.support.examples import data, fitted, make
+from tests.support.guarantees import assert_matches_are_local, assert_prototypes_are_real
 
 
 @pytest.mark.parametrize("generate", [make_planted_series, make_planted_tokens])

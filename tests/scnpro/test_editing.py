@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import protoseq
-from tests.examples import KINDS, data, fitted
-from tests.test_guarantees import (
+from tests.support.examples import KINDS, data, fitted
+from tests.support.guarantees import (
     assert_contributions_are_exact,
     assert_matches_are_local,
     assert_prototypes_are_real,

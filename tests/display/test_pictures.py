@@ -15,20 +15,15 @@ from protoseq import plots
 from protoseq.datasets import tomita_automaton
 from protoseq.display.layout import align
 from protoseq.display.palette import AGAINST
-from tests.examples import BOTH, KINDS, data, fitted, make, tagger
+from tests.support.examples import BOTH, KINDS, data, fitted, make, tagger
+from tests.support.markup import MARKUP, with_markup
 
 both = pytest.mark.parametrize("model", BOTH)
-MARKUP = ["<script>alert(1)</script>", "$\\frac{a$", "_<b>&amp;"]
 
 
 def texts_of(ax):
     ax.figure.canvas.draw()
     return [text.get_text() for text in ax.figure.findobj(Text)]
-
-
-def with_markup(model):
-    X, y = [f"{word} costs $5 or $6" for word in MARKUP] * 4, MARKUP * 4
-    return make(model, "text", tokenizer=str.split, max_epochs=20).fit(X, y), X, y
 
 
 @both

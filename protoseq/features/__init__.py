@@ -1,0 +1,1 @@
+"""What both models start from: window summaries, word vectors, teachers and augmentation."""

@@ -1,0 +1,1 @@
+"""What is done with a fitted model: seeing through wrappers, metrics, plots and the report."""
