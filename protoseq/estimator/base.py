@@ -28,7 +28,7 @@ from protoseq.training.batches import hold_out
 from protoseq.training.devices import resolve_device
 from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet
-from protoseq.training.trainer import Trainer
+from protoseq.training.trainer import Trainer, build_net
 from protoseq.version import __version__
 
 _SKTIME_ATTRIBUTES = ("_is_fitted", "_tags_dynamic", "_config_dynamic")
@@ -80,7 +80,15 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def net_(self) -> SequenceNet:
         """The skorch net. A loaded model rebuilds it on first use."""
         check_is_fitted(self)
-        return self._rebuild_net()
+        fitted = self._fitted
+        settings = {name: fitted["resolved"][name] for name in ("batch_size", "max_epochs")}
+        return build_net(
+            len(self.classes_),
+            fitted["is_multilabel"],
+            lr=fitted["resolved"]["learning_rate"],
+            device=self.device_,
+            **settings | self._net_recipe(),
+        )
 
     @property
     def is_fitted(self) -> bool:
@@ -129,7 +137,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def _restore_model(self, model: State) -> None: ...
 
     @abstractmethod
-    def _rebuild_net(self) -> SequenceNet: ...
+    def _net_recipe(self) -> State:
+        """The module, criterion and ``make_feed`` of the fitted model's net."""
 
     def _fit_state(self, X: Any, y: Any, sample_weight: Any) -> State:
         device = resolve_device(self.device)
@@ -138,7 +147,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         reader_state = reader.to_state()
         if unwrapped.is_table and reader_state["kind"] == "series":
             validate_data(self, X, skip_check_array=True)
-        trainer = self._make_trainer(cases, targets, device)
+        trainer = self._make_trainer(cases, targets, reader_state, device)
         model, resolved = self._fit_model(cases, targets, trainer)
         table = {name: vars(self).get(f"{name}_") for name in ("n_features_in", "feature_names_in")}
         return {
@@ -162,16 +171,13 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             pad_token=plain(self.pad_token),
         )
 
-    def _make_trainer(self, cases: Cases, targets: Targets, device: str) -> Trainer:
+    def _make_trainer(self, cases: Cases, targets: Targets, reader: State, device: str) -> Trainer:
         rng = private_generator(self.random_state)
         rows, strata = self._training_rows(cases, targets)
         validation = rows[:0]
         if self.early_stopping:
             rows, validation = hold_out(rows, strata, self.validation_fraction, rng)
-        n_classes = len(targets.classes)
-        return Trainer(
-            rows, validation, cases.lengths, n_classes, rng, device, self.verbose, self.callbacks
-        )
+        return Trainer(rows, validation, targets, reader, rng, device, self.verbose, self.callbacks)
 
     def _training_rows(self, cases: Cases, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
         """The cases that carry weight, and every case's stratum."""

@@ -23,8 +23,7 @@ from protoseq.sequences.labels import Targets, decide, read_targets
 from protoseq.sequences.reader import Cases
 from protoseq.training.losses import probabilities
 from protoseq.training.modules import State
-from protoseq.training.net import SequenceNet
-from protoseq.training.trainer import Trainer, build_net
+from protoseq.training.trainer import Trainer
 
 
 class SCNProClassifier(SequenceClassifier):
@@ -324,9 +323,8 @@ class SCNProClassifier(SequenceClassifier):
         channel_names = self._fitted["reader"].get("channel_names")
         self.prototypes_ = Prototypes(items, self.classes_, channel_names, branches)
 
-    def _rebuild_net(self) -> SequenceNet:
-        recipe = net_recipe(self._fitted["model"]["network"], self)
-        return build_net(len(self.classes_), device=self.device_, **recipe)
+    def _net_recipe(self) -> State:
+        return net_recipe(self._fitted["model"]["network"], self, self._fitted["reader"])
 
     def _editor(self, X: Any, y: Any, sample_weight: Any) -> Editor:
         cases = self._read(X)

@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from protoseq.explanations.cases import excerpt
 from protoseq.scnpro.head import head_penalties, solve_head
 from protoseq.scnpro.loss import PrototypeLoss
 from protoseq.scnpro.network import PrototypeNetwork
-from protoseq.scnpro.scanning import Scanner
+from protoseq.scnpro.scanning import Scanner, scan_input
 from protoseq.scnpro.segments import (
     choose_at_random,
     choose_informative,
@@ -27,10 +28,10 @@ from protoseq.scnpro.windows import Segment, read_segments
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.tokens import TokenCases
-from protoseq.training.batches import Batch, balanced_sample, hold_out
+from protoseq.training.batches import balanced_sample, hold_out
 from protoseq.training.losses import probabilities
 from protoseq.training.modules import State, to_numpy
-from protoseq.training.net import part_of_cycle
+from protoseq.training.schedules import OneCycle
 from protoseq.training.trainer import Trainer
 
 _FREE_SHARE = 0.7
@@ -41,13 +42,16 @@ _SIMILARITIES_FOR_HEAD = 20_000_000
 _LOSS_SETTINGS = ("clustering_weight", "evidence_weight", "diversity_weight", "min_distance")
 
 
-def net_recipe(state: State, given: Any, rng: np.random.Generator | None = None) -> State:
+def net_recipe(
+    state: State, given: Any, reader: State, rng: np.random.Generator | None = None
+) -> State:
     """The arguments from which skorch builds the module and its criterion."""
     counts = [len(vectors) for vectors in state["vectors"]]
     return {
         "module": PrototypeNetwork,
         "module__state": state,
         "module__rng": rng,
+        "make_feed": partial(scan_input, reader),
         "criterion": PrototypeLoss,
         "criterion__labels": torch.tensor(state["head"]["labels"]).split(counts),
         **{f"criterion__{name}": float(getattr(given, name)) for name in _LOSS_SETTINGS},
@@ -61,7 +65,7 @@ def fit_network(
     rows, rng = trainer.rows, trainer.rng
     classes = _classes_with_segments(cases, targets, rows)
     start = starting_network(given, settings, cases, targets, rows, classes, rng)
-    recipe = net_recipe(start, given, rng)
+    recipe = net_recipe(start, given, trainer.reader, rng)
     net = trainer.build(settings.learning_rate, settings.batch_size, **recipe)
     network: PrototypeNetwork = net.module_
     scanner = Scanner(network, cases)
@@ -81,22 +85,17 @@ def fit_network(
     if segments:
         place_on(network, cases, segments)
 
-    def load(batch: np.ndarray) -> tuple[Batch, torch.Tensor]:
-        weights = torch.from_numpy(targets.weights[batch]).to(network.like)
-        codes = torch.from_numpy(targets.codes[batch]).to(weights.device)
-        return Batch(scanner.inputs(batch), weights, len(batch)), codes
-
     epochs = free_epochs = settings.max_epochs
     if given.projection == "tied":
         free_epochs = 0 if is_warm else max(1, round(_FREE_SHARE * epochs))
     if free_epochs:
-        trainer.run(net, "free", load, free_epochs, part_of_cycle(0, free_epochs / epochs))
+        trainer.run(net, "free", scanner, free_epochs, OneCycle(0, free_epochs / epochs))
         segments = choose_nearest(scanner, members, rng)
     network.tied = [
         network.prepare(read_segments(cases, own, network.like), [branch])
         for branch, own in enumerate(segments)
     ]
-    trainer.run(net, "tied", load, epochs - free_epochs, part_of_cycle(free_epochs / epochs, 1))
+    trainer.run(net, "tied", scanner, epochs - free_epochs, OneCycle(free_epochs / epochs, 1))
     network.tied = None
     place_on(network, cases, segments)
 

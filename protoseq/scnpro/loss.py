@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from protoseq.scnpro.network import Output
+from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
 
 
@@ -25,8 +26,8 @@ class PrototypeLoss(nn.Module):
         self.diversity_weight = diversity_weight
         self.min_distance = min_distance
 
-    def forward(self, output: Output, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-        logits, by_branch, vectors = output
+    def forward(self, output: Output, targets: torch.Tensor, batch: Batch) -> torch.Tensor:
+        (logits, by_branch, vectors), weights = output, batch.weights
         loss = label_loss(logits, targets, weights)
         for distances, prototypes, labels in zip(by_branch, vectors, self.labels, strict=True):
             labels = labels.to(targets.device)

@@ -1,6 +1,7 @@
 """Run a network over many cases in chunks of bounded size."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,9 +10,11 @@ from protoseq.scnpro.matching import nearest_windows
 from protoseq.scnpro.network import Inputs, PrototypeNetwork
 from protoseq.scnpro.series_summary import SeriesSummary
 from protoseq.scnpro.windows import Segment, Windows, count_windows, read_segments, read_steps
-from protoseq.sequences.reader import Cases
+from protoseq.sequences.containers import unwrap
+from protoseq.sequences.reader import Cases, reader_from_state
 from protoseq.training.batches import by_length
-from protoseq.training.modules import to_numpy
+from protoseq.training.feeds import Feed
+from protoseq.training.modules import State, to_numpy
 
 NUMBERS_PER_CHUNK = 2**21
 _MAX_CASES_PER_CHUNK = 1_024
@@ -22,11 +25,11 @@ _MAX_CACHED_NUMBERS = 100_000_000
 _Found = tuple[torch.Tensor, torch.Tensor]
 
 
-class Scanner:
+class Scanner(Feed):
     """A network's inputs for any rows of ``cases``."""
 
     def __init__(self, network: PrototypeNetwork, cases: Cases) -> None:
-        self.network, self.cases = network, cases
+        self.network, self.cases, self.lengths = network, cases, cases.lengths
         self._cached: dict[int, Windows] = {}
         # Freeing one large block makes glibc keep such memory, where it would otherwise return
         # every chunk's temporaries to the system and fault them in again.
@@ -42,7 +45,9 @@ class Scanner:
                 if room >= 0:
                     self._cached[branch] = self._summarise_all(branch, shape)
 
-    def inputs(self, rows: np.ndarray, branches: list[int] | None = None) -> Inputs:
+    def inputs(
+        self, rows: np.ndarray, training: bool = False, branches: list[int] | None = None
+    ) -> Inputs:
         branches = list(range(len(self.network.encoders))) if branches is None else branches
         windows: dict[int, Windows] = {}
         ngrams = None
@@ -128,7 +133,11 @@ class Scanner:
             like.new_zeros(shape),
         )
         for rows in self.chunks(np.arange(len(self.cases))):
-            windows = self.inputs(rows, [branch]).windows[branch]
+            windows = self.inputs(rows, branches=[branch]).windows[branch]
             for target, part in zip(whole, windows, strict=True):
                 target[rows, : part.shape[1]] = part
         return whole
+
+
+def scan_input(reader: State, network: PrototypeNetwork, X: Any) -> Scanner:
+    return Scanner(network, reader_from_state(reader).read(unwrap(X)))

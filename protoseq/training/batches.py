@@ -1,11 +1,8 @@
 """Group cases into batches of similar length, and hold out a validation share."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
-import torch
 
 _BATCHES_SORTED_TOGETHER = 8
 _MAX_STEPS_PER_BATCH = 250_000
@@ -15,58 +12,33 @@ _FREE_STEPS = 8_192
 _MIN_CASES_TO_HOLD_OUT = 10
 
 
-@dataclass(frozen=True)
-class Batch:
-    """What a network reads for some cases, and the weight of each of their targets."""
-
-    inputs: Any
-    weights: torch.Tensor
-    n_cases: int
-
-    def __len__(self) -> int:
-        return self.n_cases
-
-
-Loader = Callable[[np.ndarray], tuple[Batch, torch.Tensor]]
-
-
-@dataclass(frozen=True)
-class Batches:
-    """Training or validation batches. With ``rng``, each pass has a new order."""
-
-    rows: np.ndarray
-    lengths: np.ndarray
-    load: Loader
-    batch_size: int
-    rng: np.random.Generator | None = None
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __iter__(self) -> Iterator[tuple[Batch, torch.Tensor]]:
-        return map(self.load, self._row_groups())
-
-    def _row_groups(self) -> list[np.ndarray]:
-        if self.rng is None:
-            return list(by_length(self.rows, self.lengths, self.batch_size))
-        # Sorting only a few batches at a time saves padding but still mixes the classes.
-        n_pools = -(-len(self.rows) // (self.batch_size * _BATCHES_SORTED_TOGETHER))
-        groups: list[np.ndarray] = []
-        for pool in np.array_split(self.rng.permutation(self.rows), n_pools):
-            n_batches = -(-len(pool) // self.batch_size)
-            groups += by_length(pool, self.lengths, -(-len(pool) // n_batches))
-        return [groups[i] for i in self.rng.permutation(len(groups))]
+def shuffled_batches(
+    rows: np.ndarray, lengths: np.ndarray, batch_size: int, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Sorting only a few batches at a time saves padding but still mixes the classes."""
+    n_pools = -(-len(rows) // (batch_size * _BATCHES_SORTED_TOGETHER))
+    groups: list[np.ndarray] = []
+    for pool in np.array_split(rng.permutation(rows), n_pools):
+        n_batches = -(-len(pool) // batch_size)
+        groups += by_length(pool, lengths, -(-len(pool) // n_batches))
+    return [groups[i] for i in rng.permutation(len(groups))]
 
 
 def by_length(
     rows: np.ndarray, lengths: np.ndarray, max_cases: int, max_steps: int = _MAX_STEPS_PER_BATCH
 ) -> Iterator[np.ndarray]:
     """Cut ``rows`` into groups of similar length, so that a long case pads no short one."""
-    rows = rows[np.argsort(lengths[rows], kind="stable")]
+    return in_order(rows[np.argsort(lengths[rows], kind="stable")], lengths, max_cases, max_steps)
+
+
+def in_order(
+    rows: np.ndarray, lengths: np.ndarray, max_cases: int, max_steps: int = _MAX_STEPS_PER_BATCH
+) -> Iterator[np.ndarray]:
+    """Cut ``rows`` into runs that are small, and not mostly padding."""
     first = 0
     while first < len(rows):
         sizes = np.maximum(lengths[rows[first : first + max_cases]], 1)
-        padded = sizes * np.arange(1, len(sizes) + 1)
+        padded = np.maximum.accumulate(sizes) * np.arange(1, len(sizes) + 1)
         allowed = np.maximum(_MAX_PADDING_FACTOR * np.cumsum(sizes), _FREE_STEPS)
         fits = padded <= np.minimum(allowed, max_steps)
         count = len(fits) if fits.all() else max(1, int(fits.argmin()))

@@ -43,7 +43,7 @@ class KeepBest(Callback):
         if loss < self.best_loss_:
             self.best_loss_, self.misses_ = loss, 0
             self.best_weights_ = deepcopy(net.module_.state_dict())
-        if self.misses_ >= _PATIENCE:
+        if self.misses_ >= _PATIENCE and net.stage_ is not None:
             raise StopTraining
 
     def on_train_end(self, net: Any, **kwargs: Any) -> None:

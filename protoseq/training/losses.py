@@ -6,7 +6,9 @@ from scipy import special
 from torch.nn import functional
 
 
-def label_loss(logits: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+def label_loss(
+    logits: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor | None
+) -> torch.Tensor:
     """Weighted cross-entropy: softmax for one label per case, sigmoid for 0/1 rows.
 
     Weights average 1 over the training data, so a batch of light cases counts for less.
@@ -17,7 +19,7 @@ def label_loss(logits: torch.Tensor, targets: torch.Tensor, weights: torch.Tenso
         ).sum(dim=-1)
     else:
         losses = functional.cross_entropy(logits, targets, reduction="none")
-    return (losses * weights).mean()
+    return (losses if weights is None else losses * weights).mean()
 
 
 def probabilities(logits: np.ndarray, is_multilabel: bool) -> np.ndarray:

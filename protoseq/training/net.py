@@ -3,36 +3,79 @@
 import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from skorch import NeuralNetClassifier
-from skorch.callbacks import EarlyStopping, EpochTimer, GradientNormClipping
+from skorch.callbacks import EarlyStopping, EpochTimer, GradientNormClipping, LRScheduler
 
-from protoseq.training.batches import Batch, Batches
+from protoseq.sequences.labels import Targets
 from protoseq.training.callbacks import EpochLosses, KeepBest, StopTraining
+from protoseq.training.feeds import Batch, Batches, Examples, Feed
 from protoseq.training.optimizer import TableAwareAdam
+from protoseq.training.schedules import ONE_CYCLE, Schedule
 
 _DIVERGED_LOSS = 1e6
 
 
-def one_cycle(progress: float) -> float:
-    """The share of the learning rate to use: a short rise, then a fall to nearly zero."""
-    return min(0.2 + 8 * progress, 1.0) * (1.02 - progress)
-
-
-def part_of_cycle(first: float, last: float) -> Callable[[float], float]:
-    """The schedule of a stage that covers one part of a longer run."""
-    return lambda progress: one_cycle(first + progress * (last - first))
-
-
 class SequenceNet(NeuralNetClassifier):
-    """A skorch net that trains in stages on ready-made batches.
+    """A skorch net that reads an estimator's input. Its labels are positions in ``classes_``.
 
-    The module gives ``parameter_groups()``, as pairs of parameters and a multiple of the
-    learning rate, and ``after_step(progress)``. Its output starts with the logits. The criterion
-    takes that output, the targets and their weights.
+    ``make_feed(module, X)`` reads that input. The module gives ``parameter_groups()``, as pairs
+    of parameters and a multiple of the learning rate, and ``after_step(progress)``. Its output
+    starts with the logits. The criterion takes that output, the targets and the ``Batch``.
     """
+
+    def __init__(
+        self,
+        module: Any,
+        *,
+        make_feed: Callable[[Any, Any], Feed],
+        is_multilabel: bool = False,
+        rng: np.random.Generator | None = None,
+        optimizer: Any = TableAwareAdam,
+        train_split: Any = None,
+        verbose: int = 0,
+        **settings: Any,
+    ) -> None:
+        super().__init__(
+            module, optimizer=optimizer, train_split=train_split, verbose=verbose, **settings
+        )
+        self.make_feed, self.is_multilabel, self.rng = make_feed, is_multilabel, rng
+
+    def fit_stage(
+        self, train: Examples, valid: Examples | None, epochs: int, schedule: Schedule = ONE_CYCLE
+    ) -> None:
+        """Train for some epochs. Unlike ``partial_fit``, this lets Ctrl-C through."""
+        callbacks = [callback for _, callback in self.callbacks_]
+        monitored = [str(getattr(callback, "monitor", "")) for callback in callbacks]
+        if valid is None and any(name.startswith("valid_") for name in monitored):
+            raise ValueError(
+                "A callback watches the validation loss, but no cases are held out. Set "
+                "early_stopping=True, which needs at least ten cases."
+            )
+        is_scheduled = any(isinstance(callback, LRScheduler) for callback in callbacks)
+        self.stage_ = _Stage(None if is_scheduled else schedule, epochs * len(train))
+        try:
+            self.notify("on_train_begin", X=train, y=None)
+            with suppress(StopTraining), torch.enable_grad():
+                self.fit_loop(_Split(train, valid), epochs=epochs)
+            self.notify("on_train_end", X=train, y=None)
+        finally:
+            self.stage_ = None
+        self.module_.eval()
+        self.optimizer_.zero_grad()
+        if not all(weights.isfinite().all() for weights in self.module_.parameters()):
+            raise ValueError("Training diverged: the weights are not finite. Lower learning_rate.")
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        logits = torch.cat([output[0].detach().cpu() for output in self.forward_iter(X)]).double()
+        return (logits.sigmoid() if self.is_multilabel else logits.softmax(dim=1)).numpy()
+
+    def predict(self, X: Any) -> np.ndarray:
+        proba = self.predict_proba(X)
+        return (proba > 0.5).astype(np.int64) if self.is_multilabel else proba.argmax(axis=1)
 
     def get_default_callbacks(self) -> list[tuple[str, Any]]:
         return [("epoch_timer", EpochTimer()), ("epoch_losses", EpochLosses())]
@@ -40,44 +83,18 @@ class SequenceNet(NeuralNetClassifier):
     def initialize_callbacks(self) -> "SequenceNet":
         super().initialize_callbacks()
         # Last, so that the user's callbacks see the epoch that ends a stage.
-        self.callbacks_.append(("keep_best", KeepBest()))
+        self.callbacks_.append(("keep_best", KeepBest().initialize()))
         return self
 
     def initialize_optimizer(self, triggered_directly: Any = None) -> "SequenceNet":
+        settings = {"lr": self.lr} | self.get_params_for("optimizer")
         groups = [
-            {"params": parameters, "multiple": multiple, "lr": self.lr * multiple}
+            {"params": parameters, "lr": settings["lr"] * multiple}
             for parameters, multiple in self.module_.parameter_groups()
         ]
-        self.optimizer_ = TableAwareAdam(groups, lr=self.lr)
+        self.optimizer_ = self.optimizer(groups, **settings)
+        self.stage_: _Stage | None = None
         return self
-
-    def fit_stage(
-        self,
-        train: Batches,
-        valid: Batches | None,
-        epochs: int,
-        schedule: Callable[[float], float] = one_cycle,
-    ) -> None:
-        """Train for some epochs. Unlike ``partial_fit``, this lets Ctrl-C through."""
-        monitored = [getattr(callback, "monitor", None) for _, callback in self.callbacks_]
-        if valid is None and any(str(name).startswith("valid_") for name in monitored):
-            raise ValueError(
-                "A callback watches the validation loss, but no cases are held out. Set "
-                "early_stopping=True, which needs at least ten cases."
-            )
-        self.schedule_ = schedule
-        self.cases_seen_, self.cases_planned_ = 0, epochs * len(train)
-        self.share_ = 1.0
-        for group in self.optimizer_.param_groups:
-            group["lr"] = self.lr * group["multiple"]
-        self.notify("on_train_begin", X=train, y=None)
-        with suppress(StopTraining), torch.enable_grad():
-            self.fit_loop((train, valid), epochs=epochs)
-        self.notify("on_train_end", X=train, y=None)
-        self.module_.eval()
-        self.optimizer_.zero_grad()
-        if not all(weights.isfinite().all() for weights in self.module_.parameters()):
-            raise ValueError("Training diverged: the weights are not finite. Lower learning_rate.")
 
     def notify(self, method_name: str, **kwargs: Any) -> None:
         getattr(self, method_name)(self, **kwargs)
@@ -88,9 +105,55 @@ class SequenceNet(NeuralNetClassifier):
                 else:
                     getattr(callback, method_name)(self, **kwargs)
             except KeyboardInterrupt:
-                if isinstance(callback, EarlyStopping) and callback.misses_ >= callback.patience:
+                is_early = isinstance(callback, EarlyStopping) and self.stage_ is not None
+                if is_early and callback.misses_ >= callback.patience:
                     raise StopTraining from None
                 raise
+
+    def check_data(self, X: Any, y: Any) -> None:
+        """``make_feed`` checks the data."""
+
+    def get_dataset(self, X: Any, y: Any = None) -> Examples:
+        if isinstance(X, Examples):
+            return X
+        feed = self.make_feed(self.module_, X)
+        targets = None
+        if y is not None:
+            codes = np.asarray(y).astype(np.int64, casting="safe")
+            targets = Targets(self.classes_, codes, np.ones(len(codes)))
+        return Examples(feed, np.arange(len(feed.lengths)), targets)
+
+    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> "_Split":
+        return X if isinstance(X, _Split) else _Split(self.get_dataset(X, y), None)
+
+    def get_iterator(self, dataset: Examples, training: bool = False) -> Batches:
+        size = len(dataset) if self.batch_size == -1 else self.batch_size
+        return Batches(dataset, size, self.device, self.rng if training else None)
+
+    def infer(self, x: Batch, **fit_params: Any) -> Any:
+        return self.module_(x.inputs)
+
+    def get_loss(self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False) -> Any:
+        loss = self.criterion_(y_pred, y_true, X)
+        value = loss.item()
+        if not math.isfinite(value) or value > _DIVERGED_LOSS:
+            raise ValueError(f"Training diverged: the loss is {value:.3g}. Lower learning_rate.")
+        return loss
+
+    def train_step(self, batch: Any, **fit_params: Any) -> Any:
+        stage, groups = self.stage_, self.optimizer_.param_groups
+        rates = [group["lr"] for group in groups]
+        if stage is not None and stage.schedule is not None:
+            for group in groups:
+                group["lr"] *= stage.schedule(stage.progress)
+        step = super().train_step(batch, **fit_params)
+        for group, rate in zip(groups, rates, strict=True):
+            group["lr"] = rate
+        if stage is not None:
+            stage.cases_seen += len(batch[0])
+        with torch.no_grad():
+            self.module_.after_step(1.0 if stage is None else stage.progress)
+        return step
 
     def _clip(self, callback: GradientNormClipping, **kwargs: Any) -> None:
         """torch cannot take the norm of an embedding table's sparse gradient."""
@@ -101,35 +164,18 @@ class SequenceNet(NeuralNetClassifier):
         for table in tables:
             table.grad = table.grad.to_sparse(1)
 
-    def check_data(self, X: Any, y: Any) -> None:
-        """The estimator has checked the data already."""
 
-    def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        return X
+class _Split(NamedTuple):
+    train: Examples
+    valid: Examples | None
 
-    def get_iterator(self, dataset: Batches | None, training: bool = False) -> Batches | None:
-        if not isinstance(dataset, Batches | None):
-            raise TypeError("net_ reads only its estimator's batches. Call the estimator instead.")
-        return dataset
 
-    def infer(self, x: Batch, **fit_params: Any) -> Any:
-        return self.module_(x.inputs)
+class _Stage:
+    """How far a stage has come. It has no schedule if the user's ``LRScheduler`` sets the rate."""
 
-    def get_loss(self, y_pred: Any, y_true: Any, X: Any = None, training: bool = False) -> Any:
-        loss = self.criterion_(y_pred, y_true, X.weights)
-        value = loss.item()
-        if not math.isfinite(value) or value > _DIVERGED_LOSS:
-            raise ValueError(f"Training diverged: the loss is {value:.3g}. Lower learning_rate.")
-        return loss
+    def __init__(self, schedule: Schedule | None, cases_planned: int) -> None:
+        self.schedule, self.cases_planned, self.cases_seen = schedule, cases_planned, 0
 
-    def train_step(self, batch: Any, **fit_params: Any) -> Any:
-        share = self.schedule_(self.cases_seen_ / self.cases_planned_)
-        # Scaling, not setting, leaves room for a user's LRScheduler callback.
-        for group in self.optimizer_.param_groups:
-            group["lr"] *= share / self.share_
-        self.share_ = share
-        step = super().train_step(batch, **fit_params)
-        self.cases_seen_ += len(batch[0])
-        with torch.no_grad():
-            self.module_.after_step(self.cases_seen_ / self.cases_planned_)
-        return step
+    @property
+    def progress(self) -> float:
+        return self.cases_seen / self.cases_planned

@@ -15,8 +15,8 @@ class TableAwareAdam(torch.optim.Adam):
     A batch touches a few rows of an embedding table. Adam would rewrite all of them.
     """
 
-    def __init__(self, params: Any, lr: float) -> None:
-        super().__init__(params, lr=lr, fused=True)
+    def __init__(self, params: Any, lr: float, **settings: Any) -> None:
+        super().__init__(params, lr=lr, fused=True, **settings)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = closure() if closure is not None else None
@@ -34,7 +34,8 @@ class TableAwareAdam(torch.optim.Adam):
         rows, values = gradient.indices()[0], gradient.values()
         state = self.state[table]
         if "squares" not in state:
-            state["squares"] = table.new_zeros(len(table))
+            # Adam reads a step count from every parameter's state when it is unpickled.
+            state.update(step=table.new_zeros(()), squares=table.new_zeros(len(table)))
         squares = values.square().mean(dim=1)
         state["squares"].index_add_(0, rows, squares)
         # The floor keeps a row seen once from moving as far as a row seen often.

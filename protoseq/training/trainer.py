@@ -1,6 +1,5 @@
-"""One fit's data, settings and history, shared by its stages."""
+"""One fit's split, randomness and history, shared by its stages."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,18 +7,21 @@ import numpy as np
 from skorch.callbacks import Callback
 from tqdm import tqdm
 
-from protoseq.training.batches import Batches, Loader
-from protoseq.training.net import SequenceNet, one_cycle
+from protoseq.sequences.labels import Targets
+from protoseq.training.feeds import Examples, Feed
+from protoseq.training.modules import State
+from protoseq.training.net import SequenceNet
+from protoseq.training.schedules import ONE_CYCLE, Schedule
 
 
-@dataclass
+@dataclass(frozen=True)
 class Trainer:
     """Builds skorch nets and runs their stages on one split of the training cases."""
 
     rows: np.ndarray
     validation_rows: np.ndarray
-    lengths: np.ndarray
-    n_classes: int
+    targets: Targets
+    reader: State  # how the estimator reads its input, for the nets to do the same
     rng: np.random.Generator
     device: str
     verbose: int
@@ -27,11 +29,13 @@ class Trainer:
     history: list[dict[str, Any]] = field(default_factory=list)
 
     def build(self, learning_rate: float, batch_size: int, **recipe: Any) -> SequenceNet:
-        """An initialised net. ``recipe`` names its module, its criterion and their arguments."""
+        """An initialised net. ``recipe`` names its module, criterion and ``make_feed``."""
         return build_net(
-            self.n_classes,
+            len(self.targets.classes),
+            self.targets.is_multilabel,
             lr=learning_rate,
             batch_size=batch_size,
+            rng=self.rng,
             device=self.device,
             callbacks=list(self.callbacks or ()),
             **recipe,
@@ -41,30 +45,31 @@ class Trainer:
         self,
         net: SequenceNet,
         stage: str,
-        load: Loader,
+        feed: Feed,
         epochs: int,
-        schedule: Callable[[float], float] = one_cycle,
+        schedule: Schedule = ONE_CYCLE,
+        train: Examples | None = None,
     ) -> None:
-        """Train ``net`` on the training rows, and add to the history."""
+        """Train ``net`` on the training rows of ``feed``, or on ``train``. Add to the history."""
         if epochs < 1:
             return
-        train = Batches(self.rows, self.lengths, load, net.batch_size, self.rng)
-        valid = Batches(self.validation_rows, self.lengths, load, net.batch_size)
-        total = epochs * len(train)
-        bar = tqdm(total=total, desc=stage, unit="case") if self.verbose else None
+        train = Examples(feed, self.rows, self.targets) if train is None else train
+        held = self.validation_rows[np.argsort(feed.lengths[self.validation_rows], kind="stable")]
+        valid = Examples(feed, held, self.targets) if len(held) else None
+        bar = tqdm(total=epochs * len(train), desc=stage, unit="case") if self.verbose else None
         net.callbacks_.insert(-1, ("stage_log", _StageLog(self.history, stage, bar)))
         try:
-            net.fit_stage(train, valid if len(valid) else None, epochs, schedule)
+            net.fit_stage(train, valid, epochs, schedule)
         finally:
             del net.callbacks_[-2]
             if bar is not None:
                 bar.close()
 
 
-def build_net(n_classes: int, **settings: Any) -> SequenceNet:
-    return SequenceNet(
-        classes=np.arange(n_classes), train_split=None, verbose=0, **settings
-    ).initialize()
+def build_net(n_classes: int, is_multilabel: bool, **settings: Any) -> SequenceNet:
+    # scikit-learn's scorers tell multi-label from two classes by the shape of ``classes_``.
+    classes = np.tile([0, 1], (n_classes, 1)) if is_multilabel else np.arange(n_classes)
+    return SequenceNet(classes=classes, is_multilabel=is_multilabel, **settings).initialize()
 
 
 class _StageLog(Callback):
@@ -72,6 +77,10 @@ class _StageLog(Callback):
 
     def __init__(self, history: list[dict[str, Any]], stage: str, bar: Any) -> None:
         self.history, self.stage, self.bar = history, stage, bar
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A checkpoint may pickle the net in mid-stage, and a progress bar holds a file."""
+        return vars(self) | {"bar": None}
 
     def on_batch_end(self, net: Any, batch: Any = None, training: Any = None, **_: Any) -> None:
         if training and self.bar is not None:

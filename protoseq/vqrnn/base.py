@@ -19,9 +19,9 @@ from protoseq.sequences.labels import Targets, decide
 from protoseq.sequences.reader import Cases, TokenReader
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State
-from protoseq.training.net import SequenceNet
-from protoseq.training.trainer import Trainer, build_net
+from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.compiling import HardNetwork
+from protoseq.vqrnn.feed import FeedMaker
 from protoseq.vqrnn.fitting import fit_automaton
 from protoseq.vqrnn.patches import Patcher
 from protoseq.vqrnn.settings import PAPER_METHOD, RULES, resolve_settings
@@ -168,9 +168,9 @@ class AutomatonEstimator(SequenceEstimator):
         )
         return Prototypes(items, self.classes_, self._fitted["reader"].get("channel_names"))
 
-    def _rebuild_net(self) -> SequenceNet:
-        recipe = net_recipe(self._fitted["model"]["network"])
-        return build_net(len(self.classes_), device=self.device_, **recipe)
+    def _net_recipe(self) -> State:
+        model = self._fitted["model"]
+        return net_recipe(model["network"], FeedMaker(self._fitted["reader"], model["patcher"]))
 
     def _strings(self, cases: Cases) -> Strings:
         if isinstance(cases, SeriesCases):

@@ -1,7 +1,7 @@
 """The steps of a VQ-RNN fit: read symbols, train, compile, merge, and describe each state."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ def fit_automaton(
 ) -> tuple[State, SequenceNet]:
     """Return the model's plain state, and the skorch net that it came from."""
     task, reading = _make_task(settings, cases, targets, trainer, is_tagger)
-    trainer, rows = replace(trainer, lengths=task.strings.lengths), trainer.rows
+    rows = trainer.rows
     strings = task.strings.take(rows)
     best = _best_of_restarts(given, settings, task, trainer, strings)
 
@@ -123,7 +123,10 @@ def _make_task(
     versions = [patcher.read(cases, everything, shift) for shift in [0, *sorted(shifts)]]
     n_inputs = len(places) or patcher.projection.shape[1] + 1
     patches = [excerpt(cases, *place) for place in places]
-    return Task(versions, n_inputs, targets, is_tagger), {"patcher": state, "patches": patches}
+    return Task(versions, n_inputs, targets, is_tagger, state), {
+        "patcher": state,
+        "patches": patches,
+    }
 
 
 def _sample_evidence(task: Task, trainer: Trainer) -> Evidence | None:

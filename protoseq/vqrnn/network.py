@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from protoseq.automata.walking import Strings
+from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
 from protoseq.training.modules import PlainModule, State
 
@@ -66,9 +67,9 @@ class RecurrentNetwork(PlainModule):
 class RecurrentLoss(nn.Module):
     """Cross-entropy plus the network's own penalty, such as the two-term VQ loss."""
 
-    def forward(self, output: Output, targets: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
+    def forward(self, output: Output, targets: torch.Tensor, batch: Batch) -> torch.Tensor:
         logits, penalty = output
-        return label_loss(logits, targets, weights) + penalty
+        return label_loss(logits, targets, batch.weights) + penalty
 
 
 def read_steps(strings: Strings, rows: np.ndarray, like: torch.Tensor) -> Steps:

@@ -4,19 +4,20 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
 from scipy import sparse
 
 from protoseq.automata.walking import Strings
 from protoseq.features.votes import class_votes
 from protoseq.sequences.labels import Targets
-from protoseq.training.batches import Batch, by_length
+from protoseq.training.batches import by_length
 from protoseq.training.modules import State
-from protoseq.training.net import SequenceNet, one_cycle
+from protoseq.training.net import SequenceNet
+from protoseq.training.schedules import OneCycle
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.annealed import Annealed, temperature_at
 from protoseq.vqrnn.compiling import NETWORKS
-from protoseq.vqrnn.network import RecurrentLoss, read_steps
+from protoseq.vqrnn.feed import FeedMaker, StringFeed
+from protoseq.vqrnn.network import RecurrentLoss
 from protoseq.vqrnn.settings import Settings
 from protoseq.vqrnn.straight_through import StraightThrough
 
@@ -35,6 +36,7 @@ class Task:
     n_inputs: int
     targets: Targets
     is_tagger: bool
+    patcher: State | None = None
 
     @property
     def strings(self) -> Strings:
@@ -44,10 +46,10 @@ class Task:
         return self.strings.places(rows) if self.is_tagger else rows
 
 
-def net_recipe(state: State, rng: np.random.Generator | None = None) -> State:
+def net_recipe(state: State, make_feed: FeedMaker, rng: np.random.Generator | None = None) -> State:
     """The arguments from which skorch builds the module and its criterion."""
     module = {"module": NETWORKS[state["kind"]], "module__state": state, "module__rng": rng}
-    return module | {"criterion": RecurrentLoss}
+    return module | {"criterion": RecurrentLoss, "make_feed": make_feed}
 
 
 def train_network(
@@ -55,32 +57,25 @@ def train_network(
 ) -> SequenceNet:
     rng, epochs = trainer.rng, settings.max_epochs
     state |= {"is_multilabel": task.targets.is_multilabel, "is_tagger": task.is_tagger}
-    net = trainer.build(settings.learning_rate, settings.batch_size, **net_recipe(state, rng))
+    recipe = net_recipe(state, FeedMaker(trainer.reader, task.patcher), rng)
+    net = trainer.build(settings.learning_rate, settings.batch_size, **recipe)
     network = net.module_
 
-    def load(rows: np.ndarray) -> tuple[Batch, torch.Tensor]:
-        strings = task.versions[rng.integers(len(task.versions)) if network.training else 0]
-        chosen = task.target_rows(rows)
-        weights = torch.from_numpy(task.targets.weights[chosen]).to(network.embedding)
-        codes = torch.from_numpy(task.targets.codes[chosen]).to(weights.device)
-        return Batch(read_steps(strings, rows, weights), weights, len(rows)), codes
-
+    feed = StringFeed(network, task.versions)
     if settings.solver == "annealed":
         # Cooling magnifies the logits, so the steps shrink with the temperature.
-        trainer.run(net, "annealed", load, epochs, temperature_at)
+        trainer.run(net, "annealed", feed, epochs, temperature_at)
     elif given.codebook_init == "random":
-        trainer.run(net, "quantised", load, epochs)
+        trainer.run(net, "quantised", feed, epochs)
     else:
         warm_epochs = max(1, round(_WARM_SHARE * epochs))
         network.is_quantised = False
-        trainer.run(net, "warm", load, warm_epochs)
+        trainer.run(net, "warm", feed, warm_epochs)
         sample = rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
         chunks = by_length(sample, task.strings.lengths, settings.batch_size)
         usual_length = max(1.0, np.median(task.strings.lengths[sample]))
-        network.place_codes([load(rows)[0].inputs for rows in chunks], usual_length)
-        trainer.run(
-            net, "quantised", load, epochs - warm_epochs, lambda p: _FINE_TUNING_RATE * one_cycle(p)
-        )
+        network.place_codes([feed.inputs(rows, training=True) for rows in chunks], usual_length)
+        trainer.run(net, "quantised", feed, epochs - warm_epochs, OneCycle(scale=_FINE_TUNING_RATE))
     return net
 
 

@@ -15,6 +15,7 @@ from protoseq.scnpro.matching import nearest_windows
 from protoseq.scnpro.network import PrototypeNetwork
 from protoseq.scnpro.token_summary import TokenSummary
 from protoseq.scnpro.windows import Embedded, Steps
+from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
 from tests.support import literal
 from tests.support.examples import data
@@ -45,7 +46,9 @@ def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation, n_channe
     x, y, settings = draw(12, n_channels, 40), torch.from_numpy(y), (0.1, 0.2, 0.3, 3.0)
 
     output = network(network.prepare(Steps(x, torch.full((12,), 40))))
-    loss = PrototypeLoss(network.branch_labels(), *settings)(output, y, torch.ones(12))
+    loss = PrototypeLoss(network.branch_labels(), *settings)(
+        output, y, Batch(None, 12, torch.ones(12))
+    )
     logits, expected = literal.objective(network, x, y, *settings)
     assert_allclose(output[0].detach(), logits.detach(), atol=1e-10)
     assert loss.item() == pytest.approx(expected.item(), abs=1e-10)

@@ -16,7 +16,7 @@ from skorch.callbacks import (
     LRScheduler,
 )
 
-from protoseq.training.batches import Batches, balanced_sample, hold_out
+from protoseq.training.batches import balanced_sample, hold_out, shuffled_batches
 from tests.support.examples import BOTH, KINDS, MODELS, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
@@ -84,7 +84,7 @@ def test_a_balanced_sample_keeps_rare_cases_and_stands_for_all():
 
 def test_one_long_case_does_not_inflate_the_batches():
     lengths = np.array([14_000, *range(550, 613)])
-    groups = list(Batches(np.arange(64), lengths, lambda rows: rows, 32, np.random.default_rng(0)))
+    groups = shuffled_batches(np.arange(64), lengths, 32, np.random.default_rng(0))
     assert sorted(np.concatenate(groups)) == list(range(64))
     assert sum(len(rows) * lengths[rows].max() for rows in groups) < 1.5 * lengths.sum()
 
