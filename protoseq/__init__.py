@@ -39,11 +39,13 @@ _HOMES = {
     "SCNProClassifier": "scnpro.classifier",
     "VQRNNClassifier": "vqrnn.classifier",
     "VQRNNTagger": "vqrnn.tagger",
+    "VQRNNTransducer": "vqrnn.transducer",
     "as_cases": "sequences.containers",
     "explain": "inspection.wrappers",
     "load": "storage",
     "report": "inspection.report",
     "save": "storage",
+    "scan": "inspection.scanning",
 }
 
 

@@ -215,7 +215,7 @@ def test_records_pickled_by_every_release_still_open(expected):
     for name, record in records.items():
         frame = record.to_frame()
         for column, values in known[name].items():
-            assert frame[column].tolist() == pytest.approx(values, nan_ok=True)
+            assert_array_equal(frame[column].tolist(), values)
         assert record._repr_html_()
     assert records["explanation"] == records["explanations"][1]
     assert records["explanation"].plot().figure is not records["prototypes"].plot().figure

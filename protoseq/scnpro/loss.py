@@ -28,6 +28,7 @@ class PrototypeLoss(nn.Module):
 
     def forward(self, output: Output, targets: torch.Tensor, batch: Batch) -> torch.Tensor:
         (logits, by_branch, vectors), weights = output, batch.weights
+        assert weights is not None
         loss = label_loss(logits, targets, weights)
         for distances, prototypes, labels in zip(by_branch, vectors, self.labels, strict=True):
             labels = labels.to(targets.device)

@@ -62,7 +62,9 @@ class Examples(Dataset):
 
     @property
     def y(self) -> np.ndarray | None:
-        return self.targets and self.targets.codes[self.feed.target_rows(self.rows)]
+        if self.targets is None:
+            return None
+        return self.targets.codes[self.feed.target_rows(self.rows)]
 
     def batch(
         self, rows: np.ndarray, device: str, training: bool

@@ -27,6 +27,8 @@ class SequenceNet(NeuralNetClassifier):
     starts with the logits. The criterion takes that output, the targets and the ``Batch``.
     """
 
+    stage_: "_Stage | None"
+
     def __init__(
         self,
         module: Any,
@@ -93,7 +95,7 @@ class SequenceNet(NeuralNetClassifier):
             for parameters, multiple in self.module_.parameter_groups()
         ]
         self.optimizer_ = self.optimizer(groups, **settings)
-        self.stage_: _Stage | None = None
+        self.stage_ = None
         return self
 
     def notify(self, method_name: str, **kwargs: Any) -> None:

@@ -94,6 +94,7 @@ class _StageLog(Callback):
             if isinstance(value, float) and name != "dur"
         }
         self.history.append({"epoch": len(self.history) + 1, "stage": self.stage, **scores})
-        epoch["batches"] = []
+        # A checkpoint reads the last batch. The others would only bloat the net's pickle.
+        del epoch["batches"][:-1]
         if self.bar is not None:
             self.bar.set_postfix(loss=f"{scores['train_loss']:.3f}")

@@ -102,6 +102,8 @@ def test_checkpoints_are_written_and_load_into_the_net(model, kind, tmp_path):
     best = Checkpoint(dirname=str(tmp_path), f_pickle="net.pickle", load_best=True)
     last = TrainEndCheckpoint(dirname=str(tmp_path))
     clf = make(model, kind, callbacks=[best, last], early_stopping=True, verbose=1).fit(X, y)
+    make(model, kind, callbacks=[TrainEndCheckpoint(dirname=str(tmp_path / "alone"))]).fit(X, y)
+    assert (tmp_path / "alone/train_end_history.json").exists()
     assert pickle.loads((tmp_path / "net.pickle").read_bytes()).predict(X).shape == y.shape
     clf.net_.load_params(checkpoint=last.checkpoint_)
     saved = torch.load(tmp_path / "train_end_params.pt")
