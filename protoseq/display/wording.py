@@ -5,6 +5,15 @@ from typing import Any
 
 import numpy as np
 
+# The columns of a class and of its rival, which a label of a multi-label model lacks.
+Contrast = tuple[int, int | None]
+
+
+def margin(by_class: np.ndarray, contrast: Contrast) -> Any:
+    """A class's entries less its rival's, along the last axis."""
+    first, second = contrast
+    return by_class[..., first] - (0 if second is None else by_class[..., second])
+
 
 @dataclass(frozen=True)
 class Line:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.wording import describe_matches
+from protoseq.display.residues import facing, log_odds
+from protoseq.display.wording import Contrast, describe_matches, margin
 from protoseq.explanations.cases import Case, case_at, written
 from protoseq.explanations.prototypes import Prototypes
 from protoseq.explanations.records import Record, plain, read_only
@@ -25,13 +26,16 @@ class Match(Record):
     start, stop : int
         The segment's place, in steps or tokens.
     similarity : float
-        From 0 to 1. It depends on the segment alone.
+        From the prototype's floor, where it does not match, to 1. It depends on the segment alone.
     contribution : ndarray of shape (n_classes,)
         The similarity times the prototype's weights: what this match adds to each logit.
     text : str or None
         For strings, the segment as written.
     char_start, char_stop : int or None
         Where ``text`` stands in its string.
+    strand : {"+", "-"} or None
+        None unless the model reads both strands. ``start``, ``stop`` and ``text`` are always on the
+        input as written. On "-" it is the segment's reverse complement that is like the prototype.
     """
 
     prototype: int
@@ -42,12 +46,14 @@ class Match(Record):
     text: str | None = None
     char_start: int | None = None
     char_stop: int | None = None
+    strand: str | None = None
 
     def __repr__(self) -> str:
         text = "" if self.text is None else f", text={self.text!r}"
+        strand = "" if self.strand is None else f", strand={self.strand!r}"
         return (
             f"Match(prototype={self.prototype}, start={self.start}, stop={self.stop}, "
-            f"similarity={self.similarity:.3f}{text})"
+            f"similarity={self.similarity:.3f}{text}{strand})"
         )
 
 
@@ -74,6 +80,7 @@ class MatchExplanation(Record):
     _similarities: np.ndarray
     _starts: np.ndarray
     _stops: np.ndarray
+    _is_reverse: np.ndarray | None = None
 
     @property
     def classes(self) -> np.ndarray:
@@ -97,22 +104,35 @@ class MatchExplanation(Record):
     @cached_property
     def matches(self) -> tuple[Match, ...]:
         """One :class:`Match` per prototype, the strongest evidence first."""
-        contributions = self._contributions()
-        starts, stops = self._starts.tolist(), self._stops.tolist()
-        return tuple(
-            Match(
-                j,
-                starts[j],
-                stops[j],
-                float(self._similarities[j]),
-                contributions[j],
-                **written(self.case, starts[j], stops[j]),
-            )
-            for j in self._order.tolist()
-        )
+        return tuple(map(self._match, self._order.tolist()))
+
+    @cached_property
+    def cited(self) -> tuple[Match, ...]:
+        """The matches above their floors, by evidence counted from the floor, the strongest first.
+
+        They are the only ones that say anything about this case.
+        """
+        return tuple(match for match, _ in self._citations(self.contrast))
+
+    @cached_property
+    def baseline(self) -> np.ndarray:
+        """The logits of a case that matches nothing."""
+        return read_only(self.prototypes._floors @ self.prototypes.weights + self.intercept)
+
+    @cached_property
+    def attribution(self) -> np.ndarray:
+        """The evidence at each step or token. Its sum plus the baseline's margin is the margin.
+
+        A cited match's evidence is spread evenly over its segment. Under a profile it goes to the
+        letters that the profile favours, by their log-odds.
+        """
+        return read_only(self._attribution(self.contrast))
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per match, with a ``contribution_<class>`` column for each class."""
+        """One row per match, with a ``contribution_<class>`` column for each class.
+
+        ``cited_evidence`` is counted from the floor, so it is 0 where a prototype does not match.
+        """
         order = self._order
         columns: dict[str, Any] = {
             "prototype": order,
@@ -127,6 +147,10 @@ class MatchExplanation(Record):
             columns["prototype_text"] = [self.prototypes[j].text for j in order]
         for name, column in zip(self.classes, self._contributions()[order].T, strict=True):
             columns[f"contribution_{name}"] = column
+        columns["floor"] = self.prototypes._floors[order]
+        columns["cited_evidence"] = self._evidence_from_floors(self.contrast)[order]
+        if self._is_reverse is not None:
+            columns["strand"] = np.where(self._is_reverse[order], "-", "+")
         return pd.DataFrame(columns)
 
     def plot(
@@ -174,12 +198,47 @@ class MatchExplanation(Record):
     def _order(self) -> np.ndarray:
         return np.argsort(-self._evidence_by_prototype(), kind="stable")
 
+    def _match(self, number: int) -> Match:
+        start, stop = int(self._starts[number]), int(self._stops[number])
+        similarity = float(self._similarities[number])
+        strand = None if self._is_reverse is None else "-" if self._is_reverse[number] else "+"
+        contribution = similarity * self.prototypes.weights[number]
+        place = written(self.case, start, stop)
+        return Match(number, start, stop, similarity, contribution, **place, strand=strand)
+
+    def _citations(self, contrast: Contrast) -> list[tuple[Match, float]]:
+        """The matches above their floors, each with its evidence in ``contrast``."""
+        evidence = self._evidence_from_floors(contrast)
+        numbers = np.flatnonzero(self._similarities > self.prototypes._floors)
+        numbers = numbers[np.argsort(-evidence[numbers], kind="stable")]
+        return [(self._match(number), float(evidence[number])) for number in numbers.tolist()]
+
+    def _attribution(self, contrast: Contrast) -> np.ndarray:
+        values = self.case.values
+        total = np.zeros(values.shape[1] if isinstance(values, np.ndarray) else len(values))
+        for match, evidence in self._citations(contrast):
+            if evidence:
+                total[match.start : match.stop] += evidence * self._shares(match)
+        return total
+
+    def _shares(self, match: Match) -> np.ndarray:
+        """How a match's evidence is divided among its steps."""
+        prototype, shares = self.prototypes[match.prototype], np.ones(match.stop - match.start)
+        if (profile := prototype.profile) is not None:
+            letters = facing(self.case.values[match.start : match.stop], match.strand, prototype)
+            favour = log_odds(letters, profile).clip(min=0)[:: -1 if match.strand == "-" else 1]
+            shares = favour if favour.any() else shares
+        return shares / shares.sum()
+
+    def _evidence_from_floors(self, contrast: Contrast) -> np.ndarray:
+        above = self._similarities - self.prototypes._floors
+        return above * margin(self.prototypes.weights, contrast)
+
     def _contributions(self) -> np.ndarray:
         return self._similarities[:, None] * self.prototypes.weights
 
     def _evidence_by_prototype(self) -> np.ndarray:
-        (first, second), contributions = self.contrast, self._contributions()
-        return contributions[:, first] - (0 if second is None else contributions[:, second])
+        return margin(self._contributions(), self.contrast)
 
 
 @dataclass(frozen=True)
@@ -195,6 +254,7 @@ class MatchTable:
     similarities: np.ndarray
     starts: np.ndarray
     widths: np.ndarray
+    is_reverse: np.ndarray | None = None
 
     def __call__(self, row: int) -> MatchExplanation:
         starts = self.starts[row].astype(np.int64)
@@ -208,4 +268,5 @@ class MatchTable:
             self.similarities[row],
             starts,
             np.minimum(starts + self.widths, self.cases.lengths[row]),
+            None if self.is_reverse is None else self.is_reverse[row],
         )

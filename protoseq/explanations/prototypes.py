@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protoseq.display.motif_files import fasta_text, meme_text
 from protoseq.display.wording import quote
-from protoseq.explanations.records import Record, read_only
+from protoseq.explanations.records import FrozenFrame, Record, as_cell, read_only
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,6 +39,18 @@ class Prototype(Record):
         Where ``text`` stands in its string.
     source : {"fit", "edit"}
         Whether it comes from the ``X`` given to ``fit`` or to ``edit_prototypes``.
+    floor : float
+        Its lowest similarity. At the floor it does not match, and says nothing about a case.
+    support : float or None
+        The share of its class's training cases that it matches.
+    precision : float or None
+        The share of the training cases it matches that are of its class.
+    anchor : (int, int) or None
+        The first and the last start at which it is looked for. None is anywhere.
+    profile : DataFrame or None
+        For residues, what it accepts: a row of probabilities for each position, by letter.
+    channels : tuple of int or None
+        The channels that it reads. None is all. ``values`` holds every channel either way.
     """
 
     values: Any
@@ -52,6 +65,12 @@ class Prototype(Record):
     char_start: int | None = None
     char_stop: int | None = None
     source: str = "fit"
+    floor: float = 0.0
+    support: float | None = None
+    precision: float | None = None
+    anchor: tuple[int, int] | None = None
+    profile: FrozenFrame = FrozenFrame()  # noqa: RUF009
+    channels: tuple[int, ...] | None = None
 
     def __repr__(self) -> str:
         case = "case" if self.source == "fit" else "edit case"
@@ -82,12 +101,15 @@ class Prototypes(Record, Sequence[Prototype]):
     branches : tuple of int
         The number of each SCNPro prototype's filter. Vectors compare only within one. Empty for
         a VQ-RNN.
+    both_strands : bool
+        Whether each prototype is looked for in a case's reverse complement too.
     """
 
     _items: tuple[Prototype, ...]
     classes: np.ndarray
     channel_names: tuple[str, ...] | None = None
     branches: tuple[int, ...] = ()
+    both_strands: bool = False
 
     def __post_init__(self) -> None:
         vars(self)["classes"] = read_only(self.classes.copy())
@@ -111,13 +133,33 @@ class Prototypes(Record, Sequence[Prototype]):
         return read_only(np.array([item.weights for item in self._items]))
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per prototype, with a ``weight_<class>`` column for each class."""
+        """One row per prototype, with a ``weight_<class>`` column for each class.
+
+        A field that no prototype has is left out. A ``profile`` is a dict of columns.
+        """
         names = ["label", "sample_index", "sample_id", "start", "stop", "source", "values"]
         if any(item.text is not None for item in self._items):
             names += ["text", "char_start", "char_stop"]
-        columns = {name: [getattr(item, name) for item in self._items] for name in names}
-        weights = {f"weight_{name}": self.weights[:, c] for c, name in enumerate(self.classes)}
-        return pd.DataFrame(columns | weights).rename_axis("prototype")
+        columns: dict[str, Any] = {name: self._column(name) for name in names}
+        columns |= {f"weight_{name}": self.weights[:, c] for c, name in enumerate(self.classes)}
+        if self.branches:
+            columns["floor"] = self._floors
+        for name in ("support", "precision", "anchor", "channels", "profile"):
+            cells = self._column(name)
+            if any(cell is not None for cell in cells):
+                columns[name] = cells
+        return pd.DataFrame(columns).rename_axis("prototype")
+
+    def to_meme(self) -> str:
+        """The profiles in MEME's minimal motif format, as ``prototype0``, ``prototype1`` and so on.
+
+        Each motif's second name is its label. The background is uniform.
+        """
+        return meme_text(self)
+
+    def to_fasta(self) -> str:
+        """The segments as FASTA, named as in ``to_meme``, with each one's label and origin."""
+        return fasta_text(self)
 
     def plot(
         self,
@@ -161,3 +203,11 @@ class Prototypes(Record, Sequence[Prototype]):
         from protoseq.display.html_records import gallery_html
 
         return gallery_html(self)
+
+    @cached_property
+    def _floors(self) -> np.ndarray:
+        return read_only(np.array([item.floor for item in self._items], dtype=float))
+
+    def _column(self, name: str) -> list[Any]:
+        cells = (getattr(item, name) for item in self._items)
+        return [c.to_dict("list") if isinstance(c, pd.DataFrame) else as_cell(c) for c in cells]

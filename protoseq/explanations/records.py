@@ -1,9 +1,11 @@
 """What all records share: frozen arrays and comparison by value."""
 
+import sys
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -27,6 +29,41 @@ class Record:
     __hash__ = None  # type: ignore[assignment]
 
 
+class FrozenFrame:
+    """A record's field that holds a frame or None.
+
+    pandas has no immutable frame, so each read gets a new one over the same read-only numbers.
+    """
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, record: Any, owner: type | None = None) -> pd.DataFrame | None:
+        frame = None if record is None else vars(record).get(self._name)
+        if frame is None:
+            return None
+        return pd.DataFrame(read_only(frame.to_numpy()), frame.index, frame.columns, copy=False)
+
+    def __set__(self, record: Any, frame: pd.DataFrame | None) -> None:
+        vars(record)[self._name] = None if frame is None else frame.copy()
+
+
+class WholeArray(np.ndarray):
+    """An array in a frame's cell. A CSV holds its ``str``, which here leaves out no digit."""
+
+    def __str__(self) -> str:
+        whole: dict[str, Any] = {"threshold": sys.maxsize, "max_line_width": sys.maxsize}
+        return np.array2string(np.asarray(self), floatmode="unique", **whole).replace("\n", "")
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array[()] if return_scalar else np.asarray(array)
+
+
+def as_cell(values: Any) -> Any:
+    """A segment's values, fit for a frame."""
+    return values.view(WholeArray) if isinstance(values, np.ndarray) else values
+
+
 def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
@@ -41,4 +78,6 @@ def plain(value: Any) -> Any:
 def _same(first: Any, second: Any) -> bool:
     if isinstance(first, np.ndarray):
         return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
+    if isinstance(first, pd.DataFrame) or isinstance(second, pd.DataFrame):
+        return isinstance(first, pd.DataFrame) and first.equals(second)
     return first is second or bool(first == second)
