@@ -1,7 +1,7 @@
 """What the VQ-RNN classifier and tagger share."""
 
 from collections.abc import Hashable
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,23 +10,47 @@ from sklearn.utils.validation import check_is_fitted
 from protoseq.automata.automaton import Automaton
 from protoseq.automata.walking import Strings, final_states, last_states, step_states
 from protoseq.estimator.base import SequenceEstimator
+from protoseq.estimator.parameters import AUTO, BOOLEAN, one_of, whole
 from protoseq.explanations.cases import snapshot
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.paths import PathTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
+from protoseq.limits import MAX_CASE_LENGTH, MAX_CODES
 from protoseq.sequences.labels import Targets, decide
 from protoseq.sequences.reader import Cases, TokenReader
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State
 from protoseq.training.trainer import Trainer
-from protoseq.vqrnn.compiling import HardNetwork
-from protoseq.vqrnn.feed import FeedMaker
-from protoseq.vqrnn.fitting import fit_automaton
+from protoseq.vqrnn.config import Parameters
+from protoseq.vqrnn.feed import FeedMaker, net_recipe
+from protoseq.vqrnn.fit import fit_model
+from protoseq.vqrnn.induction.compiling import HardNetwork
+from protoseq.vqrnn.model import Model
 from protoseq.vqrnn.patches import Patcher
-from protoseq.vqrnn.settings import PAPER_METHOD, RULES, resolve_settings
-from protoseq.vqrnn.solvers import net_recipe
+from protoseq.vqrnn.readouts import Readout
+from protoseq.vqrnn.solvers import SOLVERS, network_type
 
+RULES = {
+    "n_prototypes": AUTO | whole(1),
+    "n_layers": whole(1, 16),
+    "solver": one_of("auto", *SOLVERS),
+    "cell": one_of("auto", "elman", "gru", "additive"),
+    "latent_dim": AUTO | whole(1, 4_096),
+    "codebook_init": one_of("warm", "random"),
+    "n_restarts": AUTO | whole(1),
+    "merge_states": AUTO | BOOLEAN,
+    "patch_size": AUTO | whole(1, MAX_CASE_LENGTH),
+    "n_symbols": AUTO | whole(1, MAX_CODES),
+    "quantize_patches": BOOLEAN,
+}
+_PAPER_METHOD = {
+    "solver": "straight-through",
+    "cell": "elman",
+    "codebook_init": "random",
+    "n_restarts": 1,
+    "merge_states": False,
+}
 _NO_AUTOMATON = (
     "There is no automaton, because quantize_patches=False leaves the patches as real vectors, "
     "which form no finite alphabet. Fit with quantize_patches=True to get one."
@@ -38,7 +62,7 @@ class AutomatonEstimator(SequenceEstimator):
 
     _rules = RULES
     _derived = (*SequenceEstimator._derived, "_automaton", "_patcher")
-    _is_tagger: ClassVar[bool] = False
+    _readout: ClassVar[Readout]
 
     @classmethod
     def from_paper(cls, **parameters: Any) -> Self:
@@ -49,7 +73,7 @@ class AutomatonEstimator(SequenceEstimator):
         **parameters
             Any constructor arguments, which take precedence.
         """
-        return cls(**PAPER_METHOD | parameters)
+        return cls(**_PAPER_METHOD | parameters)
 
     @property
     def automaton_(self) -> Automaton:
@@ -101,40 +125,42 @@ class AutomatonEstimator(SequenceEstimator):
             self.prototypes_.classes,
             self._automaton,
             self._fitted["is_multilabel"],
-            self._is_tagger,
+            self._readout.labels_each_step,
         )
         return Explanations(table, range(len(cases)))
 
     def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
-        n_classes = len(targets.classes)
-        settings = resolve_settings(self, cases, trainer.rows, n_classes, self._is_tagger)
-        model, self.net_ = fit_automaton(self, settings, cases, targets, trainer, self._is_tagger)
-        return model, asdict(settings)
+        model, config, self.net_ = fit_model(self._parameters(), cases, self._readout, trainer)
+        return model.to_state(), config.resolved()
 
-    def _restore_model(self, model: State) -> None:
-        proba, is_multilabel = model["proba"], self._fitted["is_multilabel"]
-        self._predictor = HardNetwork(model["network"], model["codes"], self.device_)
-        self._patcher = model["patcher"] and Patcher(model["patcher"]).double().to(self.device_)
+    def _parameters(self) -> Parameters:
+        names = {field.name for field in fields(Parameters)}
+        return Parameters(**{k: v for k, v in self.get_params(deep=False).items() if k in names})
+
+    def _restore_model(self, state: State) -> None:
+        model = Model.from_state(state)
+        proba, is_multilabel = model.proba, self._fitted["is_multilabel"]
+        network = network_type(model.network)(model.network)
+        self._predictor = HardNetwork(network, model.codes, self.device_)
+        self._patcher = Patcher(model.patcher).double().to(self.device_) if model.patcher else None
         self._automaton = None
-        if model["transitions"] is not None:
-            alphabet, unknown = self._alphabet(model["transitions"].shape[1])
+        if model.transitions is not None:
+            alphabet, unknown = self._alphabet(model.transitions.shape[1])
             self._automaton = Automaton(
                 alphabet,
-                model["transitions"],
+                model.transitions,
                 proba,
                 self.classes_,
                 is_multilabel=is_multilabel,
                 unknown=unknown,
-                state_counts=model["state_counts"],
-                edge_counts=model["edge_counts"],
+                state_counts=model.state_counts,
+                edge_counts=model.edge_counts,
             )
         self.n_states_ = len(proba)
-        self.state_usage_ = read_only(model["state_counts"] / model["state_counts"].sum())
+        self.state_usage_ = read_only(model.state_counts / model.state_counts.sum())
         labels = decide(proba, self.classes_, is_multilabel)
-        self.prototypes_ = self._records(
-            model["prototypes"], labels, proba, self._predictor.vectors()
-        )
-        if model["patches"]:
+        self.prototypes_ = self._records(model.prototypes, labels, proba, self._predictor.vectors())
+        if model.patches:
             self.symbols_ = self._patch_records(model)
 
     def _alphabet(self, size: int) -> tuple[tuple[Hashable, ...], Hashable]:
@@ -149,31 +175,34 @@ class AutomatonEstimator(SequenceEstimator):
             unknown = f"<{unknown}>"
         return (unknown, *tokens), unknown
 
-    def _patch_records(self, model: State) -> Prototypes:
+    def _patch_records(self, model: Model) -> Prototypes:
         """Each symbol's real patch. Its weights are the mean confidence just after reading it."""
-        uses = model["edge_counts"] + 1e-9
-        after = [(uses * column[model["transitions"]]).sum(axis=0) for column in model["proba"].T]
+        assert model.patcher is not None and model.edge_counts is not None
+        uses = model.edge_counts + 1e-9
+        after = [(uses * column[model.transitions]).sum(axis=0) for column in model.proba.T]
         weights = np.column_stack(after) / uses.sum(axis=0)[:, None]
-        vectors = model["patcher"]["centroids"].astype(np.float64)
-        return self._records(model["patches"], np.arange(len(weights)), weights, vectors)
+        vectors = model.patcher["centroids"].astype(np.float64)
+        return self._records(model.patches, np.arange(len(weights)), weights, vectors)
 
     def _records(
         self, excerpts: list[State], labels: np.ndarray, weights: np.ndarray, vectors: np.ndarray
     ) -> Prototypes:
         items = tuple(
-            Prototype(label=plain(label), weights=own_weights, vector=vector, **fields)
-            for fields, label, own_weights, vector in zip(
+            Prototype(label=plain(label), weights=own_weights, vector=vector, **source)
+            for source, label, own_weights, vector in zip(
                 excerpts, labels, weights, vectors, strict=True
             )
         )
         return Prototypes(items, self.classes_, self._fitted["reader"].get("channel_names"))
 
     def _net_recipe(self) -> State:
-        model = self._fitted["model"]
-        return net_recipe(model["network"], FeedMaker(self._fitted["reader"], model["patcher"]))
+        model = Model.from_state(self._fitted["model"])
+        make_feed = FeedMaker(self._fitted["reader"], model.patcher, self._readout)
+        return net_recipe(network_type(model.network), model.network, make_feed)
 
     def _strings(self, cases: Cases) -> Strings:
         if isinstance(cases, SeriesCases):
+            assert self._patcher is not None
             return self._patcher.read(cases, np.arange(len(cases)))
         return Strings(cases.numbers, cases.offsets, cases.lengths)
 

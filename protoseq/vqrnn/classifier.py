@@ -7,6 +7,7 @@ import numpy as np
 
 from protoseq.estimator.classifier import SequenceClassifier
 from protoseq.vqrnn.base import AutomatonEstimator
+from protoseq.vqrnn.readouts import AtEnd
 
 
 class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
@@ -99,6 +100,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
+    _readout = AtEnd()
 
     def __init__(
         self,

@@ -11,14 +11,18 @@ from protoseq.sequences.reader import reader_from_state
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.feeds import Feed
 from protoseq.training.modules import State
-from protoseq.vqrnn.network import RecurrentNetwork, Steps, read_steps
+from protoseq.vqrnn.network import RecurrentLoss, RecurrentNetwork, Steps, read_steps
 from protoseq.vqrnn.patches import Patcher
+from protoseq.vqrnn.readouts import Readout
 
 
 class StringFeed(Feed):
     """In training, each batch comes from a random one of the ``versions``."""
 
-    def __init__(self, network: RecurrentNetwork, versions: list[Strings]) -> None:
+    def __init__(
+        self, network: RecurrentNetwork, versions: list[Strings], readout: Readout
+    ) -> None:
+        self.readout = readout
         self.network, self.versions, self.lengths = network, versions, versions[0].lengths
 
     def inputs(self, rows: np.ndarray, training: bool = False) -> Steps:
@@ -29,13 +33,14 @@ class StringFeed(Feed):
         return read_steps(self.versions[version], rows, self.network.embedding)
 
     def target_rows(self, rows: np.ndarray) -> np.ndarray:
-        return self.versions[0].places(rows) if self.network.is_tagger else rows
+        return self.readout.target_rows(self.versions[0], rows)
 
 
 @dataclass(frozen=True)
 class FeedMaker:
     reader: State
     patcher: State | None
+    readout: Readout
 
     def __call__(self, network: RecurrentNetwork, X: Any) -> StringFeed:
         cases = reader_from_state(self.reader).read(unwrap(X))
@@ -44,4 +49,15 @@ class FeedMaker:
             strings = Patcher(self.patcher).double().read(cases, np.arange(len(cases)))
         else:
             strings = Strings(cases.numbers, cases.offsets, cases.lengths)
-        return StringFeed(network, [strings])
+        return StringFeed(network, [strings], self.readout)
+
+
+def net_recipe(
+    network: type[RecurrentNetwork],
+    state: State,
+    make_feed: FeedMaker,
+    rng: np.random.Generator | None = None,
+) -> State:
+    """The arguments from which skorch builds the module and its criterion."""
+    module = {"module": network, "module__state": state, "module__rng": rng}
+    return module | {"criterion": RecurrentLoss, "make_feed": make_feed}

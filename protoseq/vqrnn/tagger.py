@@ -1,6 +1,7 @@
 """The VQ-RNN tagger: one label per step."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from protoseq.sequences.containers import Unwrapped, unwrap
 from protoseq.sequences.labels import Targets, flatten_step_labels, read_step_targets, read_weights
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.vqrnn.base import AutomatonEstimator
+from protoseq.vqrnn.config import Parameters
+from protoseq.vqrnn.readouts import AtEachStep
 
 
 class VQRNNTagger(AutomatonEstimator):
@@ -96,7 +99,7 @@ class VQRNNTagger(AutomatonEstimator):
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
-    _is_tagger = True
+    _readout = AtEachStep()
 
     def __init__(
         self,
@@ -187,6 +190,9 @@ class VQRNNTagger(AutomatonEstimator):
         self._check_padding(X)
         return reader, cases, read_step_targets(y, cases.lengths, sample_weight, self.class_weight)
 
+    def _parameters(self) -> Parameters:
+        return replace(super()._parameters(), patch_size=1)
+
     def _check_padding(self, X: Unwrapped) -> None:
         """A padded row of labels is cut to its case's length, so padding has to come last."""
         if self.pad_token is None:
@@ -201,4 +207,4 @@ class VQRNNTagger(AutomatonEstimator):
 
     def _training_rows(self, cases: Cases, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
         owners = np.repeat(np.arange(len(cases)), cases.lengths)
-        return np.unique(owners[targets.weights > 0]), np.zeros(len(cases), dtype=int)
+        return np.unique(owners[targets.weights > 0]), self._readout.strata(targets, len(cases))

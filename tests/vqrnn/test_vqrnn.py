@@ -6,10 +6,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from protoseq import VQRNNClassifier, VQRNNTagger
 from protoseq.automata.walking import Strings
 from protoseq.datasets import make_planted_series, make_tomita, tomita_automaton
-from protoseq.vqrnn.annealed import Annealed
-from protoseq.vqrnn.evidence import Evidence
+from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.network import Steps, read_steps
-from protoseq.vqrnn.straight_through import StraightThrough
+from protoseq.vqrnn.solvers.annealed import Annealed
+from protoseq.vqrnn.solvers.straight_through import StraightThrough
 from tests.support.examples import data, fitted, make, tagger
 from tests.support.languages import binary_addition, running_parity, same_language
 
@@ -100,7 +100,7 @@ def test_errors_after_a_jump_match_brute_force(per_step):
     )
     strings = Strings.joined(rng.integers(2, size=15), lengths)
     labels = rng.integers(2, size=15 if per_step else 4)
-    found = Evidence(strings, labels, np.ones(len(labels)), per_step).errors_after_jump(
+    found = Sample(strings, labels, np.ones(len(labels)), per_step).errors_after_jump(
         table, state_labels
     )
     for place, case in enumerate(np.repeat(np.arange(4), lengths)):

@@ -1,17 +1,41 @@
 """The slides' network: a recurrent cell whose state snaps to its nearest code at every step."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
+from scipy import sparse
 from torch.nn import functional
 
+from protoseq.estimator.parameters import resolve
+from protoseq.features.votes import class_votes
+from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
+from protoseq.training.batches import by_length
 from protoseq.training.modules import State, keep_mask, to_numpy
+from protoseq.training.net import SequenceNet
+from protoseq.training.schedules import OneCycle
 from protoseq.vqrnn.clustering import cluster, nearest
+from protoseq.vqrnn.config import (
+    Config,
+    Defaults,
+    Parameters,
+    Profile,
+    codes_for_classes,
+    make_config,
+)
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
+from protoseq.vqrnn.solvers.base import Candidate, Solver
 
 _GATES = {"elman": 1, "gru": 3, "additive": 0}
 _STEPS_BETWEEN_REVIVALS = 25
 _DROPOUT = 0.2
 _STEP_DROPOUT = 0.3
+_WARM_SHARE = 0.6
+_FINE_TUNING_RATE = 0.25
+_CASES_FOR_CODES = 2_000
+# This many series are enough to teach a GRU what the order of the patches means.
+_MANY_SERIES = 5_000
+_CODES_PER_CLASS = 16
 
 
 class StraightThrough(RecurrentNetwork):
@@ -185,3 +209,77 @@ class StraightThrough(RecurrentNetwork):
         gate_memory, new_memory = (state @ self.state_weights[layer]).split(sizes, dim=1)
         reset, keep = (gate_drive + gate_memory).sigmoid().chunk(2, dim=1)
         return torch.lerp(torch.addcmul(new_drive, reset, new_memory).tanh(), state, keep)
+
+
+class StraightThroughSolver(Solver):
+    """Trains unquantised, places the codes and trains on, unless the codebook is to be random."""
+
+    name, network = "straight-through", StraightThrough
+
+    @classmethod
+    def suits(cls, parameters: Parameters, profile: Profile) -> bool:
+        return True
+
+    @classmethod
+    def configure(cls, parameters: Parameters, profile: Profile) -> Config:
+        cell = resolve(parameters.cell, "additive" if _can_add(parameters, profile) else "gru")
+        n_codes = codes_for_classes(profile.n_classes) if profile.has_small_alphabet else 64
+        rate, steps, dim = 0.01, 600, 32
+        if cell == "additive":
+            rate, steps, dim = 0.01 if profile.is_series else 0.002, 150, profile.n_classes
+            if profile.is_series:
+                n_codes = int(np.clip(_CODES_PER_CLASS * profile.n_classes, 64, 512))
+        defaults = Defaults(n_codes, rate, steps, min_epochs=4, cell=cell, latent_dim=dim)
+        config = make_config(parameters, profile, cls.name, defaults)
+        dim = config.latent_dim or 0
+        size = dim * (profile.alphabet_size + config.n_layers * (6 * dim + config.n_prototypes))
+        check_limit("The size of the network", size, MAX_NETWORK_WEIGHTS, "Lower latent_dim.")
+        return config
+
+    def candidates(self) -> Iterator[Candidate]:
+        for _ in range(self.config.n_restarts):
+            yield self.compile(self._train(self._starting_state()))
+
+    def _starting_state(self) -> State:
+        config, task = self.config, self.task
+        assert config.cell is not None and config.latent_dim is not None
+        sizes = task.n_inputs, len(task.targets.classes)
+        shape = config.n_layers, config.n_prototypes, config.latent_dim
+        state = StraightThrough.starting_state(config.cell, *sizes, *shape, self.trainer.rng)
+        if config.cell == "additive" and task.has_symbols and not task.readout.labels_each_step:
+            state["embedding"] += self._symbol_logits() @ state["head"].T
+        is_warm = config.codebook_init == "warm"
+        return state | {"revives": is_warm, "commitment": 0.25 if is_warm else 1.0}
+
+    def _train(self, state: State) -> SequenceNet:
+        (net, feed), trainer, epochs = self.build(state), self.trainer, self.config.max_epochs
+        if self.config.codebook_init == "random":
+            trainer.run(net, "quantised", feed, epochs)
+            return net
+        warm_epochs = max(1, round(_WARM_SHARE * epochs))
+        net.module_.is_quantised = False
+        trainer.run(net, "warm", feed, warm_epochs)
+        rows = trainer.rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
+        chunks = by_length(rows, feed.lengths, self.config.batch_size)
+        usual_length = max(1.0, np.median(feed.lengths[rows]))
+        net.module_.place_codes([feed.inputs(part, training=True) for part in chunks], usual_length)
+        trainer.run(net, "quantised", feed, epochs - warm_epochs, OneCycle(scale=_FINE_TUNING_RATE))
+        return net
+
+    def _symbol_logits(self) -> np.ndarray:
+        """A linear model of the symbols' counts, from which the additive cell starts."""
+        task, parts = self.task, []
+        for strings in (version.take(task.rows) for version in task.versions):
+            bounds = np.append(strings.offsets, len(strings.symbols))
+            uses = (np.ones(bounds[-1], dtype=np.float32), strings.symbols, bounds)
+            parts.append(sparse.csr_array(uses, (len(task.rows), task.n_inputs)))
+        rows, targets = np.tile(task.rows, len(parts)), task.targets
+        counts = sparse.vstack(parts, format="csr")
+        return class_votes(counts, targets.codes[rows], targets.weights[rows], len(targets.classes))
+
+
+def _can_add(parameters: Parameters, profile: Profile) -> bool:
+    if profile.is_series and len(profile.lengths) >= _MANY_SERIES:
+        return False
+    is_large = profile.alphabet_size > 0 and not profile.has_small_alphabet
+    return is_large and parameters.n_layers == 1 and not profile.labels_each_step

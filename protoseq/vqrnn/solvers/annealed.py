@@ -4,14 +4,27 @@ The method is DeepDFA's (Umili and Capobianco, 2024). Here the symbols share a f
 matrices, so that symbols which act alike learn from each other's examples.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from protoseq.estimator.parameters import resolve
+from protoseq.limits import MAX_TABLE_CELLS, check_limit
 from protoseq.training.modules import State
+from protoseq.vqrnn.config import (
+    Config,
+    Defaults,
+    Parameters,
+    Profile,
+    codes_for_classes,
+    make_config,
+)
+from protoseq.vqrnn.induction.starts import counting_table
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
+from protoseq.vqrnn.solvers.base import Candidate, Solver
 
 _FINAL_TEMPERATURE = 0.1
 _MAX_RANK = 8
@@ -21,6 +34,8 @@ _TABLE_NOISE = 0.7
 # Small, so that in a large alphabet a symbol does nothing until the data says otherwise.
 _EMBEDDING_SPREAD = 0.05
 _TINY = 1e-12
+_STICKINESS = (6.0, 3.0)
+_SHORT_STRING = 15
 
 
 def temperature_at(progress: float) -> float:
@@ -121,6 +136,63 @@ class Annealed(RecurrentNetwork):
 
     def after_step(self, progress: float) -> None:
         self.temperature = temperature_at(progress)
+
+
+class AnnealedSolver(Solver):
+    """With merging, each net grows from the best table so far while that helps."""
+
+    name, network = "annealed", Annealed
+
+    @classmethod
+    def suits(cls, parameters: Parameters, profile: Profile) -> bool:
+        return profile.has_small_alphabet and not parameters.asks_for_a_cell
+
+    @classmethod
+    def configure(cls, parameters: Parameters, profile: Profile) -> Config:
+        if parameters.asks_for_a_cell:
+            raise ValueError(
+                "solver='annealed' has one layer of one-hot codes, and no cell. To set n_layers, "
+                "cell or codebook_init, use solver='straight-through' or 'auto'."
+            )
+        n_codes = resolve(parameters.n_prototypes, codes_for_classes(profile.n_classes))
+        can_merge = profile.has_small_alphabet and n_codes <= 128
+        defaults = Defaults(n_codes, 0.2, training_steps=600, min_epochs=2, merge_states=can_merge)
+        config = make_config(parameters, profile, cls.name, defaults)
+        # One batch needs a transition matrix for each distinct input.
+        size = n_codes**2 * min(profile.alphabet_size or 1_024, 1_024)
+        remedy = "Lower n_prototypes, or use solver='straight-through'."
+        check_limit("The annealed solver's transitions", size, MAX_TABLE_CELLS, remedy)
+        return config
+
+    def candidates(self) -> Iterator[Candidate]:
+        task, n_codes, can_grow = self.task, self.config.n_prototypes, self.config.merge_states
+        start = best = None
+        if self.sample and can_grow:
+            start = counting_table(self.sample, task.n_inputs, n_codes)
+        for restart in range(self.config.n_restarts):
+            if start is None:
+                state = self._random_state(restart // (1 + can_grow))
+            else:
+                state = Annealed.state_like(
+                    start, task.label_shares(start), n_codes, self.trainer.rng
+                )
+            net, feed = self.build(state)
+            # Cooling magnifies the logits, so the steps shrink with the temperature.
+            self.trainer.run(net, "annealed", feed, self.config.max_epochs, temperature_at)
+            yield (latest := self.compile(net))
+            best = latest if best is None or latest.cost < best.cost else best
+            is_promising = best is latest or start is None
+            is_useful = best.table is not None and len(best.table) > 1
+            start = best.table if can_grow and is_promising and is_useful else None
+
+    def _random_state(self, attempt: int) -> State:
+        task = self.task
+        # With a label at every step, no long memory is needed to get a gradient.
+        is_long = np.median(task.versions[0].lengths) > _SHORT_STRING
+        needs_memory = is_long and not task.readout.labels_each_step
+        stickiness = _STICKINESS[attempt % len(_STICKINESS)] if needs_memory else 0.0
+        sizes = task.n_inputs, len(task.targets.classes), self.config.n_prototypes
+        return Annealed.starting_state(*sizes, stickiness, self.trainer.rng)
 
 
 class _Beliefs(torch.autograd.Function):

@@ -13,9 +13,9 @@ from scipy import sparse
 
 from protoseq.automata.reduction import reachable, restrict
 from protoseq.automata.walking import states_before
-from protoseq.vqrnn.evidence import (
+from protoseq.vqrnn.induction.sample import (
     PRIOR,
-    Evidence,
+    Sample,
     symbol_classes,
     table_cost,
     target_codes,
@@ -24,7 +24,6 @@ from protoseq.vqrnn.evidence import (
 
 _MOVES_TO_CHECK = 60
 _STRICTNESS = (30.0, 4.0, 1.0)
-_MAX_MODULUS = 5
 _MAX_ROUNDS = 60
 # In nats. An estimate may be this much too gloomy and still be checked.
 _SLACK = 2.0
@@ -65,41 +64,28 @@ class Imitate(NamedTuple):
         return moved
 
 
-def merge_states(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
+def merge_states(table: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     """A shorter table, and the old number of each of its states. State 0 is the start."""
     origins = np.arange(len(table))
     # Harmless moves go first: a state that is merged too early cannot be split again.
     for strictness in _STRICTNESS:
-        evidence.strictness = strictness
-        table, kept = _descend(table, evidence)
+        sample.strictness = strictness
+        table, kept = _descend(table, sample)
         origins = origins[kept]
-    kept = np.union1d(0, evidence.visited(table))
+    kept = np.union1d(0, sample.visited(table))
     table = np.where(np.isin(table, kept), table, np.arange(len(table))[:, None])
     return restrict(table, kept).astype(np.int32), origins[kept]
 
 
-def counting_table(evidence: Evidence, n_symbols: int, max_states: int) -> np.ndarray | None:
-    """The best automaton that counts one symbol modulo a small number, if it beats one state.
-
-    Gradients cannot find such a count in long strings: a slightly soft cycle forgets its phase.
-    """
-    tables = [np.zeros((1, n_symbols), dtype=np.int32)]
-    for modulus in range(2, min(_MAX_MODULUS, max_states) + 1):
-        for counted in np.eye(n_symbols, dtype=np.int32):
-            tables.append((np.arange(modulus)[:, None] + counted) % modulus)
-    costs = [evidence.description_length(table) for table in tables]
-    return tables[np.argmin(costs)] if min(costs) < 0.8 * costs[0] else None
-
-
-def _descend(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndarray]:
-    origins, best = np.arange(len(table)), evidence.description_length(table)
+def _descend(table: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    origins, best = np.arange(len(table)), sample.description_length(table)
     for _ in range(_MAX_ROUNDS):
         before = best
-        for move in list(_promising_moves(table, evidence)):
+        for move in list(_promising_moves(table, sample)):
             moved = move.apply(table)
             if np.array_equal(moved, table):
                 continue
-            if (length := evidence.description_length(moved)) < best - _MIN_GAIN:
+            if (length := sample.description_length(moved)) < best - _MIN_GAIN:
                 table, best = moved, length
         kept = reachable(table, 0)
         table, origins = restrict(table, kept), origins[kept]
@@ -108,14 +94,12 @@ def _descend(table: np.ndarray, evidence: Evidence) -> tuple[np.ndarray, np.ndar
     return table, origins
 
 
-def _promising_moves(
-    table: np.ndarray, evidence: Evidence
-) -> Iterator[Replace | Redirect | Imitate]:
-    n_states, strings = len(table), evidence.strings
-    visited = evidence.visited(table)
-    counts = evidence.label_counts(visited, n_states)
+def _promising_moves(table: np.ndarray, sample: Sample) -> Iterator[Replace | Redirect | Imitate]:
+    n_states, strings = len(table), sample.strings
+    visited = sample.visited(table)
+    counts = sample.label_counts(visited, n_states)
     errors = counts.sum() - counts.max(axis=1).sum()
-    changes = evidence.errors_after_jump(table, counts.argmax(axis=1))
+    changes = sample.errors_after_jump(table, counts.argmax(axis=1))
     changes -= np.take_along_axis(changes, visited[:, None], axis=1)
     owners = np.repeat(np.arange(len(strings.lengths)), strings.lengths)
 
@@ -124,7 +108,7 @@ def _promising_moves(
         _, firsts = np.unique(owners * n_events + events, return_index=True)
         ones = np.ones(len(firsts), dtype=np.float32)
         picks = sparse.csr_array((ones, (events[firsts], firsts)), shape=(n_events, len(events)))
-        return evidence.error_cost(errors + picks @ changes) - evidence.error_cost(errors)
+        return sample.error_cost(errors + picks @ changes) - sample.error_cost(errors)
 
     replacing = cost_of_jumping(visited, n_states) - table_cost(table) / n_states
     # States with the same edges are the safest to merge, so they go first among equals.

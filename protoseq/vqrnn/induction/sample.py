@@ -12,7 +12,7 @@ PRIOR = 0.3
 _FIRST_ERRORS_COST = 20.0
 
 
-class Evidence:
+class Sample:
     """Strings with one label and weight each, or with one for each step."""
 
     def __init__(

@@ -9,16 +9,10 @@ import torch
 from protoseq.automata.walking import Strings
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
 from protoseq.training.losses import probabilities
-from protoseq.training.modules import State, to_numpy
-from protoseq.vqrnn.annealed import Annealed
+from protoseq.training.modules import to_numpy
 from protoseq.vqrnn.clustering import nearest
 from protoseq.vqrnn.network import RecurrentNetwork, as_input
-from protoseq.vqrnn.straight_through import StraightThrough
 
-NETWORKS: dict[str, type[RecurrentNetwork]] = {
-    "annealed": Annealed,
-    "straight-through": StraightThrough,
-}
 _CELLS_PER_CHUNK = 2_048
 _SMOOTHING = 1e-6
 
@@ -26,8 +20,10 @@ _SMOOTHING = 1e-6
 class HardNetwork:
     """A network as a step function over numbered states. State 0 is the start."""
 
-    def __init__(self, state: State, codes: np.ndarray | None = None, device: str = "cpu") -> None:
-        self.network = NETWORKS[state["kind"]](state).double().to(device).requires_grad_(False)
+    def __init__(
+        self, network: RecurrentNetwork, codes: np.ndarray | None = None, device: str = "cpu"
+    ) -> None:
+        self.network = network.double().to(device).requires_grad_(False)
         self.codes = self.network.start_codes()[None] if codes is None else codes
         self._numbers = {tuple(row): number for number, row in enumerate(self.codes.tolist())}
 

@@ -1,0 +1,129 @@
+"""A VQ-RNN fit: resolve the config, read symbols, solve, and describe each state."""
+
+import warnings
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from protoseq.automata.walking import Strings, states_before, step_states
+from protoseq.estimator.classifier import warn_if_no_better_than_majority
+from protoseq.estimator.parameters import resolve
+from protoseq.explanations.cases import excerpt
+from protoseq.sequences.reader import Cases
+from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.tokens import UNKNOWN
+from protoseq.training.modules import State
+from protoseq.training.net import SequenceNet
+from protoseq.training.trainer import Trainer
+from protoseq.vqrnn.config import Config, Parameters, Profile
+from protoseq.vqrnn.model import Model
+from protoseq.vqrnn.patches import Patcher, count_patches, fit_patcher
+from protoseq.vqrnn.readouts import Readout
+from protoseq.vqrnn.solvers import choose_solver
+from protoseq.vqrnn.task import Task
+
+_PATCHES_PER_CASE = 4
+_PATCHES_PER_SYMBOL = 2
+# As shares of a patch.
+_SHIFTS = (0.1, 0.2)
+_MAX_CASES_TO_SHIFT = 5_000
+
+
+def fit_model(
+    parameters: Parameters, cases: Cases, readout: Readout, trainer: Trainer
+) -> tuple[Model, Config, SequenceNet]:
+    """The model, the config that it was fitted with, and the skorch net that it came from."""
+    profile = _profile(parameters, cases, readout, trainer)
+    solver = choose_solver(parameters, profile)
+    config = solver.configure(parameters, profile)
+    task, patches = _make_task(config, cases, readout, trainer)
+    best = solver(config, task, trainer).solve()
+
+    table, strings = best.table, task.strings
+    if table is not None and not profile.is_series and UNKNOWN not in strings.symbols:
+        table[:, UNKNOWN] = np.arange(len(table))
+    visited = best.hard.walk(strings) if table is None else step_states(table, 0, strings)
+    proba = best.hard.proba()[best.origins]
+    if config.merge_states and table is not None:
+        proba = task.label_shares(table)
+    _warn_if_nothing_was_learned(task, proba, readout.deciding_states(strings, visited), config)
+
+    model = Model(
+        patcher=task.patcher,
+        patches=patches,
+        network=best.net.module_.to_state(),
+        codes=best.hard.codes[best.origins],
+        transitions=table,
+        proba=proba,
+        prototypes=_shortest_prefixes(cases, task.rows, strings, visited, config.patch_size or 1),
+        **_usage(table, strings, visited, len(proba)),
+    )
+    return model, config, best.net
+
+
+def _profile(parameters: Parameters, cases: Cases, readout: Readout, trainer: Trainer) -> Profile:
+    lengths, n_classes = cases.lengths[trainer.rows], len(trainer.targets.classes)
+    if not isinstance(cases, SeriesCases):
+        return Profile(lengths, n_classes, len(cases.vocabulary), None, readout.labels_each_step)
+    size = resolve(parameters.patch_size, int(np.ceil(np.median(lengths) / _PATCHES_PER_CASE)))
+    lengths = count_patches(lengths, size)
+    n_symbols = int(np.clip(lengths.sum() // _PATCHES_PER_SYMBOL, 16, readout.max_series_symbols))
+    n_symbols = resolve(parameters.n_symbols, n_symbols) if parameters.quantize_patches else 0
+    return Profile(lengths, n_classes, n_symbols, size, readout.labels_each_step)
+
+
+def _make_task(
+    config: Config, cases: Cases, readout: Readout, trainer: Trainer
+) -> tuple[Task, list[State]]:
+    """The cases as strings, and the real patch behind each symbol of a series."""
+    rows, targets = trainer.rows, trainer.targets
+    if not isinstance(cases, SeriesCases):
+        strings = Strings(cases.numbers, cases.offsets, cases.lengths)
+        return Task([strings], len(cases.vocabulary), targets, readout, rows), []
+    size, strata = config.patch_size or 1, readout.strata(targets, len(cases))
+    state, places = fit_patcher(cases, rows, strata, size, config.n_symbols or 0, trainer.rng)
+    patcher = Patcher(state).double()
+    shifts = {sign * round(share * size) for share in _SHIFTS for sign in (-1, 1)} - {0}
+    shifts = shifts if len(cases) <= _MAX_CASES_TO_SHIFT else set()
+    versions = [patcher.read(cases, np.arange(len(cases)), shift) for shift in [0, *sorted(shifts)]]
+    n_inputs = len(places) or patcher.projection.shape[1] + 1
+    patches = [excerpt(cases, *place) for place in places]
+    return Task(versions, n_inputs, targets, readout, rows, state), patches
+
+
+def _usage(table: np.ndarray | None, strings: Strings, visited: np.ndarray, n_states: int) -> State:
+    state_counts = np.bincount(visited, minlength=n_states)
+    state_counts[0] += len(strings.lengths)
+    edge_counts = None
+    if table is not None:
+        cells = states_before(visited, 0, strings) * table.shape[1] + strings.symbols
+        edge_counts = np.bincount(cells, minlength=table.size).reshape(table.shape)
+        edge_counts = edge_counts.astype(np.min_scalar_type(edge_counts.max()))
+    return {"state_counts": state_counts, "edge_counts": edge_counts}
+
+
+def _shortest_prefixes(
+    cases: Cases, rows: np.ndarray, strings: Strings, visited: np.ndarray, patch_size: int
+) -> list[State]:
+    prefixes = {0: excerpt(cases, rows[0], 0, 0)}
+    for step, (running, places) in enumerate(strings.rounds()):
+        for state, first in zip(*np.unique(visited[places], return_index=True), strict=True):
+            if state not in prefixes:
+                case = rows[running[first]]
+                stop = min((step + 1) * patch_size, cases.lengths[case])
+                prefixes[state] = excerpt(cases, case, 0, stop)
+    return [prefixes[state] for state in range(len(prefixes))]
+
+
+def _warn_if_nothing_was_learned(
+    task: Task, proba: np.ndarray, deciding: np.ndarray, config: Config
+) -> None:
+    targets, rows = task.targets, task.target_rows
+    warn_if_no_better_than_majority(proba[deciding], targets, rows, targets.weights[rows])
+    if len(targets.classes) > 1 and len(np.unique(deciding)) == 1:
+        warnings.warn(
+            f"The states have collapsed: of {config.n_prototypes} codes, one decides every "
+            "training case. Try more n_restarts, more epochs or another solver.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )

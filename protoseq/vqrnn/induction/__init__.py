@@ -1,0 +1,1 @@
+"""What works on transition tables: compiling, scoring, merging and starting them."""

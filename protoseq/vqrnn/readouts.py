@@ -1,0 +1,67 @@
+"""Where along a string its labels stand: at the end, or at each step."""
+
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+import numpy as np
+
+from protoseq.automata.walking import Strings, last_states
+from protoseq.sequences.labels import Targets
+
+
+class Readout(ABC):
+    """Pairs the rows of the targets with the states that answer for them."""
+
+    labels_each_step: ClassVar[bool]
+    # The most symbols that ``n_symbols="auto"`` gives a series.
+    max_series_symbols: ClassVar[int]
+
+    @abstractmethod
+    def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
+        """Each case's group, for stratified sampling."""
+
+    @abstractmethod
+    def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
+        """The rows of the targets that belong to some of the strings."""
+
+    @abstractmethod
+    def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
+        """The state that answers for each target, given the state after each step."""
+
+    @abstractmethod
+    def next_targets(self, strings: Strings) -> np.ndarray:
+        """For each step, the first target that it can change."""
+
+
+class AtEnd(Readout):
+    labels_each_step = False
+    max_series_symbols = 1_024
+
+    def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
+        return targets.strata()
+
+    def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
+        return rows
+
+    def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
+        return last_states(visited, 0, strings)
+
+    def next_targets(self, strings: Strings) -> np.ndarray:
+        return np.repeat(np.arange(len(strings.lengths)), strings.lengths)
+
+
+class AtEachStep(Readout):
+    labels_each_step = True
+    max_series_symbols = 32
+
+    def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
+        return np.zeros(n_cases, dtype=int)
+
+    def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
+        return strings.places(rows)
+
+    def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
+        return visited
+
+    def next_targets(self, strings: Strings) -> np.ndarray:
+        return np.arange(len(strings.symbols))
