@@ -13,7 +13,7 @@ from benchmarks.accuracy import fit_and_predict
 from benchmarks.data import UCR32, load
 from benchmarks.models import make_model
 from protoseq import SCNProClassifier, VQRNNClassifier
-from protoseq.scnpro.windows import Steps
+from protoseq.scnpro.encoders.sphere.branch import Steps
 from protoseq.training.batches import Batch, Batches
 from tests.support import literal
 

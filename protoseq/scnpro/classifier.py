@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -14,11 +13,12 @@ from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import MatchTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
+from protoseq.scnpro.config import PAPER_METHOD, PAPER_TASKS, RULES, Config
+from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.editing import Editor, match_classes
-from protoseq.scnpro.fitting import fit_network, net_recipe
-from protoseq.scnpro.network import PrototypeNetwork
-from protoseq.scnpro.scanning import Scanner
-from protoseq.scnpro.settings import PAPER_METHOD, PAPER_TASKS, RULES, resolve_settings
+from protoseq.scnpro.fit import fit_model
+from protoseq.scnpro.model import Model
+from protoseq.scnpro.network import net_recipe
 from protoseq.sequences.labels import Targets, decide, read_targets
 from protoseq.sequences.reader import Cases
 from protoseq.training.losses import probabilities
@@ -124,6 +124,7 @@ class SCNProClassifier(SequenceClassifier):
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
     _rules = RULES
+    _predictor: Model
 
     def __init__(
         self,
@@ -222,10 +223,7 @@ class SCNProClassifier(SequenceClassifier):
             One column for each of ``prototypes_``.
         """
         cases = self._read(X)
-        table = np.empty((len(cases), len(self.prototypes_)))
-        for rows, similarities, _ in self._scan(cases):
-            table[rows] = similarities
-        return table
+        return self._predictor.similarities(cases, np.arange(len(cases)))
 
     def explain(self, X: Any) -> Explanations:
         """Say where each prototype matches each case, and what that adds to the logits.
@@ -242,13 +240,13 @@ class SCNProClassifier(SequenceClassifier):
         similarities = np.empty((len(cases), len(self.prototypes_)))
         starts = np.empty(similarities.shape, dtype=np.int32)
         logits = np.empty((len(cases), len(self.classes_)))
-        for rows, chunk, chunk_starts in self._scan(cases):
-            similarities[rows], starts[rows] = chunk, chunk_starts
+        for rows, chunk, found in self._predictor.scan(cases, np.arange(len(cases))):
+            similarities[rows], starts[rows] = chunk, found.starts
             logits[rows] = chunk @ self.coef_.T + self.intercept_
         proba = probabilities(logits, self._fitted["is_multilabel"])
         predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
         outcome = (self.intercept_, predictions, proba, logits)
-        matches = (similarities, starts, self._predictor.widths())
+        matches = (similarities, starts, self._predictor.matcher.widths())
         table = MatchTable(cases, self.prototypes_, *outcome, *matches)
         return Explanations(table, range(len(cases)))
 
@@ -269,8 +267,7 @@ class SCNProClassifier(SequenceClassifier):
         SCNProClassifier
             A new fitted estimator. Cloning or refitting it discards the pruning.
         """
-        editor = self._editor(X, y, sample_weight)
-        return self._with_model(editor.solve_head(editor.prune(self._fitted["model"], n_keep)))
+        return self._with_model(self._editor(X, y, sample_weight).prune(self._predictor, n_keep))
 
     def edit_prototypes(
         self, X: Any, y: Any, drop: Any = None, add: Any = None, sample_weight: Any = None
@@ -295,53 +292,45 @@ class SCNProClassifier(SequenceClassifier):
         SCNProClassifier
             A new fitted estimator. Cloning or refitting it discards the edit.
         """
-        editor = self._editor(X, y, sample_weight)
-        return self._with_model(editor.solve_head(editor.edit(self._fitted["model"], drop, add)))
+        return self._with_model(self._editor(X, y, sample_weight).edit(self._predictor, drop, add))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of ``transform``: ``prototype0``, ``prototype1`` and so on."""
         return self._numbered_names("prototype", input_features)
 
     def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
-        settings = resolve_settings(self, cases, trainer.rows, len(targets.classes))
-        model, self.net_ = fit_network(self, settings, cases, targets, trainer)
-        return model, asdict(settings)
+        data = TrainingData(cases, targets, trainer.rows)
+        config = Config.from_parameters(self.get_params(deep=False), data.lengths)
+        model, config, self.net_ = fit_model(config, data, trainer)
+        return model.to_state(), config.resolved()
 
-    def _restore_model(self, model: State) -> None:
-        network, head = model["network"], model["network"]["head"]
-        self._predictor = PrototypeNetwork(network).for_prediction().to(self.device_)
-        self.coef_ = read_only(head["weights"].astype(np.float64))
-        self.intercept_ = read_only(head["intercept"].astype(np.float64))
-        vectors = [vector for branch in network["vectors"] for vector in branch.astype(np.float64)]
+    def _restore_model(self, state: State) -> None:
+        self._predictor = model = Model(**state, device=self.device_)
+        self.coef_, self.intercept_ = read_only(model.coef), read_only(model.intercept)
         items = tuple(
-            Prototype(label=plain(self.classes_[label]), weights=weights, vector=vector, **fields)
-            for fields, label, weights, vector in zip(
-                model["prototypes"], head["labels"], self.coef_.T, vectors, strict=True
+            Prototype(label=plain(self.classes_[label]), weights=weights, **stored, **described)
+            for stored, described, label, weights in zip(
+                model.prototypes, model.matcher.describe(), model.labels, self.coef_.T, strict=True
             )
         )
-        branches = tuple(b for b, branch in enumerate(network["vectors"]) for _ in branch)
         channel_names = self._fitted["reader"].get("channel_names")
+        branches = tuple(model.matcher.branches().tolist())
         self.prototypes_ = Prototypes(items, self.classes_, channel_names, branches)
 
     def _net_recipe(self) -> State:
-        return net_recipe(self._fitted["model"]["network"], self, self._fitted["reader"])
+        return net_recipe(self._predictor.kind, self._predictor.network, self._fitted["reader"])
 
     def _editor(self, X: Any, y: Any, sample_weight: Any) -> Editor:
         cases = self._read(X)
         targets = read_targets(y, len(cases), sample_weight, self.class_weight)
         targets = match_classes(targets, self.classes_, self._fitted["is_multilabel"])
-        return Editor(cases, targets, private_generator(deepcopy(self.random_state)), self.device_)
+        data = TrainingData(cases, targets, np.flatnonzero(targets.weights))
+        return Editor(data, private_generator(deepcopy(self.random_state)))
 
-    def _with_model(self, model: State) -> Self:
-        edited = type(self)()
-        edited.__setstate__(self.__getstate__() | {"fitted": self._fitted | {"model": model}})
+    def _with_model(self, model: Model) -> Self:
+        edited, fitted = type(self)(), self._fitted | {"model": model.to_state()}
+        edited.__setstate__(self.__getstate__() | {"fitted": fitted})
         return edited
 
-    def _scan(self, cases: Cases) -> Any:
-        return Scanner(self._predictor, cases).matches(np.arange(len(cases)))
-
     def _logits(self, cases: Cases) -> np.ndarray:
-        logits = np.empty((len(cases), len(self.classes_)))
-        for rows, similarities, _ in self._scan(cases):
-            logits[rows] = similarities @ self.coef_.T + self.intercept_
-        return logits
+        return self._predictor.logits(cases, np.arange(len(cases)))

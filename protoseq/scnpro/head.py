@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy import optimize, special
+
+from protoseq.training.modules import PlainModule, State
 
 _SERIES_PENALTY = 0.05
 # Shared among the classes. Few classes have many near-identical prototypes, whose small
@@ -14,6 +17,27 @@ _TOKEN_PENALTY = 10.0
 # any class but its own, and with many classes those weights would be fitted to noise.
 _TOKEN_UNEVENNESS_PENALTY = 10.0
 _MAX_ITERATIONS = 150
+
+
+class Head(PlainModule):
+    trained = ("weights", "intercept")
+    weights: torch.Tensor  # (classes, prototypes)
+    intercept: torch.Tensor
+    labels: torch.Tensor  # each prototype's class
+    is_multilabel: bool
+
+    def forward(self, similarities: torch.Tensor) -> torch.Tensor:
+        logits = similarities @ self.weights.T
+        return logits + self.intercept if self.is_multilabel else logits
+
+    def keeping(self, is_kept: np.ndarray) -> State:
+        state = self.to_state()
+        return state | {"weights": state["weights"][:, is_kept], "labels": state["labels"][is_kept]}
+
+    def adding(self, label: int) -> State:
+        state = self.to_state()
+        weights = np.pad(state["weights"], ((0, 0), (0, 1)))
+        return state | {"weights": weights, "labels": np.append(state["labels"], label)}
 
 
 def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -> dict:

@@ -109,7 +109,7 @@ def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch)
             fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
         )
         with monkeypatch.context() as patch:
-            patch.setattr("protoseq.scnpro.scanning.NUMBERS_PER_CHUNK", 2_000)
+            patch.setattr("protoseq.scnpro.encoders.sphere.scanning.NUMBERS_PER_CHUNK", 2_000)
             pieces = (
                 fitted(model, kind)
                 .explain([case])[0]

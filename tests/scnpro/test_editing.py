@@ -84,3 +84,12 @@ def test_pruning_needs_every_class_and_a_positive_count():
         clf.prune(X[y > 0], y[y > 0], n_keep=1)
     with pytest.raises(ValueError, match="n_keep"):
         clf.prune(X, y, n_keep=0)
+
+
+@pytest.mark.parametrize("kind", ["series", "text"])
+@pytest.mark.parametrize("width", [2, 5, 7])
+def test_a_prototype_added_to_a_convolution_gets_a_convolution(kind, width):
+    clf, (X, y) = fitted("paper", kind), data(kind)
+    edited = clf.edit_prototypes(X, y, add=[(0, 1, 1 + width)])
+    assert {branch.kind for branch in edited.net_.module_.matcher.encoders} == {edited.encoder_}
+    assert edited.transform(X)[0, -1] == pytest.approx(1, abs=1e-6)

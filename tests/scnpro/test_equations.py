@@ -9,12 +9,11 @@ from sklearn.linear_model import LogisticRegression
 
 from protoseq import SCNProClassifier
 from protoseq.features.summaries import WindowSummary, fit_summary
+from protoseq.scnpro.encoders.sphere.branch import Embedded, Steps
+from protoseq.scnpro.encoders.sphere.loss import PrototypeLoss
+from protoseq.scnpro.encoders.sphere.matching import nearest_windows
+from protoseq.scnpro.encoders.sphere.token_summary import TokenSummary
 from protoseq.scnpro.head import Penalties, solve_head
-from protoseq.scnpro.loss import PrototypeLoss
-from protoseq.scnpro.matching import nearest_windows
-from protoseq.scnpro.network import PrototypeNetwork
-from protoseq.scnpro.token_summary import TokenSummary
-from protoseq.scnpro.windows import Embedded, Steps
 from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
 from tests.support import literal
@@ -42,11 +41,11 @@ def test_logits_loss_and_gradients_follow_the_paper(n_layers, dilation, n_channe
     assert {p.stop - p.start for p in clf.prototypes_} == {
         n_layers * dilation * w + 1 for w in (2, 4)
     }
-    network = PrototypeNetwork(clf.net_.module_.to_state()).double()
+    network = clf.net_.module_.double()
     x, y, settings = draw(12, n_channels, 40), torch.from_numpy(y), (0.1, 0.2, 0.3, 3.0)
 
-    output = network(network.prepare(Steps(x, torch.full((12,), 40))))
-    loss = PrototypeLoss(network.branch_labels(), *settings)(
+    output = network(network.matcher.prepare(Steps(x, torch.full((12,), 40))))
+    loss = PrototypeLoss(network.head.labels.chunk(2), *settings)(
         output, y, Batch(None, 12, torch.ones(12))
     )
     logits, expected = literal.objective(network, x, y, *settings)

@@ -15,10 +15,12 @@ def encode(x, encoder, radius):
 def objective(network, x, y, clustering, evidence, diversity, min_distance):
     """The logits and Eq. 12, for cases of one length and a batch that holds every class."""
     similarities, penalty = [], 0
+    matcher = network.matcher
+    by_branch = network.head.labels.chunk(len(matcher.vectors))
     for encoder, prototypes, labels in zip(
-        network.encoders, network.vectors, network.branch_labels(), strict=True
+        matcher.encoders, matcher.vectors, by_branch, strict=True
     ):
-        squared = torch.cdist(encode(x, encoder, network.radius), prototypes[None]) ** 2
+        squared = torch.cdist(encode(x, encoder, matcher.radius), prototypes[None]) ** 2
         similarities.append(torch.exp(-squared).max(dim=1).values)
         own = torch.where(y[:, None] == labels, squared.min(dim=1).values, torch.inf)
         between = ((prototypes[:, None] - prototypes) ** 2).sum(dim=2)

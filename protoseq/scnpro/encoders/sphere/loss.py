@@ -1,9 +1,10 @@
 """The paper's objective (its Eq. 12)."""
 
+from typing import Any
+
 import torch
 from torch import nn
 
-from protoseq.scnpro.network import Output
 from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
 
@@ -26,8 +27,8 @@ class PrototypeLoss(nn.Module):
         self.diversity_weight = diversity_weight
         self.min_distance = min_distance
 
-    def forward(self, output: Output, targets: torch.Tensor, batch: Batch) -> torch.Tensor:
-        (logits, by_branch, vectors), weights = output, batch.weights
+    def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
+        (logits, _, by_branch, vectors), weights = output, batch.weights
         assert weights is not None
         loss = label_loss(logits, targets, weights)
         for distances, prototypes, labels in zip(by_branch, vectors, self.labels, strict=True):

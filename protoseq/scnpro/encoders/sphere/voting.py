@@ -8,7 +8,7 @@ import torch
 from scipy import sparse
 
 from protoseq.features.votes import class_votes
-from protoseq.scnpro.ngrams import NgramTable, pretrained_vectors, thinned
+from protoseq.scnpro.encoders.sphere.ngrams import NgramTable, pretrained_vectors, thinned
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.tokens import UNKNOWN, TokenCases
 from protoseq.training.batches import by_length

@@ -7,14 +7,17 @@ import torch
 from scipy import sparse
 from torch.nn import functional
 
-from protoseq.scnpro.windows import Embedded, Encoder, Steps, Windows
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.encoders.sphere.branch import Branch, Embedded, Steps, Windows
 from protoseq.training.modules import State
 
 _BIAS = 0.3
 
 
-class TokenSummary(Encoder):
+class TokenSummary(Branch):
     trained = ("linear", "bias")
+    # Vectors that start from a linear model need only a nudge, and overfit with more.
+    table_rate = 0.5
     linear: torch.Tensor
     bias: torch.Tensor
 
@@ -32,6 +35,9 @@ class TokenSummary(Encoder):
         bias = np.full(latent_dim, _BIAS / n_classes)
         layout = {"kind": "token_summary", "width": width, "stride": stride}
         return layout | {"linear": linear, "bias": bias}
+
+    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+        return self.to_state() | {"width": width, "stride": 1}
 
     def numbers_per_step(self) -> float:
         return (3 * self.width + 3 * len(self.bias)) / self.stride

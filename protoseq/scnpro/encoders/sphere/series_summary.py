@@ -5,14 +5,23 @@ import torch
 from torch.nn import functional
 
 from protoseq.features.summaries import WindowSummary, fit_summary, separating_map
-from protoseq.scnpro.windows import Encoder, Steps, Windows
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.encoders.sphere.branch import Branch, Steps, Windows, read_segments
+from protoseq.scnpro.segments import (
+    count_windows,
+    random_windows,
+)
+from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State
 
 _CLASS_EMPHASIS = 0.6
 _HIDDEN_SPREAD = 0.3
+_EXAMPLE_WINDOWS = 800
+_MAX_KERNELS = 768
+_MIN_KERNELS = 32
 
 
-class SeriesSummary(Encoder, WindowSummary):
+class SeriesSummary(Branch, WindowSummary):
     """Only the map from summary to latent vector is trained, so summaries can be cached."""
 
     trained = ("linear", "bias", "hidden_in", "hidden_bias", "hidden_out")
@@ -24,17 +33,27 @@ class SeriesSummary(Encoder, WindowSummary):
 
     @staticmethod
     def starting_state(
-        examples: torch.Tensor,
-        memberships: np.ndarray,
+        data: TrainingData,
+        width: int,
         stride: int,
         latent_dim: int,
         hidden_dim: int,
-        max_taps: int,
-        n_kernels: int,
         rng: np.random.Generator,
     ) -> State:
-        """An encoder that is useful before training, from example windows and their classes."""
-        summary, features = fit_summary(examples, stride, max_taps, n_kernels, rng)
+        """A branch that is useful before training, from example windows and their classes."""
+        cases, rows = data.cases, data.rows
+        assert isinstance(cases, SeriesCases)
+        n_windows = int(count_windows(data.lengths, width, stride).sum())
+        count = min(_EXAMPLE_WINDOWS, n_windows, max(8, 2**24 // (width * cases.n_channels)))
+        segments = random_windows(cases, rows, width, stride, count, rng)
+        examples = read_segments(cases, segments, torch.empty(0, dtype=torch.float32)).values
+        examples = functional.pad(examples, (0, width - examples.shape[2]), value=torch.nan)
+        memberships = data.targets.indicator(np.array([segment.case for segment in segments]))
+        # With many cases a hidden layer learns what the kernels would supply, at less cost.
+        n_kernels = _MAX_KERNELS * min(1, 1_000 / len(rows))
+        n_kernels *= min(1, width / np.median(data.lengths))
+        sizes = (64 if hidden_dim else 24, int(max(n_kernels, _MIN_KERNELS)))
+        summary, features = fit_summary(examples, stride, *sizes, rng)
         return summary | {
             "kind": "series_summary",
             "linear": separating_map(features, memberships, latent_dim, _CLASS_EMPHASIS, rng),
@@ -43,6 +62,17 @@ class SeriesSummary(Encoder, WindowSummary):
             "hidden_bias": np.zeros(hidden_dim),
             "hidden_out": np.zeros((hidden_dim, latent_dim)),
         }
+
+    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+        return self.starting_state(data, width, 1, len(self.bias), 0, rng)
+
+    def n_cacheable(self) -> int:
+        return len(self.center)
+
+    def for_prediction(self) -> None:
+        """Texture is most of the work, and its float32 errors average out over many features."""
+        if not self.dilations:
+            self.double()
 
     def numbers_per_step(self) -> float:
         per_window = 3 * len(self.center) + self.width * self.kernels.shape[1] / 4

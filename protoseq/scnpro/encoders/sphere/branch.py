@@ -1,19 +1,18 @@
-"""Windows of a batch of cases, and what every encoder of windows offers."""
+"""Windows of a batch of cases, and the branch that maps those of one width to vectors."""
 
-from typing import Any, NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch.nn import functional
 
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.encoders.sphere.ngrams import Ngrams
+from protoseq.scnpro.segments import (
+    Segment,
+)
 from protoseq.sequences.reader import Cases
-from protoseq.training.modules import PlainModule
-
-
-class Segment(NamedTuple):
-    case: int
-    start: int
-    stop: int
+from protoseq.training.modules import PlainModule, State
 
 
 class Steps(NamedTuple):
@@ -31,6 +30,13 @@ class Windows(NamedTuple):
     features: torch.Tensor
 
 
+class Inputs(NamedTuple):
+    """A batch as the matcher reads it: windows by branch number, and n-gram rows for tokens."""
+
+    windows: dict[int, Windows]
+    ngrams: Ngrams | None
+
+
 class Embedded(NamedTuple):
     """A batch's distinct n-gram vectors, and which of them end at each ``(case, step, order)``."""
 
@@ -38,8 +44,11 @@ class Embedded(NamedTuple):
     places: torch.Tensor
 
 
-class Encoder(PlainModule):
+class Branch(PlainModule):
     """Maps each window of one width to a vector, reading nothing outside that window."""
+
+    # Of the learning rate, for the table of token vectors that it reads.
+    table_rate: ClassVar[float] = 10.0
 
     kind: str
     width: int
@@ -51,6 +60,17 @@ class Encoder(PlainModule):
     def numbers_per_step(self) -> float:
         """About how many numbers are alive at once for each step of input."""
         raise NotImplementedError
+
+    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+        """A branch of this kind for windows of ``width`` steps, at every position."""
+        raise NotImplementedError
+
+    def n_cacheable(self) -> int:
+        """How many numbers of each window ``prepare`` makes that are worth keeping in training."""
+        return 0
+
+    def for_prediction(self) -> None:
+        self.double()
 
     def place(self, steps: Steps) -> tuple[torch.Tensor, torch.Tensor]:
         """The starts of ``window_starts`` for a batch, and which windows hold an observed step."""
@@ -67,19 +87,6 @@ class Encoder(PlainModule):
     def at_least_one_window(self, values: torch.Tensor) -> torch.Tensor:
         missing = self.width - values.shape[-1]
         return functional.pad(values, (0, missing), value=torch.nan) if missing > 0 else values
-
-
-def count_windows(lengths: Any, width: int, stride: int) -> Any:
-    return -(-np.maximum(lengths - width, 0) // stride) + 1
-
-
-def window_starts(numbers: Any, lengths: Any, width: int, stride: int) -> Any:
-    """Where the windows with these numbers start.
-
-    They start every ``stride`` steps, and the last is moved back to end with its case. A case
-    shorter than ``width`` has one window, cut short.
-    """
-    return np.minimum(numbers * stride, np.maximum(lengths - width, 0))
 
 
 def read_steps(cases: Cases, rows: np.ndarray, like: torch.Tensor) -> Steps:

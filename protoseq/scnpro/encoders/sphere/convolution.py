@@ -4,15 +4,16 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.scnpro.windows import Embedded, Encoder, Steps, Windows
-from protoseq.training.modules import State
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.encoders.sphere.branch import Branch, Embedded, Steps, Windows
+from protoseq.training.modules import State, to_numpy
 
 
 def receptive_field(filter_size: int, n_layers: int, dilation: int) -> int:
     return n_layers * dilation * (filter_size - 1) + 1
 
 
-class Convolution(Encoder):
+class Convolution(Branch):
     """Gaps, and steps past the end of a short case, read as zero: a channel's training mean."""
 
     trained = ("first", "deeper", "biases")
@@ -41,6 +42,20 @@ class Convolution(Encoder):
             "first": draw(latent_dim, n_channels, filter_size),
             "deeper": draw(n_layers - 1, latent_dim, latent_dim, filter_size),
             "biases": rng.normal(scale=0.1, size=(n_layers, latent_dim)),
+        }
+
+    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+        """At another width it has one layer: the first filters, stretched to that many taps."""
+        state = self.to_state()
+        if width == self.width:
+            return state
+        filters = functional.interpolate(self.first.detach(), width, mode="linear")
+        return state | {
+            "width": width,
+            "dilation": 1,
+            "first": to_numpy(filters) * (self.first.shape[2] / width) ** 0.5,
+            "deeper": np.zeros((0, len(filters), len(filters), width)),
+            "biases": state["biases"][:1],
         }
 
     def numbers_per_step(self) -> float:

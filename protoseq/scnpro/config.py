@@ -1,0 +1,127 @@
+"""SCNPro's parameter rules, and the frozen config that a fit reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from protoseq.estimator.parameters import (
+    AUTO,
+    BOOLEAN,
+    NON_NEGATIVE,
+    NONE,
+    Rule,
+    is_number,
+    is_whole,
+    one_of,
+    resolve,
+    whole,
+)
+from protoseq.explanations.records import plain
+
+
+def _is_size(value: Any) -> bool:
+    return value >= 1 if is_whole(value) else is_number(value) and 0 < value <= 1
+
+
+def _are_sizes(value: Any) -> bool:
+    is_list = isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) == 1
+    return len(value) > 0 and all(map(_is_size, value)) if is_list else _is_size(value)
+
+
+RULES = {
+    "n_prototypes": AUTO | whole(1),
+    "filter_sizes": AUTO | Rule(_are_sizes, "integers >= 1 or floats in (0, 1]"),
+    "encoder": one_of("auto", "summary", "convolution"),
+    "n_layers": whole(1, 64),
+    "dilation": whole(1),
+    "latent_dim": AUTO | whole(2, 4_096),
+    "embedding_dim": AUTO | whole(1, 4_096),
+    "embeddings": NONE
+    | Rule(
+        lambda v: hasattr(v, "__getitem__") and not isinstance(v, str | list | tuple | np.ndarray),
+        "a mapping from token to vector",
+    ),
+    "prototype_init": one_of("segments", "random"),
+    "projection": one_of("tied", "final"),
+    "refit_head": BOOLEAN,
+    "clustering_weight": NON_NEGATIVE,
+    "evidence_weight": NON_NEGATIVE,
+    "diversity_weight": NON_NEGATIVE,
+    "min_distance": NON_NEGATIVE,
+}
+
+PAPER_METHOD: dict[str, Any] = {
+    "encoder": "convolution",
+    "latent_dim": 50,
+    "prototype_init": "random",
+    "projection": "final",
+    "refit_head": False,
+    "clustering_weight": 0.1,
+    "evidence_weight": 0.1,
+    "diversity_weight": 0.01,
+}
+PAPER_TASKS: dict[str, dict[str, Any]] = {
+    "text": {"filter_sizes": (3, 4, 5), "n_prototypes": 30, "embedding_dim": 300},
+    "ecg": {"filter_sizes": (30, 50), "n_prototypes": 20},
+    "protein": {"filter_sizes": (10, 30), "n_prototypes": 5},
+}
+
+
+_AUTOMATIC = (
+    "filter_sizes",
+    "n_prototypes",
+    "latent_dim",
+    "embedding_dim",
+    "batch_size",
+    "max_epochs",
+    "learning_rate",
+)
+
+
+@dataclass(frozen=True)
+class Config:
+    """The parameters that shape a model. An ``"auto"`` is 0 or empty until the encoder fills it."""
+
+    encoder: str
+    filter_sizes: tuple[int, ...]
+    n_prototypes: int
+    latent_dim: int
+    embedding_dim: int
+    batch_size: int
+    max_epochs: int
+    learning_rate: float
+    n_layers: int
+    dilation: int
+    embeddings: Any
+    prototype_init: str
+    projection: str
+    refit_head: bool
+    clustering_weight: float
+    evidence_weight: float
+    diversity_weight: float
+    min_distance: float
+
+    @classmethod
+    def from_parameters(cls, parameters: Mapping[str, Any], lengths: np.ndarray) -> "Config":
+        """``lengths`` are those of the training cases."""
+        values = {field.name: plain(parameters[field.name]) for field in fields(cls)}
+        values |= {name: resolve(values[name], 0) for name in _AUTOMATIC}
+        length = max(1.0, float(np.median(lengths)))
+        sizes = values["filter_sizes"]
+        sizes = sizes if np.ndim(sizes) else [sizes] * bool(sizes)
+        values["filter_sizes"] = tuple(
+            int(size) if is_whole(size) else max(1, round(size * length)) for size in sizes
+        )
+        if values["batch_size"] == -1:
+            values["batch_size"] = len(lengths)
+        return cls(**values)
+
+    def filled(self, **defaults: Any) -> "Config":
+        """With ``defaults`` in place of the settings that are still automatic."""
+        return replace(self, **{k: v for k, v in defaults.items() if not getattr(self, k)})
+
+    def resolved(self) -> dict[str, Any]:
+        """What each ``"auto"`` became, or None where it does not apply."""
+        return {name: getattr(self, name) or None for name in ("encoder", *_AUTOMATIC)}

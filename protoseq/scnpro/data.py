@@ -1,0 +1,31 @@
+"""The labelled cases that a fit or an edit learns from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from protoseq.sequences.labels import Targets
+from protoseq.sequences.reader import Cases
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    cases: Cases
+    targets: Targets
+    rows: np.ndarray  # those that carry weight and are not held out
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.targets.classes)
+
+    @property
+    def lengths(self) -> np.ndarray:
+        return self.cases.lengths[self.rows]
+
+    @cached_property
+    def members(self) -> dict[int, np.ndarray]:
+        """The non-empty rows of each class that has any."""
+        rows = self.rows[self.lengths > 0]
+        found = (np.intersect1d(self.targets.members(c), rows) for c in range(self.n_classes))
+        return {label: own for label, own in enumerate(found) if len(own)}

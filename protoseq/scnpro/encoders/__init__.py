@@ -1,0 +1,1 @@
+"""The encoders. ``registry`` names them, and ``base`` has their interface."""
