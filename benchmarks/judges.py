@@ -1,0 +1,158 @@
+"""Outside opinions on whether two segments are alike. None of them looks inside the model."""
+
+import os
+import re
+import sqlite3
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import torch
+
+# No estimator under test may use this model.
+TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
+_N_STRANGERS = 100
+_TEXTS_PER_BATCH = 64
+_TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")  # noqa: RUF001
+_OTHER_STRAND = str.maketrans("ACGT", "TGCA")
+
+
+def token_spans(text):
+    """Where the words and marks stand, whatever the estimator's own tokenizer does."""
+    return [token.span() for token in _TOKEN.finditer(text)]
+
+
+class Judge:
+    """Ranks a match among strangers: random windows of its prototype's width."""
+
+    def width(self, segment):
+        return len(segment)
+
+    def window(self, case, width, rng):
+        start = rng.integers(max(len(case) - width, 0) + 1)
+        return case[start : start + width]
+
+    def likeness(self, segments, prototype):
+        """A score for each segment, higher for those more like ``prototype``."""
+        raise NotImplementedError
+
+    def prepare(self, segments):
+        """Called once with all that will be compared, for a judge that works in batches."""
+
+    def strangers(self, cases, width):
+        rng = np.random.default_rng(width)
+        rows = rng.integers(len(cases), size=_N_STRANGERS)
+        return [self.window(cases[row], width, rng) for row in rows]
+
+    def approves(self, pairs, cases):
+        """For each (match, prototype), whether under a tenth of the strangers are closer."""
+        widths = {self.width(prototype) for _, prototype in pairs}
+        strangers = {width: self.strangers(cases, width) for width in widths}
+        self.prepare([segment for group in (*pairs, *strangers.values()) for segment in group])
+        verdicts = []
+        for found, prototype in pairs:
+            own, *others = self.likeness([found, *strangers[self.width(prototype)]], prototype)
+            verdicts.append(np.mean(np.greater(others, own)) < 0.1)
+        return verdicts
+
+
+class SeriesJudge(Judge):
+    """Correlation, which ranks as the z-normalised distance does."""
+
+    def width(self, segment):
+        return segment.shape[1]
+
+    def window(self, case, width, rng):
+        return super().window(case.T, width, rng).T
+
+    def likeness(self, segments, prototype):
+        return [self._correlation(segment, prototype) for segment in segments]
+
+    @staticmethod
+    def _correlation(*pair):
+        shared = [series[:, : min(own.shape[1] for own in pair)] for series in pair]
+        a, b = (series - series.mean(axis=1, keepdims=True) for series in shared)
+        return np.sum(a * b) / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-12)
+
+
+class ProteinJudge(Judge):
+    """The BLOSUM62 score of an alignment without gaps."""
+
+    def __init__(self):
+        from Bio.Align import substitution_matrices
+
+        self.scores = dict(substitution_matrices.load("BLOSUM62"))
+
+    def likeness(self, segments, prototype):
+        aligned = (zip(own.upper(), prototype.upper(), strict=False) for own in segments)
+        return [sum(self.scores.get(pair, -1) for pair in pairs) for pairs in aligned]
+
+
+class DnaJudge(Judge):
+    """The number of equal bases, on the better strand."""
+
+    def likeness(self, segments, prototype):
+        def equal(strand):
+            return sum(map(str.__eq__, strand, prototype.upper()))
+
+        forward = map(str.upper, segments)
+        return [max(equal(own), equal(own[::-1].translate(_OTHER_STRAND))) for own in forward]
+
+
+class TextJudge(Judge):
+    """The cosine under a sentence encoder. It is slow, so its vectors are kept on disk."""
+
+    def width(self, segment):
+        return len(token_spans(segment))
+
+    def window(self, case, width, rng):
+        spans = token_spans(case) or [(0, 0)]
+        first = rng.integers(max(len(spans) - width, 0) + 1)
+        last = min(first + max(width, 1), len(spans)) - 1
+        return case[spans[first][0] : spans[last][1]]
+
+    def prepare(self, segments):
+        self.vectors = cached_vectors(set(segments))
+
+    def likeness(self, segments, prototype):
+        # One product at a time: a matrix product may round equal rows differently.
+        return [self.vectors[segment] @ self.vectors[prototype] for segment in segments]
+
+
+JUDGES = {"series": SeriesJudge, "protein": ProteinJudge, "dna": DnaJudge, "text": TextJudge}
+
+
+def cached_vectors(texts):
+    """Each text's unit vector. ``BENCHMARK_CACHE`` names the folder that keeps them."""
+    folder = Path(os.environ.get("BENCHMARK_CACHE", Path(__file__).with_name("scratch")))
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / f"{Path(TEXT_MODEL).name}.sqlite"
+    with closing(sqlite3.connect(path, timeout=60)) as store:
+        store.execute("CREATE TABLE IF NOT EXISTS vectors (text TEXT PRIMARY KEY, vector BLOB)")
+
+        def stored(text):
+            return store.execute("SELECT vector FROM vectors WHERE text = ?", [text]).fetchone()
+
+        missing = sorted((text for text in texts if not stored(text)), key=lambda t: (len(t), t))
+        for first in range(0, len(missing), _TEXTS_PER_BATCH):
+            batch = missing[first : first + _TEXTS_PER_BATCH]
+            rows = zip(batch, (vector.tobytes() for vector in embed(batch)), strict=True)
+            with store:
+                store.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
+        return {text: np.frombuffer(stored(text)[0], np.float32) for text in texts}
+
+
+@torch.inference_mode()
+def embed(texts):
+    tokenizer, encoder = _text_model()
+    inputs = tokenizer(texts, padding=True, truncation=True, max_length=64, return_tensors="pt")
+    states = encoder(**inputs).last_hidden_state * inputs["attention_mask"].unsqueeze(2)
+    return torch.nn.functional.normalize(states.sum(dim=1)).numpy()
+
+
+@cache
+def _text_model():
+    from transformers import AutoModel, AutoTokenizer
+
+    return AutoTokenizer.from_pretrained(TEXT_MODEL), AutoModel.from_pretrained(TEXT_MODEL)
