@@ -65,6 +65,12 @@ def headline(explanation: Any) -> str:
     return f"Predicted {explanation.prediction} ({proba.max():.1%})"
 
 
+def cautions(explanation: Any) -> list[str]:
+    """What every view says under its headline: doubt, and what a wrapper changed."""
+    doubt = explanation._doubt and f"Unfamiliar input: {explanation._doubt}. Doubt this prediction."
+    return [sentence for sentence in (doubt, explanation._remark) if sentence]
+
+
 def margin_caption(explanation: Any) -> str:
     classes, (first, second) = explanation.classes, explanation.contrast
     if second is None:

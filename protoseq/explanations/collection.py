@@ -1,11 +1,13 @@
 """The sequence that ``explain`` returns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from protoseq.explanations.records import plain
 
 _CASES_TO_SHOW = 3
 
@@ -51,3 +53,17 @@ class Explanations(Sequence[Any]):
     def _repr_html_(self) -> str:
         shown = "".join(record.to_html() for record in self[:_CASES_TO_SHOW])
         return f"<p>{self._heading()}</p>{shown}"
+
+
+@dataclass(frozen=True)
+class Amended:
+    """Reads a case's record with some fields replaced. An entry of None replaces nothing."""
+
+    record_at: Callable[[int], Any]
+    fields: dict[str, Any]  # each with an entry per case
+
+    def __call__(self, row: int) -> Any:
+        record = self.record_at(row)
+        changes = {name: plain(own[row]) for name, own in self.fields.items()}
+        changes = {name: value for name, value in changes.items() if value is not None}
+        return replace(record, **changes) if changes else record

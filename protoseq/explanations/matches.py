@@ -9,6 +9,7 @@ import pandas as pd
 
 from protoseq.display.residues import facing, log_odds
 from protoseq.display.wording import Contrast, describe_matches, margin
+from protoseq.explanations.base import Explanation
 from protoseq.explanations.cases import Case, case_at, written
 from protoseq.explanations.prototypes import Prototypes
 from protoseq.explanations.records import Record, plain, read_only
@@ -58,7 +59,7 @@ class Match(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MatchExplanation(Record):
+class MatchExplanation(Explanation):
     """Why SCNPro gave one case its label. The contributions plus ``intercept`` are the logits.
 
     Attributes
@@ -89,10 +90,10 @@ class MatchExplanation(Record):
 
     @cached_property
     def contrast(self) -> tuple[int, int | None]:
-        """The columns of the likeliest class and of the runner-up, which multi-label lacks."""
+        """The columns of the predicted class and of the runner-up, which multi-label lacks."""
         if isinstance(self.prediction, np.ndarray) or len(self.logits) == 1:
             return int(self.logits.argmax()), None
-        first = int(self.proba.argmax())
+        first = int(self._predicted_column(self.proba))
         others = np.where(np.arange(len(self.logits)) == first, -np.inf, self.logits)
         return first, int(others.argmax())
 
