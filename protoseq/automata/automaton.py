@@ -3,17 +3,19 @@
 import json
 from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
-from itertools import chain, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
 
-from protoseq.automata.reduction import equivalence_classes, reachable, restrict
+from protoseq.automata.reading import as_sequences, warn_if_misread
+from protoseq.automata.reduction import equivalence_classes, number_rows, reachable, restrict
 from protoseq.automata.walking import Strings, final_states
 from protoseq.display.automaton_text import automaton_dot, automaton_text
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
 
 _JSON_FORMAT = 1
+_ROWS_TO_CHECK = 100
 _ARRAYS = ("transitions", "proba", "classes", "state_counts", "edge_counts")
 _FIELDS = (*_ARRAYS, "alphabet", "start", "is_multilabel", "unknown")
 
@@ -87,13 +89,17 @@ class Automaton:
             "edge_counts": np.ones(transitions.shape, int) if edge_counts is None else edge_counts,
         }
         for name, value in arrays.items():
-            vars(self)[name] = array = np.array(value)
-            array.flags.writeable = False
+            vars(self)[name] = np.array(value)
         symbols = tuple(s.item() if isinstance(s, np.generic) else s for s in alphabet)
         vars(self).update(alphabet=symbols, start=start, unknown=unknown)
         vars(self).update(is_multilabel=is_multilabel)
         self._check()
         vars(self)["start"] = int(start)
+        for name in ("state_counts", "edge_counts"):
+            # A narrow or unsigned type would wrap when it is added up or negated.
+            vars(self)[name] = vars(self)[name].astype(np.int64, copy=False)
+        for name in _ARRAYS:
+            vars(self)[name].flags.writeable = False
 
     @property
     def n_states(self) -> int:
@@ -107,26 +113,58 @@ class Automaton:
         labels.flags.writeable = False
         return labels
 
-    def run(self, symbols: Iterable[Hashable]) -> np.ndarray:
-        """The states that one sequence visits: the start, then one per symbol."""
-        states = [self.start]
+    def step(self, state: int, symbol: Hashable) -> int:
+        """The state after reading one symbol in ``state``, as for a live stream."""
+        self._check_state("state", state)
+        if symbol not in self._columns:
+            warn_if_misread([symbol], self._columns)
+        return int(self._table[state, self._columns.get(symbol, self._other)])
+
+    def run(self, symbols: Iterable[Hashable], start: int | None = None) -> np.ndarray:
+        """The states that one sequence visits: the start, then one per symbol.
+
+        Parameters
+        ----------
+        symbols : iterable of str or int
+        start : int, default=None
+            The state to go on from, such as the last of an earlier run. By default, the start.
+        """
+        states, symbols = [self.start if start is None else start], list(symbols)
+        self._check_state("start", states[0])
+        warn_if_misread(symbols, self._columns)
         for symbol in symbols:
             states.append(self._table[states[-1], self._columns.get(symbol, self._other)])
         return np.array(states, dtype=np.int64)
 
     def predict(self, sequences: Iterable[Sequence[Hashable]]) -> np.ndarray:
-        """The label of the state in which each sequence ends. A string is read by character."""
-        if isinstance(sequences, str):
-            raise ValueError("sequences is a single string. Pass a list of sequences.")
-        if isinstance(sequences, np.ndarray) and (width := self._width_to_index_by(sequences)):
+        """The label of the state in which each sequence ends.
+
+        A string is read by character, and a frame holds one sequence in each row.
+        """
+        rows = as_sequences(sequences)
+        if isinstance(rows, np.ndarray) and (width := self._width_to_index_by(rows)):
             # Reordering the table's columns is cheaper than renumbering every token.
             columns = map(self._columns.get, range(width), repeat(self._other))
             table = self._table.take(np.fromiter(columns, np.intp), axis=1)
-            lengths = np.full(len(sequences), sequences.shape[1])
-            strings = Strings.joined(sequences.ravel(), lengths)
+            strings = Strings.joined(rows.ravel(), np.full(len(rows), rows.shape[1]))
         else:
-            table, strings = self._table, self._number(sequences)
+            table, strings = self._table, self._number(rows)
+        # A mistake of form shows in any rows, and reading them all would double the time.
+        checked = np.random.default_rng(0).permutation(len(rows))[:_ROWS_TO_CHECK]
+        warn_if_misread(
+            chain.from_iterable(islice(rows[row], 100) for row in checked), self._columns
+        )
         return self.labels[final_states(table, self.start, strings)]
+
+    def symbol_groups(self) -> list[tuple[Hashable, ...]]:
+        """The sets of symbols that act alike in every state.
+
+        Returns
+        -------
+        list of tuples
+            Every symbol is in one. Groups, and the symbols in each, come most used first.
+        """
+        return [tuple(self.alphabet[c] for c in columns) for columns in self._grouped_columns]
 
     def minimize(self) -> "Automaton":
         """The smallest automaton that gives every sequence the same label.
@@ -164,7 +202,9 @@ class Automaton:
         Parameters
         ----------
         max_symbols : int, default=4
-            An edge names this many of its most frequent symbols, and counts the rest.
+            An edge names this many of its most frequent symbols, and counts the rest. Where a
+            large alphabet falls into few ``symbol_groups``, edges name groups instead, and a key
+            gives twice as many symbols of each.
         max_edges : int, default=None
             Keep only this many of the most used edges.
         """
@@ -272,6 +312,13 @@ class Automaton:
         return self._columns.get(self.unknown, len(self.alphabet))
 
     @cached_property
+    def _grouped_columns(self) -> list[np.ndarray]:
+        uses, groups = self.edge_counts.sum(axis=0), number_rows(self.transitions.T)
+        order = np.lexsort((-uses, groups))
+        members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+        return sorted(members, key=lambda columns: -uses[columns].sum())
+
+    @cached_property
     def _has_words(self) -> bool:
         known = [s for s in self.alphabet if isinstance(s, str) and s != self.unknown]
         return 2 * sum(len(symbol) > 1 for symbol in known) > len(known)
@@ -291,8 +338,7 @@ class Automaton:
         is_small = highest <= min(matrix.size // self.n_states, np.iinfo(matrix.dtype).max)
         return highest + 1 if is_small else 0
 
-    def _number(self, sequences: Iterable[Sequence[Hashable]]) -> Strings:
-        sequences = [s if hasattr(s, "__len__") else list(s) for s in sequences]
+    def _number(self, sequences: Sequence[Sequence[Hashable]]) -> Strings:
         if self._has_words and any(isinstance(sequence, str) for sequence in sequences):
             raise ValueError(
                 "The symbols are words, but a sequence is one string. Pass lists of symbols, "
@@ -301,6 +347,12 @@ class Automaton:
         lengths = np.fromiter(map(len, sequences), np.int64, len(sequences))
         numbers = map(self._columns.get, chain.from_iterable(sequences), repeat(self._other))
         return Strings.joined(np.fromiter(numbers, np.int32, lengths.sum()), lengths)
+
+    def _check_state(self, name: str, state: Any) -> None:
+        if type(state) is bool or not isinstance(state, int | np.integer):
+            raise ValueError(f"{name} must be an integer, not {state!r:.40}.")
+        if not 0 <= state < self.n_states:
+            raise ValueError(f"{name} must be a state number, from 0 to {self.n_states - 1}.")
 
     def _check(self) -> None:
         table, proba = self.transitions, self.proba
@@ -315,10 +367,7 @@ class Automaton:
         check_limit("States times symbols", table.size, MAX_TABLE_CELLS, "Use fewer of either.")
         if not table.size or table.min() < 0 or table.max() >= len(table):
             raise ValueError("transitions must hold state numbers from 0 to n_states - 1.")
-        if type(self.start) is bool or not isinstance(self.start, int | np.integer):
-            raise ValueError("start must be an integer.")
-        if not 0 <= self.start < len(table):
-            raise ValueError("start must be a state number.")
+        self._check_state("start", self.start)
         if self.classes.ndim != 1 or proba.shape != (len(table), len(self.classes)):
             raise ValueError("proba must have shape (n_states, n_classes).")
         if not all(np.isscalar(label) for label in self.classes):

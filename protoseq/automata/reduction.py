@@ -21,6 +21,12 @@ def restrict(transitions: np.ndarray, kept: np.ndarray) -> np.ndarray:
     return numbers[transitions[kept]]
 
 
+def keep_states(transitions: np.ndarray, kept: np.ndarray) -> np.ndarray:
+    """Like ``restrict``, but an edge that would leave the ``kept`` states stays where it is."""
+    staying = np.arange(len(transitions), dtype=transitions.dtype)[:, None]
+    return restrict(np.where(np.isin(transitions, kept), transitions, staying), kept)
+
+
 def equivalence_classes(transitions: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """Number the states so that two share a number if no input tells them apart (Moore, 1956)."""
     blocks = number_rows(outputs.reshape(len(outputs), -1))

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 
-from protoseq.display.automaton_text import Edge, grouped_edges, state_label
+from protoseq.display.automaton_text import Captions, Edge, grouped_edges
 from protoseq.display.canvas import axes_for, plain_text
 from protoseq.display.palette import AGAINST, FAINT, INK, colour
 from protoseq.display.wording import shorten
@@ -25,7 +25,7 @@ def plot_automaton(automaton: Any, ax: Any, path: Any, max_symbols: int, max_edg
     path = [] if path is None else [int(state) for state in path]
     if any(not 0 <= state < automaton.n_states for state in path):
         raise ValueError(f"path must hold state numbers from 0 to {automaton.n_states - 1}.")
-    states = _states_to_show(automaton, path)
+    states, captions = _states_to_show(automaton, path), Captions(automaton, max_symbols)
     is_crowded = len(states) > _FEW_STATES or len(automaton.alphabet) > _FEW_SYMBOLS
     has_key = is_crowded and not path
     ax = axes_for(ax, *((11.5 if has_key else 8, 8) if is_crowded else (5.5, 5.5)))
@@ -43,19 +43,19 @@ def plot_automaton(automaton: Any, ax: Any, path: Any, max_symbols: int, max_edg
     n_others = 0 if path and is_crowded else max(max_edges - len(walked), 0)
     others = sorted([edge for edge in inside if edge[:2] not in steps][:n_others], key=_ends)
     for edge in others:
-        caption = "" if has_key else edge.caption(automaton, max_symbols)
+        caption = "" if has_key else captions.edge(edge)
         _draw_edge(ax, edge, places, radius, caption, FAINT, 0.9)
     for edge in walked:
         caption = "step " + shorten(",".join(map(str, steps[edge[:2]])), 12)
         if not is_crowded:
-            caption = f"{edge.caption(automaton, max_symbols)}\n{caption}"
+            caption = f"{captions.edge(edge)}\n{caption}"
         _draw_edge(ax, edge, places, radius, caption, AGAINST, 2.2)
     for state, place in places.items():
         _draw_state(ax, automaton, state, place, radius, is_last=path[-1:] == [state])
 
     reach = 1.15 + 3 * radius
     if has_key:
-        key = (f"{e.source} \u2192 {e.target}: {e.caption(automaton, max_symbols)}" for e in others)
+        key = (f"{e.source} \u2192 {e.target}: {captions.edge(e)}" for e in others)
         ax.text(reach, 0, "\n".join(key), va="center", linespacing=1.5, **plain_text(size=8))
     if (n_edges := len(walked) + len(others)) < len(edges):
         note = f"{len(states)} of {automaton.n_states} states and {n_edges} of {len(edges)} edges"
@@ -76,7 +76,9 @@ def _draw_state(
     rim: dict[str, Any] = {"edgecolor": AGAINST, "linewidth": 3} if is_last else {"edgecolor": INK}
     ax.add_patch(Circle(tuple(place), radius, facecolor=(fill, 0.25), **rim))
     name = f"{'start' if state == automaton.start else 'state'} {state}"
-    label = "\n".join(shorten(part, 9) for part in state_label(automaton, state).rsplit(" ", 1))
+    label = "\n".join(
+        shorten(part, 9) for part in Captions(automaton, 1).state(state).rsplit(" ", 1)
+    )
     ax.text(*place, f"{name}\n{label}", ha="center", va="center", **plain_text(size=7.5))
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from protoseq.display.automaton_text import short_names
 from protoseq.display.canvas import (
     axes_for,
     blank_axes,
@@ -55,7 +56,7 @@ def plot_confidence(
         )[0]
         for n, c in enumerate(columns)
     ]
-    labels = [visible(shorten(explanation.classes[column], 14)) for column in columns]
+    labels = short_names(explanation.classes[columns], 14)
     legend(panel, handles, labels, loc="upper left", bbox_to_anchor=(1, 1))
     panel.set(ylim=(-0.04, 1.04), ylabel="probability", xlabel=time_label(rate))
     tidy(panel)
@@ -64,7 +65,7 @@ def plot_confidence(
             panel.text(edge, 1.05, state, ha="center", color="#555555", fontsize=6.5)
         panel.text(1.01, 1.01, "state", color="#555555", fontsize=6.5, transform=panel.transAxes)
     if is_short and not is_series:
-        tokens = [visible(shorten(token, 14)) for token in case.values]
+        tokens = short_names(case.values, 14)
         turn = 90 if any(len(token) > 2 for token in tokens) else 0
         panel.set_xticks(np.arange(len(tokens)), tokens, rotation=turn, **plain_text())
         panel.set_xlabel("")

@@ -62,7 +62,7 @@ def _logistic(
     penalty: float,
 ) -> np.ndarray:
     """Some steps of L-BFGS. The last row of the unknowns is the intercept."""
-    unknowns = torch.zeros(features.shape[1] + 1, n_classes)
+    unknowns = torch.zeros(features.shape[1] + 1, n_classes, dtype=torch.float32)
     labels = torch.from_numpy(targets), torch.from_numpy(weights).float()
     optimizer = torch.optim.LBFGS(
         [unknowns], max_iter=_ITERATIONS, history_size=6, line_search_fn="strong_wolfe"

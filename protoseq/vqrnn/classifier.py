@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import logit
+from sklearn.utils.metaestimators import available_if
 
 from protoseq.estimator.classifier import SequenceClassifier
 from protoseq.vqrnn.base import AutomatonEstimator
@@ -147,6 +149,21 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         """
         states = self._final_states(self._strings(self._read(X)))
         return self.prototypes_.weights[states]
+
+    # scikit-learn's scorers take the probabilities of two labels for those of two classes.
+    @available_if(lambda self: self.is_fitted and self._fitted["is_multilabel"])
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Each label's log odds. Only a multi-label model has this method.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        ndarray of shape (n_cases, n_labels)
+        """
+        return logit(self.predict_proba(X))
 
     def transform(self, X: Any) -> np.ndarray:
         """The share of its steps that each case spends in each state.

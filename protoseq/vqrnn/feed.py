@@ -27,9 +27,7 @@ class StringFeed(Feed):
 
     def inputs(self, rows: np.ndarray, training: bool = False) -> Steps:
         rng = self.network.rng
-        version = (
-            rng.integers(len(self.versions)) if training and self.network.training and rng else 0
-        )
+        version = rng.integers(len(self.versions)) if training and rng else 0
         return read_steps(self.versions[version], rows, self.network.embedding)
 
     def target_rows(self, rows: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from protoseq.automata.reduction import keep_states
 from protoseq.automata.walking import Strings, states_before, step_states
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
 from protoseq.estimator.parameters import resolve
@@ -16,10 +17,12 @@ from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.config import Config, Parameters, Profile
+from protoseq.vqrnn.induction.compiling import HardNetwork
 from protoseq.vqrnn.model import Model
-from protoseq.vqrnn.patches import Patcher, count_patches, fit_patcher
+from protoseq.vqrnn.patches import Patcher, count_patches, fit_patcher, observed_patches
 from protoseq.vqrnn.readouts import Readout
 from protoseq.vqrnn.solvers import choose_solver
+from protoseq.vqrnn.solvers.base import Candidate
 from protoseq.vqrnn.task import Task
 
 _PATCHES_PER_CASE = 4
@@ -38,12 +41,16 @@ def fit_model(
     config = solver.configure(parameters, profile)
     task, patches = _make_task(config, cases, readout, trainer)
     best = solver(config, task, trainer).solve()
+    # A prefix that ends in an empty patch would lose it as padding, and replay to another state.
+    can_end = np.ones(len(task.strings.symbols), dtype=bool)
+    if isinstance(cases, SeriesCases):
+        can_end = observed_patches(cases, task.rows, config.patch_size or 1)
+    hard, table, visited = _keep_states_with_a_prefix(best, task.strings, can_end)
 
-    table, strings = best.table, task.strings
+    strings = task.strings
     if table is not None and not profile.is_series and UNKNOWN not in strings.symbols:
         table[:, UNKNOWN] = np.arange(len(table))
-    visited = best.hard.walk(strings) if table is None else step_states(table, 0, strings)
-    proba = best.hard.proba()[best.origins]
+    proba = hard.proba()
     if config.merge_states and table is not None:
         proba = task.label_shares(table)
     _warn_if_nothing_was_learned(task, proba, readout.deciding_states(strings, visited), config)
@@ -52,10 +59,10 @@ def fit_model(
         patcher=task.patcher,
         patches=patches,
         network=best.net.module_.to_state(),
-        codes=best.hard.codes[best.origins],
+        codes=hard.codes,
         transitions=table,
         proba=proba,
-        prototypes=_shortest_prefixes(cases, task.rows, strings, visited, config.patch_size or 1),
+        prototypes=_shortest_prefixes(cases, task, np.where(can_end, visited, 0), config),
         **_usage(table, strings, visited, len(proba)),
     )
     return model, config, best.net
@@ -91,6 +98,20 @@ def _make_task(
     return Task(versions, n_inputs, targets, readout, rows, state), patches
 
 
+def _keep_states_with_a_prefix(
+    best: Candidate, strings: Strings, can_end: np.ndarray
+) -> tuple[HardNetwork, np.ndarray | None, np.ndarray]:
+    """The network and table over the states that a prefix ends in, and each step's state."""
+    table, codes = best.table, best.hard.codes[best.origins]
+    while True:
+        hard = HardNetwork(best.hard.network, codes)
+        visited = hard.walk(strings) if table is None else step_states(table, 0, strings)
+        kept = np.union1d(0, visited[can_end])
+        if len(kept) == len(codes):
+            return hard, table, visited
+        table, codes = None if table is None else keep_states(table, kept), codes[kept]
+
+
 def _usage(table: np.ndarray | None, strings: Strings, visited: np.ndarray, n_states: int) -> State:
     state_counts = np.bincount(visited, minlength=n_states)
     state_counts[0] += len(strings.lengths)
@@ -103,8 +124,9 @@ def _usage(table: np.ndarray | None, strings: Strings, visited: np.ndarray, n_st
 
 
 def _shortest_prefixes(
-    cases: Cases, rows: np.ndarray, strings: Strings, visited: np.ndarray, patch_size: int
+    cases: Cases, task: Task, visited: np.ndarray, config: Config
 ) -> list[State]:
+    rows, strings, patch_size = task.rows, task.strings, config.patch_size or 1
     prefixes = {0: excerpt(cases, rows[0], 0, 0)}
     for step, (running, places) in enumerate(strings.rounds()):
         for state, first in zip(*np.unique(visited[places], return_index=True), strict=True):

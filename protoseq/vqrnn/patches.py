@@ -27,6 +27,8 @@ class Patcher(WindowSummary):
 
     projection: torch.Tensor
     centroids: torch.Tensor  # one per symbol; empty if patches stay unquantised
+    # Absent from a format 1 model, which reads around its gaps.
+    fills_gaps = False
 
     def read(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
         """One symbol per patch of ``rows``, or one vector if there are no symbols.
@@ -38,7 +40,10 @@ class Patcher(WindowSummary):
         shape = (lengths.sum(),) if quantise else (lengths.sum(), self.projection.shape[1])
         strings = Strings.joined(np.empty(shape, np.int32 if quantise else np.float64), lengths)
         for chunk, values in _whole_patches(cases, rows, self.width, shift):
-            vectors = self.summarise(values.to(self.projection)) @ self.projection
+            values = values.to(self.projection)
+            if self.fills_gaps:
+                values = _fill_gaps(values.unflatten(2, (-1, self.width))).flatten(2)
+            vectors = self.summarise(values) @ self.projection
             is_patch = np.arange(vectors.shape[1]) < lengths[chunk, None]
             vectors = vectors[torch.from_numpy(is_patch)]
             found = nearest(vectors, self.centroids) if quantise else vectors
@@ -48,6 +53,17 @@ class Patcher(WindowSummary):
 
 def count_patches(lengths: np.ndarray, patch_size: int) -> np.ndarray:
     return -(-lengths // patch_size)
+
+
+def observed_patches(cases: SeriesCases, rows: np.ndarray, patch_size: int) -> np.ndarray:
+    """Whether each patch of ``rows``, end to end, holds any value."""
+    lengths = count_patches(cases.lengths[rows], patch_size)
+    patches = Strings.joined(np.empty(lengths.sum(), dtype=bool), lengths)
+    for chunk, values in _whole_patches(cases, rows, patch_size, 0):
+        is_empty = to_numpy(values.unflatten(2, (-1, patch_size)).isnan().all(dim=(1, 3)))
+        is_patch = np.arange(is_empty.shape[1]) < lengths[chunk, None]
+        patches.symbols[patches.places(chunk)] = ~is_empty[is_patch]
+    return patches.symbols
 
 
 def fit_patcher(
@@ -74,7 +90,7 @@ def fit_patcher(
     missing = patch_size - examples.shape[2]
     examples = np.pad(examples, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
     state, features = fit_summary(
-        torch.from_numpy(examples), patch_size, _MAX_TAPS, _N_KERNELS, rng
+        _fill_gaps(torch.from_numpy(examples)), patch_size, _MAX_TAPS, _N_KERNELS, rng
     )
 
     places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
@@ -89,8 +105,20 @@ def fit_patcher(
     if n_symbols and len(observed):
         medoids = observed[nearest(cluster(vectors[observed], n_symbols, rng), vectors[observed])]
         medoids = np.unique(medoids)
-    state |= {"projection": projection, "centroids": to_numpy(vectors[medoids])}
+    state |= {"projection": projection, "centroids": to_numpy(vectors[medoids]), "fills_gaps": True}
     return state, np.column_stack([patch_cases, starts, stops])[medoids]
+
+
+def _fill_gaps(patches: torch.Tensor) -> torch.Tensor:
+    """Join the values on both sides of a gap by a line. A gap at a patch's edge stays."""
+    is_gap, width = patches.isnan(), patches.shape[-1]
+    if not is_gap.any():
+        return patches
+    steps = torch.arange(width, device=patches.device)
+    before = torch.where(is_gap, 0, steps).cummax(dim=-1).values
+    after = torch.where(is_gap, width - 1, steps).flip(-1).cummin(dim=-1).values.flip(-1)
+    share = (steps - before).to(patches.dtype) / (after - before).clamp(min=1)
+    return torch.lerp(patches.gather(-1, before), patches.gather(-1, after), share)
 
 
 def _whole_patches(

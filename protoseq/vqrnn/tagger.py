@@ -188,7 +188,14 @@ class VQRNNTagger(AutomatonEstimator):
     ) -> tuple[Reader, Cases, Targets]:
         reader, cases = self._fit_reader(X, None)
         self._check_padding(X)
-        return reader, cases, read_step_targets(y, cases.lengths, sample_weight, self.class_weight)
+        targets = read_step_targets(y, cases.lengths, sample_weight, self.class_weight)
+        kept, _ = self._training_rows(cases, targets)
+        if len(kept) < np.count_nonzero(cases.lengths):
+            # A case of weight zero must leave no trace in the vocabulary or the scaling.
+            weighted = replace(X, cases=[X.cases[row] for row in kept], ids=None)
+            reader, _ = self._fit_reader(weighted, None)
+            cases = reader.read(X)
+        return reader, cases, targets
 
     def _parameters(self) -> Parameters:
         return replace(super()._parameters(), patch_size=1)

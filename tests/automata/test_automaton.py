@@ -3,10 +3,11 @@ import pickle
 import re
 import shutil
 import subprocess
-from itertools import product
+from itertools import accumulate, product
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from aalpy.automata import MooreMachine
 from aalpy.utils import bisimilar
@@ -55,6 +56,7 @@ def test_language_equivalence_agrees_with_aalpy():
     assert set(verdicts) == {True, False}
 
 
+@pytest.mark.filterwarnings("ignore:.*unknown to the automaton")
 def test_predict_agrees_with_run_on_every_container():
     automaton = random_automaton(3, 9)
     words = ["".join(word) for n in range(6) for word in product("abz", repeat=n)]
@@ -156,3 +158,78 @@ def test_generated_tomita_labels_follow_the_definitions(language):
     X, y = make_tomita(language, 200, label_noise=0.1, random_state=0)
     assert (y != list(map(TOMITA[language], X))).sum() == 20
     assert 0.4 < y.mean() < 0.65
+
+
+def test_a_stream_read_in_pieces_ends_where_the_whole_does():
+    automaton, word = random_automaton(3, 9), "abbazabba"
+    whole = automaton.run(word).tolist()
+    assert list(accumulate(word, automaton.step, initial=automaton.start)) == whole
+    assert automaton.run(iter(word[4:]), start=whole[4]).tolist() == whole[4:]
+    for state in (-1, 9, 1.0, None):
+        with pytest.raises(ValueError, match="state must be"):
+            automaton.step(state, "a")
+    with pytest.raises(ValueError, match="start must be"):
+        automaton.run("a", start=-1)
+
+
+SEEN_27 = Automaton(["5", "27", "go"], [[0, 1, 0], [1, 1, 1]], np.eye(2))
+
+
+@pytest.mark.parametrize(
+    ("sequence", "cause"),
+    [
+        ([5, 27], "another type"),
+        (["5", 27.0], "another type"),
+        (["5 27"], "not split"),
+        (["GO"], "spelled"),
+        (["x", "y", "z"], "100% of the symbols"),
+    ],
+)
+def test_input_of_which_nothing_is_known_is_warned_of(sequence, cause):
+    with pytest.warns(UserWarning, match=cause):
+        SEEN_27.predict([sequence])
+    with pytest.warns(UserWarning, match=cause):
+        SEEN_27.run(sequence)
+
+
+@pytest.mark.filterwarnings("error")
+def test_padding_and_a_new_symbol_are_no_mistake():
+    numbered = Automaton([5, 27], [[0, 1], [1, 1]], np.eye(2))
+    assert numbered.predict(np.pad([[27], [5]], ((0, 0), (0, 50)))).tolist() == [1, 0]
+    assert SEEN_27.step(1, "panic") == 1
+    with pytest.warns(UserWarning, match="another type"):
+        numbered.step(0, "27")
+
+
+def test_a_frame_holds_a_sequence_in_each_row():
+    rows = [["5", "27"], ["5"], ["go", "5"]]
+    wide = pd.DataFrame([["5", "27"], ["5", None], ["go", "5"]])
+    for frame in (wide, pd.DataFrame({"trace": rows})):
+        assert SEEN_27.predict(frame).tolist() == [1, 0, 0]
+    with pytest.raises(ValueError, match="long table"):
+        SEEN_27.predict(wide.stack())
+    with pytest.raises(ValueError, match="single value"):
+        SEEN_27.predict([5, 27])
+
+
+def test_narrow_unsigned_counts_neither_wrap_nor_overflow():
+    counts = np.array([[0, 200], [0, 200]], dtype=np.uint8)
+    automaton = Automaton(["never", "often"], [[1, 1], [0, 0]], [[1.0]] * 2, edge_counts=counts)
+    assert "often +1 -> 1" in automaton.to_text(max_symbols=1)
+    assert automaton.minimize().edge_counts.tolist() == [[0, 400]]
+
+
+def test_long_symbols_and_labels_stay_distinct():
+    names = [f"{'session.' * 5}{verb}{'.channel' * 5}" for verb in ("opened", "closed")]
+    automaton = Automaton(names, [[1, 0], [1, 0]], np.eye(2), names)
+    for text in (automaton.to_dot(), automaton.to_text()):
+        assert text.count("opened") == text.count("closed") == 3
+
+
+def test_edges_name_groups_and_a_key_gives_their_commonest_symbols():
+    words, is_odd = [f"w{n}" for n in range(100)], np.arange(100) % 2
+    automaton = Automaton(words, [is_odd, 1 - is_odd], np.eye(2), edge_counts=[range(100)] * 2)
+    assert automaton.symbol_groups() == [tuple(words[::-2]), tuple(words[-2::-2])]
+    for text in (automaton.to_text(max_symbols=1), automaton.to_dot(max_symbols=1)):
+        assert "[w99] = w99, w97 +48" in text
+        assert text.count("[w98]") == 3

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import get_scorer, roc_auc_score
 
 from protoseq import VQRNNClassifier, VQRNNTagger
 from protoseq.automata.walking import Strings
@@ -194,3 +195,27 @@ def test_the_tagger_labels_each_step_of_a_series_and_of_an_empty_text():
     assert [len(labels) for labels in model.predict(["", "a new b"])] == [0, 3]
     with pytest.raises(ValueError, match="Case 1 has 2 steps but 1 labels"):
         tagger().fit(["a b", "b a"], [[0, 1], [1]])
+
+
+def test_the_tagger_forgets_cases_of_weight_zero():
+    X, y = [["a", "b"], ["b", "a"], ["secret", "a"]], [[1, 0], [0, 1], [0, 1]]
+    assert tagger().fit(X, y, [1, 1, 0]).automaton_ == tagger().fit(X[:2], y[:2]).automaton_
+
+
+def test_two_label_columns_are_scored_as_two_labels():
+    X, y = data("multilabel")
+    clf = make("vqrnn", "multilabel").fit(X, y[:, :2])
+    expected = roc_auc_score(y[:, :2], clf.predict_proba(X))
+    assert get_scorer("roc_auc")(clf, X, y[:, :2]) == pytest.approx(expected)
+    assert not hasattr(fitted("vqrnn", "series"), "decision_function")
+
+
+@pytest.mark.parametrize("kind", ["ragged", "text", "protein"])
+def test_torchs_default_dtype_changes_nothing(kind):
+    X, y = data(kind)
+    expected = fitted("vqrnn", kind).predict_proba(X)
+    torch.set_default_dtype(torch.float64)
+    try:
+        assert_allclose(make("vqrnn", kind).fit(X, y).predict_proba(X), expected, atol=1e-5)
+    finally:
+        torch.set_default_dtype(torch.float32)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from protoseq.automata.reduction import reachable, restrict
+from protoseq.automata.reduction import keep_states, reachable, restrict
 from protoseq.automata.walking import states_before
 from protoseq.vqrnn.induction.sample import (
     PRIOR,
@@ -73,8 +73,7 @@ def merge_states(table: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndar
         table, kept = _descend(table, sample)
         origins = origins[kept]
     kept = np.union1d(0, sample.visited(table))
-    table = np.where(np.isin(table, kept), table, np.arange(len(table))[:, None])
-    return restrict(table, kept).astype(np.int32), origins[kept]
+    return keep_states(table, kept).astype(np.int32), origins[kept]
 
 
 def _descend(table: np.ndarray, sample: Sample) -> tuple[np.ndarray, np.ndarray]:

@@ -106,7 +106,7 @@ class Annealed(RecurrentNetwork):
         logits = (logits + self.shared) / self.temperature
         # The clamp keeps products of probabilities away from denormal numbers, which are slow.
         moves = (logits - logits.detach().amax(dim=2, keepdim=True)).clamp(min=-25).softmax(dim=2)
-        stay = torch.eye(len(self.shared), device=moves.device)[None]
+        stay = torch.eye(len(self.shared)).to(moves)[None]
         padded = torch.full_like(is_step, len(moves), dtype=torch.int64).masked_scatter(
             is_step, numbers
         )
