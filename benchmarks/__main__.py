@@ -46,8 +46,10 @@ def summary(table, pooled):
     """Means over seeds. A pooled suite then averages scores over data sets and adds up times."""
     means = table.drop(columns="seed").groupby(["dataset", "model"]).mean()
     if pooled:
-        how = {column: "sum" if column.endswith("_s") else "mean" for column in means}
-        means = means.groupby("model").agg(how).assign(runs=table.groupby("model").size())
+        by_model = means.groupby("model")
+        means = by_model.mean().assign(runs=table.groupby("model").size())
+        means.update(by_model.sum(min_count=1).filter(regex="_s$"))
+        means.update(by_model.max().filter(["most_per_class"]))
     return means.to_string(float_format="{:.4g}".format, na_rep="")
 
 
@@ -60,14 +62,19 @@ def main(arguments=None):
     parser.add_argument("--datasets", nargs="+", help="only these data sets")
     parser.add_argument("--models", nargs="+", help="only these models")
     parser.add_argument("--redo", action="store_true", help="repeat jobs that have a result")
+    parser.add_argument("--pool", action="store_true", help="also pool all the named suites")
     options = parser.parse_args(arguments)
     options.out.mkdir(parents=True, exist_ok=True)
+    tables = []
     for name in options.suites:
         suite = all_suites(options.data)[name]
         table = run_suite(name, suite, options)
+        tables.append(table)
         print(name, summary(table, suite.pooled) if len(table) else "no jobs", sep="\n")
         if suite.draw and table["model"].nunique() > 2:
             suite.draw(table, options.out / f"{name}.png")
+    if options.pool:
+        print("pooled", summary(pd.concat(tables), pooled=True), sep="\n")
 
 
 if __name__ == "__main__":

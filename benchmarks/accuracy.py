@@ -1,35 +1,53 @@
-"""Fit one model on one data set, and score it on the test split."""
+"""Fit one model on one data set, and take every measure of that fit on the test split."""
 
 import pickle
-import time
 
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score, recall_score
 
-from benchmarks.data import load
+from benchmarks.data import CHIP, kind_of, load, load_jaspar, load_spans
+from benchmarks.linear import LinearPeer
 from benchmarks.models import make_model
-from benchmarks.peers import AEON_MODELS, ask_aeon
+from benchmarks.negation import NEGATION_SETS, negation_scores
+from benchmarks.peers import AEON_MODELS, PUBLISHED, ask_aeon, published_accuracy
+from benchmarks.profiles import motif_correlation, weightiest
+from benchmarks.readability import agreement, readability, sample_rows
+from benchmarks.timing import timed, warm_up
+from protoseq import SCNProClassifier
+
+_CONFIDENCE_BINS = 10
 
 
 def measure_accuracy(dataset, model, seed, folder):
+    if model in PUBLISHED:
+        return {"accuracy": published_accuracy(dataset, model, folder)}
     split = load(dataset, folder)
-    result = fit_and_predict(model, split, seed)
-    return scores(split.y_test, np.asarray(result.pop("predictions"))) | result
-
-
-def fit_and_predict(model, split, seed):
+    if model == "rdst-fit":
+        return ask_aeon("rdst", split, seed, predict=False)
     if model in AEON_MODELS:
-        return ask_aeon(model, split, seed)
-    estimator = make_model(model, split, seed)
-    start = time.perf_counter()
-    estimator.fit(split.X_train, split.y_train)
-    fitted = time.perf_counter()
-    result = {"predictions": estimator.predict(split.X_test), "fit_s": fitted - start}
-    result["predict_s"] = time.perf_counter() - fitted
+        reply = ask_aeon(model, split, seed)
+        return scores(split.y_test, np.asarray(reply.pop("predictions"))) | reply
+    estimator = make_model(model, split, seed, dataset)
+    warm_up(estimator, split)
+    _, fit_s = timed(estimator.fit, split.X_train, split.y_train)
+    predictions, predict_s = timed(estimator.predict, split.X_test)
+    result = scores(split.y_test, predictions) | {"fit_s": fit_s, "predict_s": predict_s}
     result["size_mb"] = len(pickle.dumps(estimator)) / 1e6
+    if hasattr(estimator, "predict_proba"):
+        proba = estimator.predict_proba(split.X_test)
+        result["calibration"] = calibration_error(proba, predictions == split.y_test)
     if hasattr(estimator, "prototypes_"):
         result["prototypes"] = len(estimator.prototypes_)
-    return result
+    if dataset in NEGATION_SETS:
+        result |= negation_scores(estimator, positive=NEGATION_SETS[dataset])
+    return result | _explanation_scores(estimator, dataset, split.X_test, folder)
+
+
+def measure_steadiness(dataset, model, seed, folder):
+    """Whether the next seed's fit finds its evidence in the same places."""
+    split = load(dataset, folder)
+    first, second = (make_model(model, split, n, dataset).fit(*split[:2]) for n in (seed, seed + 1))
+    return {"steady": readability(first, split.X_test, kind_of(dataset), other=second)["steady"]}
 
 
 def scores(y_true, y_predicted):
@@ -40,3 +58,27 @@ def scores(y_true, y_predicted):
         "balanced": recall_score(y_true, y_predicted, **macro),
         "macro_f1": f1_score(y_true, y_predicted, **macro),
     }
+
+
+def calibration_error(proba, is_right):
+    """The expected gap between confidence and accuracy, over ten bins of equal width.
+
+    With multi-label ``y``, each label of each case counts as one decision.
+    """
+    confidence = proba.max(axis=1) if is_right.ndim == 1 else np.maximum(proba, 1 - proba).ravel()
+    bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
+    return np.abs(np.bincount(bins, weights=confidence - is_right.ravel())).sum() / len(confidence)
+
+
+def _explanation_scores(estimator, dataset, X, folder):
+    spans, result = load_spans(dataset, folder), {}
+    if isinstance(estimator, LinearPeer) and spans:
+        rows = sample_rows(len(X))
+        found = estimator.top_spans([X[row] for row in rows])
+        result["agrees"] = agreement(found, [spans[row] for row in rows])
+    if isinstance(estimator, SCNProClassifier):
+        result = readability(estimator, X, kind_of(dataset), spans)
+        # Only the encoder for residues has profiles.
+        if dataset in CHIP and (profile := weightiest(estimator, "1").profile) is not None:
+            result["jaspar"] = motif_correlation(profile, load_jaspar(dataset, folder))
+    return result

@@ -13,15 +13,15 @@ import numpy as np
 from aeon.classification.convolution_based import MiniRocketClassifier
 from aeon.classification.shapelet_based import RDSTClassifier
 from sklearn.linear_model import RidgeClassifier
+from threadpoolctl import threadpool_limits
 
 MODELS = {"minirocket": MiniRocketClassifier, "rdst": RDSTClassifier}
 
 
-def warm_up(name):
-    """Compile numba's kernels outside the timed part."""
-    X = np.random.default_rng(0).normal(size=(12, 1, 40))
-    for cases in (X, np.repeat(X, 2, axis=1)):
-        MODELS[name](random_state=0).fit(cases, np.arange(12) % 2).predict(cases)
+def warm_up(name, X):
+    """Compile numba's kernels outside the timed part, on cases laid out as the real ones are."""
+    few = X[:6, :, :100].copy()
+    MODELS[name](random_state=0).fit(few, np.arange(len(few)) % 2).predict(few)
 
 
 def best_shapelet_spans(model, X):
@@ -46,28 +46,29 @@ def best_shapelet_spans(model, X):
 
 def answer(request):
     with np.load(request["arrays"]) as arrays:
-        X_train, y_train, X_test = arrays["X_train"], arrays["y_train"], arrays["X_test"]
+        # numba compiles again for each memory order, so the warm-up must have the same.
+        X_train, X_test = (np.ascontiguousarray(arrays[name]) for name in ("X_train", "X_test"))
+        y_train = arrays["y_train"]
+    warm_up(request["model"], X_train)
     # Choosing the ridge penalty by leave-one-out is several times slower on large data.
     ridge = RidgeClassifier(alpha=100) if len(y_train) > 10_000 else None
     model = MODELS[request["model"]](random_state=request["seed"], n_jobs=1, estimator=ridge)
-    start = time.perf_counter()
+    start = time.process_time()
     model.fit(X_train, y_train)
-    fitted = time.perf_counter()
+    fitted = time.process_time()
+    if not request["predict"]:
+        return {"fit_s": fitted - start}
     predictions = model.predict(X_test)
-    reply = {"fit_s": fitted - start, "predict_s": time.perf_counter() - fitted}
+    reply = {"fit_s": fitted - start, "predict_s": time.process_time() - fitted}
     if request["spans"]:
-        start = time.perf_counter()
+        start = time.process_time()
         reply["spans"] = best_shapelet_spans(model, X_test)
-        reply["explain_s"] = time.perf_counter() - start
+        reply["explain_s"] = time.process_time() - start
     size = len(pickle.dumps(model)) / 1e6
     return reply | {"predictions": predictions.tolist(), "size_mb": size}
 
 
 if __name__ == "__main__":
-    warmed = set()
+    threadpool_limits(1)
     for line in sys.stdin:
-        request = json.loads(line)
-        if request["model"] not in warmed:
-            warm_up(request["model"])
-            warmed.add(request["model"])
-        print(json.dumps(answer(request)), flush=True)
+        print(json.dumps(answer(json.loads(line))), flush=True)

@@ -23,6 +23,10 @@ def token_spans(text):
     return [token.span() for token in _TOKEN.finditer(text)]
 
 
+def other_strand(bases):
+    return bases[::-1].translate(_OTHER_STRAND)
+
+
 class Judge:
     """Ranks a match among strangers: random windows of its prototype's width."""
 
@@ -97,7 +101,7 @@ class DnaJudge(Judge):
             return sum(map(str.__eq__, strand, prototype.upper()))
 
         forward = map(str.upper, segments)
-        return [max(equal(own), equal(own[::-1].translate(_OTHER_STRAND))) for own in forward]
+        return [max(equal(own), equal(other_strand(own))) for own in forward]
 
 
 class TextJudge(Judge):

@@ -1,9 +1,20 @@
 """Every model that a suite can name."""
 
+from benchmarks.data import LOGS
+from benchmarks.linear import LinearPeer, terms_for
 from benchmarks.networks import Cnn, Gru, NetworkPeer
-from benchmarks.peers import Rpni, linear_peer
+from benchmarks.peers import Rpni
 from protoseq import SCNProClassifier, VQRNNClassifier
 
+SPARSITY = {f"scnpro-sparsity-{value}": {"sparsity": value} for value in (0, 0.3, 3)}
+SCNPRO = SPARSITY | {
+    "scnpro": {},
+    "scnpro-untrained": {"learning_rate": 1e-12},
+    "scnpro-pretrained": {"embeddings": "sentence-transformers/all-MiniLM-L6-v2"},
+    "scnpro-phrases": {"encoder": "phrases"},
+    "scnpro-residues": {"encoder": "residues"},
+    "scnpro-aligned": {"encoder": "convolution", "filter_sizes": (1.0,), "n_prototypes": 5},
+}
 VQRNN = {
     "vqrnn": {},
     "vqrnn-32": {"n_prototypes": 32},
@@ -31,13 +42,12 @@ def task_of(split):
     return "text" if any(" " in text for text in split.X_train[:100]) else "protein"
 
 
-def make_model(name, split, seed):
+def make_model(name, split, seed, dataset=""):
+    """``dataset`` chooses the linear peer's terms, and class weights for rare faults in logs."""
     task, is_small = task_of(split), len(split.y_train) < 2_000
-    if name == "scnpro":
-        return SCNProClassifier(random_state=seed)
-    if name == "scnpro-aligned":
-        shape = {"encoder": "convolution", "filter_sizes": (1.0,), "n_prototypes": 5}
-        return SCNProClassifier(random_state=seed, **shape)
+    if name in SCNPRO:
+        weights = "balanced" if dataset in LOGS else None
+        return SCNProClassifier(random_state=seed, class_weight=weights, **SCNPRO[name])
     if name in VQRNN:
         return VQRNNClassifier(random_state=seed, **VQRNN[name])
     if name in PAPER:
@@ -54,4 +64,6 @@ def make_model(name, split, seed):
     if name == "gru":
         n_steps = 400 if len(split.y_train) < 20_000 else 5_000
         return NetworkPeer(Gru, n_patches=8, n_steps=n_steps, seed=seed)
-    return {"linear": lambda: linear_peer(split, seed), "rpni": Rpni}[name]()
+    if name in ("linear", "linear-aligned"):
+        return LinearPeer(terms_for(dataset) if name == "linear" else "placed", seed)
+    return {"rpni": Rpni}[name]()

@@ -7,6 +7,7 @@ import numpy as np
 from benchmarks.data import Split
 from benchmarks.networks import Cnn, NetworkPeer
 from benchmarks.peers import ask_aeon
+from benchmarks.readability import Reading
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series, make_planted_tokens
 
@@ -28,6 +29,12 @@ def hit_rate(found, planted):
     overlap = np.minimum(found[:, 1], planted[:, 1]) - np.maximum(found[:, 0], planted[:, 0])
     length, motif = np.diff(found)[:, 0], np.diff(planted)[:, 0]
     return np.mean((overlap >= np.minimum(length, motif) / 2) & (length <= 3 * motif))
+
+
+def top_cited_spans(model, X):
+    """In steps or tokens. A case that cites nothing gets a span outside it, which is a miss."""
+    cited = (Reading(*both).cited for both in zip(X, model.explain(X), strict=True))
+    return [(own[0].start, own[0].stop) if own else (-2, -1) for own in cited]
 
 
 def occlusion_spans(network, X, width):
@@ -57,13 +64,11 @@ def measure_motifs(dataset, model, seed, folder):
         if model == "occlusion":
             estimator = NetworkPeer(Cnn, (width // 2, width), n_steps=300, seed=seed)
         predictions = estimator.fit(split.X_train, split.y_train).predict(split.X_test)
-        start = time.perf_counter()
+        start = time.process_time()
         if model == "occlusion":
             found = occlusion_spans(estimator, split.X_test, width)
         else:
-            found = [
-                (e.matches[0].start, e.matches[0].stop) for e in estimator.explain(split.X_test)
-            ]
-        seconds = time.perf_counter() - start
+            found = top_cited_spans(estimator, split.X_test)
+        seconds = time.process_time() - start
     accuracy = np.mean(predictions == split.y_test)
     return {"accuracy": accuracy, "hits": hit_rate(found, planted), "explain_s": seconds}

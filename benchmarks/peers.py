@@ -1,4 +1,4 @@
-"""The linear peer, RPNI, and the client for aeon's MiniRocket and RDST."""
+"""RPNI, published accuracies, and the client for aeon's MiniRocket and RDST."""
 
 import json
 import os
@@ -10,28 +10,20 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.svm import LinearSVC
 
 from protoseq import Automaton
 
 AEON_MODELS = ("minirocket", "rdst")
+PUBLISHED = {"rdst-published": "RDST", "hc2-published": "HC2"}
 
 
-def linear_peer(split, seed):
-    """TF-IDF of words and word pairs, or of residue triples, with a linear SVM."""
-    if any(" " in text for text in split.X_train[:100]):
-        words = r"\w+(?:'\w+)*|[^\w\s]"
-        features = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, token_pattern=words)
-    else:
-        features = TfidfVectorizer(analyzer="char", ngram_range=(3, 3), sublinear_tf=True)
-    svm = LinearSVC(random_state=seed)
-    return make_pipeline(features, OneVsRestClassifier(svm) if split.y_train.ndim == 2 else svm)
+def published_accuracy(dataset, model, folder):
+    """The figure that the literature gives for the same split. Nothing is run."""
+    index = pd.read_csv(folder / "ucr/index.csv", index_col="dataset")
+    return index.loc[dataset, PUBLISHED[model]]
 
 
-def ask_aeon(model, split, seed, spans=False):
+def ask_aeon(model, split, seed, spans=False, predict=True):
     """Fit and predict in the environment that ``AEON_PYTHON`` names."""
     server = _aeon_server()
     with tempfile.TemporaryDirectory() as folder:
@@ -41,7 +33,8 @@ def ask_aeon(model, split, seed, spans=False):
             for X in (split.X_train, split.X_test)
         )
         np.savez(path, X_train=X_train, y_train=split.y_train, X_test=X_test)
-        request = {"model": model, "arrays": str(path), "seed": seed, "spans": spans}
+        request = {"model": model, "arrays": str(path), "seed": seed}
+        request |= {"spans": spans, "predict": predict}
         print(json.dumps(request), file=server.stdin, flush=True)
         reply = server.stdout.readline()
     if not reply:

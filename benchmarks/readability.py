@@ -43,8 +43,7 @@ class Reading:
         matches = self.explanation.matches
         prototypes = [self.explanation.prototypes[match.prototype] for match in matches]
         similarities = np.array([match.similarity for match in matches])
-        # The records of 0.1.0, which is measured for comparison, have no floor.
-        floors = np.array([getattr(prototype, "floor", 0) for prototype in prototypes])
+        floors = np.array([prototype.floor for prototype in prototypes])
         first, second = np.array([prototype.weights for prototype in prototypes]).T[contrast]
         amounts = (similarities - floors) * (first - second)
         return np.where(np.abs(amounts) < _NO_EVIDENCE, 0, amounts)

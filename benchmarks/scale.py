@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.data import Split, load
 from benchmarks.models import make_model
+from benchmarks.timing import warm_up
 from protoseq.datasets import make_planted_series
 
 _BASE = {"n_cases": 2_000, "length": 100, "n_classes": 3}
@@ -60,7 +61,7 @@ def measure_here(dataset, model, seed, folder):
     with tempfile.TemporaryDirectory() as scratch:
         X, y = DATA[dataset](folder, Path(scratch))
         split = Split(X, y, X, y)
-        make_model(model, split, seed).set_params(max_epochs=1).fit(X[:20], y[:20])
+        warm_up(make_model(model, split, seed), split)
         readings, is_done = [own_megabytes()], threading.Event()
 
         def watch():
@@ -68,12 +69,12 @@ def measure_here(dataset, model, seed, folder):
                 readings.append(own_megabytes())
 
         threading.Thread(target=watch, daemon=True).start()
-        start = time.perf_counter()
+        start = time.process_time()
         estimator = make_model(model, split, seed).fit(X, y)
-        fitted = time.perf_counter()
+        fitted = time.process_time()
         estimator.predict(X)
         is_done.set()
-        seconds = {"fit_s": fitted - start, "predict_s": time.perf_counter() - fitted}
+        seconds = {"fit_s": fitted - start, "predict_s": time.process_time() - fitted}
         return seconds | {"added_mb": max(readings) - readings[0]}
 
 

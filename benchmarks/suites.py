@@ -4,10 +4,13 @@ from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
-from benchmarks.accuracy import measure_accuracy
-from benchmarks.data import IRREGULAR, MULTIVARIATE, UCR32, mlregtest_names
+from benchmarks.accuracy import measure_accuracy, measure_steadiness
+from benchmarks.data import CHIP, IRREGULAR, LOGS, MULTIVARIATE, UCR16, UCR32, mlregtest_names
+from benchmarks.hard_series import FOR_BOTH_MODELS, TRIALS, measure_hard_series
 from benchmarks.languages import measure_mlregtest, measure_tagging, measure_tomita
+from benchmarks.models import SPARSITY
 from benchmarks.motifs import GENERATORS, measure_motifs
+from benchmarks.peers import PUBLISHED
 from benchmarks.ranking import SKTIME_MODELS, draw_critical_difference, measure_in_sktime
 from benchmarks.scale import DATA, measure_scale
 from benchmarks.sizes import measure_prototype_count, measure_pruning
@@ -34,20 +37,28 @@ def tomita(noise, n_seeds):
 
 
 def all_suites(folder):
-    reviews = ["amazon-binary", "yelp-binary", "amazon-stars", "yelp-stars"]
+    texts = ["sst2", "trec", "amazon-binary", "semeval", "yelp_hat", "banking77"]
+    more_texts = ["goemotions", "amazon-stars", "yelp-stars", "yelp-binary", "waimai_zh"]
+    archive, curve = [*UCR32, *UCR16], ["scnpro", *SPARSITY]
+    on_series = ["scnpro", "minirocket", "rdst-fit", *PUBLISHED]
     departures = ["paper", "1-start-on-segments", "2-tie", "3-solve-head", "scnpro"]
     ablation = ["no-clustering", "no-evidence", "no-diversity"]
     accuracy = {
-        "ucr32": grid(UCR32, ["scnpro"], 3) + grid(UCR32, ["vqrnn", "minirocket", "rdst", "gru"]),
-        "multivariate": grid(MULTIVARIATE, ["scnpro"], 3)
-        + grid(MULTIVARIATE, ["minirocket", "rdst"]),
+        "ucr32": grid(UCR32, [*on_series, "scnpro-sparsity-0", "vqrnn", "gru"]),
+        "ucr16": grid(UCR16, [*on_series, "scnpro-sparsity-0"]),
+        "multivariate": grid(MULTIVARIATE, ["scnpro", "minirocket", "rdst", "hc2-published"]),
+        "sparsity-series": grid(archive[1::6], [*curve, "scnpro-untrained"]),
+        "sparsity-text": grid(["sst2", "trec", "semeval"], curve),
         "irregular": grid(IRREGULAR, ["scnpro", "vqrnn"]),
         "ecg": grid(["mitbih", "mitbih-patients"], ["scnpro", "minirocket"])
         + grid(["mitbih"], ["cnn", "vqrnn-64", "vqrnn-64-unquantised", "gru"]),
+        "dna": grid(CHIP, ["scnpro", "scnpro-untrained", "linear"]),
         "protein": grid(["pfam", "splice"], ["scnpro", "linear"])
-        + grid(["splice"], ["cnn", "scnpro-aligned"]),
-        "text": grid([*reviews, "sst2", "trec", "goemotions"], ["scnpro", "linear"])
-        + grid([*reviews[:2], "sst2", "trec"], ["cnn"]),
+        + grid(["splice"], ["cnn", "scnpro-aligned", "linear-aligned"]),
+        "logs": grid(LOGS, ["scnpro", "scnpro-phrases", "scnpro-residues", "linear"]),
+        "text": grid(texts, ["scnpro", "scnpro-untrained", "scnpro-pretrained", "linear"]),
+        "text-more": grid(more_texts, ["scnpro", "linear"]),
+        "text-cnn": grid(["amazon-binary", "yelp-binary", "sst2", "trec"], ["cnn"]),
         "automata": grid(["sst2", "trec"], ["vqrnn", "vqrnn-gru", "slides", "gru"])
         + grid(["hdfs"], ["vqrnn-32", "gru", "linear"]),
         "paper": grid(["mitbih/10000"], [*departures, *ablation])
@@ -55,12 +66,17 @@ def all_suites(folder):
         + grid(["amazon-binary/5000", "yelp-binary/5000"], ["paper", "scnpro"]),
         "departures": grid(UCR32[1::4], [*departures, "cnn"]),
     }
-    pooled = {"ucr32", "multivariate", "departures"}
+    pooled = {"ucr32", "ucr16", "multivariate", "departures", "text", "dna"}
+    pooled |= {"sparsity-series", "sparsity-text"}
     suites = {
         name: Suite(measure_accuracy, jobs, name in pooled) for name, jobs in accuracy.items()
     }
     languages, ranked = mlregtest_names(folder), ["scnpro", "vqrnn", *SKTIME_MODELS]
     return suites | {
+        "steady": Suite(measure_steadiness, grid(archive[::4], ["scnpro"]), True),
+        "hard-series": Suite(
+            measure_hard_series, grid(TRIALS, ["scnpro"]) + grid(FOR_BOTH_MODELS, ["vqrnn"])
+        ),
         "tomita-clean": tomita(0, 10),
         "tomita-noisy": tomita(5, 10),
         "tomita-very-noisy": tomita(20, 3),

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.__main__ import main
+from benchmarks.__main__ import main, summary
 from benchmarks.data import load
 from benchmarks.motifs import hit_rate
 from tests.support.examples import data
@@ -17,10 +17,17 @@ def test_the_runner_writes_results_and_resumes(tmp_path, capsys):
     arguments = ["ucr32", "--data", str(tmp_path), "--out", str(tmp_path), "--datasets", "Beef"]
     main([*arguments, "--models", "vqrnn"])
     main([*arguments, "--models", "vqrnn", "scnpro"])
-    assert capsys.readouterr().err.count("done") == 4
+    assert capsys.readouterr().err.count("done") == 2
     results = pd.read_csv(tmp_path / "ucr32.csv")
-    assert results["model"].tolist() == ["scnpro"] * 3 + ["vqrnn"]
+    assert results["model"].tolist() == ["scnpro", "vqrnn"]
     assert (results["accuracy"] > 0.6).all()
+    assert results.loc[0, ["calibration", "brief", "alike", "width"]].between(0, 1).all()
+
+
+def test_pooling_averages_scores_adds_times_and_keeps_the_largest_class():
+    table = pd.DataFrame({"dataset": ["a", "b"], "model": "m", "seed": 0})
+    table = table.assign(accuracy=[0.5, 1], fit_s=[2.0, 3], most_per_class=[4.0, 8])
+    assert summary(table, pooled=True).split()[-5:] == ["m", "0.75", "5", "8", "2"]
 
 
 def test_a_hit_needs_half_an_overlap_and_a_bounded_length():
