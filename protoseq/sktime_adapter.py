@@ -3,10 +3,13 @@
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 from sktime.classification.base import BaseClassifier
 
 from protoseq.scnpro.classifier import SCNProClassifier
+from protoseq.sequences.containers import unwrap
+from protoseq.sequences.pairing import pair_by_id
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 
@@ -35,8 +38,9 @@ class SktimeClassifier(BaseClassifier):
     _tags: ClassVar[dict[str, Any]] = {
         "authors": "protoseq",
         "maintainers": "protoseq",
-        # With "numpy3D" beside it, sktime would try to stack panels of unequal length.
-        "X_inner_mtype": "df-list",
+        # With "numpy3D" among these, sktime would try to stack panels of unequal length.
+        # The two frames pass through as they are, with the ids of their cases.
+        "X_inner_mtype": ["df-list", "pd-multiindex", "nested_univ"],
         "capability:multivariate": True,
         "capability:unequal_length": True,
         "capability:missing_values": True,
@@ -51,6 +55,14 @@ class SktimeClassifier(BaseClassifier):
     def prototypes_(self) -> Any:
         """The fitted estimator's prototypes."""
         return self._fitted_estimator().prototypes_
+
+    def fit(self, X: Any, y: Any) -> "SktimeClassifier":
+        """Fit as sktime does, with labels paired by id where both have ids."""
+        return super().fit(X, _paired(X, y))
+
+    def score(self, X: Any, y: Any) -> float:
+        """The accuracy, with labels paired as in ``fit``."""
+        return super().score(X, _paired(X, y))
 
     def explain(self, X: Any) -> Any:
         """The fitted estimator's explanations of ``X``."""
@@ -83,3 +95,9 @@ class SktimeClassifier(BaseClassifier):
                 "Fit the protoseq estimator itself to explain it."
             )
         return self.estimator_
+
+
+def _paired(X: Any, y: Any) -> Any:
+    """sktime drops the index of ``y`` before ``_fit`` sees it."""
+    has_ids = isinstance(X, pd.DataFrame) and isinstance(y, pd.Series | pd.DataFrame)
+    return pair_by_id(y, unwrap(X).ids) if has_ids else y

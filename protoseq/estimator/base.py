@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import sktime.base
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -21,9 +21,12 @@ from protoseq.estimator.parameters import (
 )
 from protoseq.estimator.versions import FORMAT, migrate
 from protoseq.explanations.records import plain
-from protoseq.sequences.containers import Unwrapped, unwrap
+from protoseq.sequences.columns import warn_of_odd_steps
+from protoseq.sequences.containers import Unwrapped, has_multi_index, unwrap
 from protoseq.sequences.labels import Targets
+from protoseq.sequences.pairing import is_long_table, pair_by_id
 from protoseq.sequences.reader import Cases, Reader, fit_reader, reader_from_state
+from protoseq.sequences.sampling import sample_rows
 from protoseq.training.batches import hold_out
 from protoseq.training.devices import resolve_device
 from protoseq.training.modules import State
@@ -32,6 +35,7 @@ from protoseq.training.trainer import Trainer, build_net
 from protoseq.version import __version__
 
 _SKTIME_ATTRIBUTES = ("_is_fitted", "_tags_dynamic", "_config_dynamic")
+_ROWS_TO_INSPECT = 200
 
 
 class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
@@ -59,7 +63,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             Arrays, frames, panels, strings or lists of tokens, one entry per case.
         y : array-like
             One label per case, or a 2D 0/1 indicator for multi-label. A tagger takes one
-            sequence of labels per case.
+            sequence of labels per case. A pandas object indexed by the ids of the cases is paired
+            with them by id, as is ``sample_weight``.
         sample_weight : array-like of shape (n_cases,), default=None
             Each case's weight. A case of weight 0 is left out of training.
 
@@ -142,11 +147,16 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
 
     def _fit_state(self, X: Any, y: Any, sample_weight: Any) -> State:
         device = resolve_device(self.device)
-        unwrapped = unwrap(X)
+        unwrapped = unwrap(X, is_long_table(X, y, has_step_labels=not is_classifier(self)))
+        y = pair_by_id(y, unwrapped.ids)
+        sample_weight = pair_by_id(sample_weight, unwrapped.ids, "sample_weight")
         reader, cases, targets = self._read_training_data(unwrapped, y, sample_weight)
         reader_state = reader.to_state()
         if unwrapped.is_table and reader_state["kind"] == "series":
             validate_data(self, X, skip_check_array=True)
+            rows = sample_rows(np.arange(len(cases)), _ROWS_TO_INSPECT)
+            values = np.array([cases.source[row][0] for row in rows])
+            warn_of_odd_steps(list(getattr(X, "columns", range(values.shape[1]))), values)
         trainer = self._make_trainer(cases, targets, reader_state, device)
         model, resolved = self._fit_model(cases, targets, trainer)
         table = {name: vars(self).get(f"{name}_") for name in ("n_features_in", "feature_names_in")}
@@ -160,10 +170,13 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             "model": model,
         }
 
-    def _fit_reader(self, X: Unwrapped, labels: np.ndarray | None) -> tuple[Reader, Cases]:
+    def _fit_reader(
+        self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray | None = None
+    ) -> tuple[Reader, Cases]:
         return fit_reader(
             X,
             labels,
+            weights,
             input_type=self.input_type,
             tokenizer=self.tokenizer,
             lowercase=self.lowercase,
@@ -206,14 +219,31 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         for name in self._fitted_names():
             delattr(self, name)
 
+    def _unwrap(self, X: Any) -> Unwrapped:
+        """The cases of ``X`` and their ids, as this fitted model takes them."""
+        check_is_fitted(self)
+        if not has_multi_index(X):
+            return unwrap(X)
+        return unwrap(X, self._reader.takes_long_table(X.shape[1] if X.ndim == 2 else 1))
+
     def _read(self, X: Any) -> Cases:
         """Check and read input for a fitted model."""
-        check_is_fitted(self)
-        unwrapped = unwrap(X)
+        unwrapped = self._unwrap(X)
         cases = self._reader.read(unwrapped)
         if unwrapped.is_table and hasattr(self, "n_features_in_"):
-            validate_data(self, X, reset=False, skip_check_array=True)
+            self._check_table(X, cases)
+        elif unwrapped.is_table and self.input_type_ == "series" and hasattr(X, "columns"):
+            warn_of_odd_steps(list(X.columns), None)
+        self._reader.warn_of_surprises(cases)
         return cases
+
+    def _check_table(self, X: Any, cases: Cases) -> None:
+        if len(cases) == self.n_features_in_ > 1 and cases.lengths.max() == 1:
+            raise ValueError(
+                f"X has 1 features, but {type(self).__name__} is expecting {len(cases)} features "
+                "as input. It looks like one case in a column: pass X.T."
+            )
+        validate_data(self, X, reset=False, skip_check_array=True)
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """Store a constructor's arguments unchanged, as scikit-learn requires."""

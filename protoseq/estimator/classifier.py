@@ -2,23 +2,35 @@
 
 import warnings
 from abc import abstractmethod
-from dataclasses import replace
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from scipy.special import logit
 from sklearn.base import ClassifierMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.base import SequenceEstimator
-from protoseq.sequences.containers import Unwrapped
+from protoseq.sequences.containers import Unwrapped, has_multi_index, rereadable
 from protoseq.sequences.labels import Targets, decide, read_targets
+from protoseq.sequences.pairing import pair_by_id
 from protoseq.sequences.reader import Cases, Reader, check_cases
+
+_LEAST_PROBA = 1e-15
 
 
 class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
     """Base of the estimators that give one label, or one set of labels, per case."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "transform" in vars(cls):
+            cls.transform = _indexed_by_case(cls.transform)
 
     @abstractmethod
     def predict_proba(self, X: Any) -> np.ndarray: ...
@@ -35,6 +47,55 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         ndarray of shape (n_cases,), or (n_cases, n_labels) of 0 and 1 for multi-label
         """
         return decide(self.predict_proba(X), self.classes_, self._fitted["is_multilabel"])
+
+    # scikit-learn's scorers take two columns of probabilities for two classes, and drop one.
+    @available_if(lambda self: self.is_fitted and self._fitted["is_multilabel"])
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log odds of each label. Only a multi-label model has this method.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+
+        Returns
+        -------
+        ndarray of shape (n_cases, n_labels)
+        """
+        return logit(self.predict_proba(X).astype(float).clip(_LEAST_PROBA, 1 - _LEAST_PROBA))
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of cases that get the right label, or the right set of labels.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+        y : array-like
+        sample_weight : array-like of shape (n_cases,), default=None
+            Both are paired with the cases as in ``fit``.
+
+        Returns
+        -------
+        float
+        """
+        X = rereadable(X)
+        ids = self._unwrap(X).ids
+        return super().score(X, pair_by_id(y, ids), pair_by_id(sample_weight, ids, "sample_weight"))
+
+    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
+        """``fit``, and then ``transform`` the same cases.
+
+        Parameters
+        ----------
+        X : container of series or tokens
+        y : array-like
+        **fit_params
+            Passed to ``fit``.
+
+        Returns
+        -------
+        ndarray of shape (n_cases, n_features_out)
+        """
+        return super().fit_transform(rereadable(X), y, **fit_params)
 
     def to_sktime(self) -> Any:
         """Wrap this estimator as a native sktime classifier, for sktime's pipelines and ensembles.
@@ -74,14 +135,21 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
     ) -> tuple[Reader, Cases, Targets]:
         check_cases(X)
         targets = read_targets(y, len(X.cases), sample_weight, self.class_weight)
-        reader, cases = self._fit_reader(X, targets.strata())
-        if not targets.weights.all():
-            # A case of weight zero must leave no trace in the vocabulary or the scaling.
-            kept = np.flatnonzero(targets.weights)
-            weighted = replace(X, cases=[X.cases[row] for row in kept], ids=None)
-            reader, _ = self._fit_reader(weighted, targets.strata()[kept])
-            cases = reader.read(X)
+        reader, cases = self._fit_reader(X, targets.strata(), targets.weights)
         return reader, cases, targets
+
+
+def _indexed_by_case(transform: Callable[..., Any]) -> Callable[..., Any]:
+    """``set_output`` gives its frame the index of ``X``, which in a panel has a row per step."""
+
+    @wraps(transform)
+    def indexed(self: SequenceClassifier, X: Any, *more: Any, **named: Any) -> Any:
+        if not has_multi_index(X) or (unwrapped := self._unwrap(X)).is_table:
+            return transform(self, X, *more, **named)
+        features = transform(self, unwrapped, *more, **named)
+        return features.set_axis(unwrapped.ids) if isinstance(features, pd.DataFrame) else features
+
+    return indexed
 
 
 def warn_if_no_better_than_majority(

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -15,13 +16,23 @@ _TAG = "$"
 _PLAIN_DTYPE = re.compile(r"[<|](?:[biufSU]\d{1,7}|[mM]8\[\w{1,8}\])")
 
 
-def _timestamp_fields(value: pd.Timestamp) -> list[Any]:
-    # A named zone keeps its daylight saving rules; any other is in the text's offset.
-    return [value.isoformat(), getattr(value.tz, "key", None)]
+def _zone_name(value: datetime.datetime) -> str | None:
+    """A named zone keeps its daylight saving rules; any other is in the text's offset."""
+    zone = value.tzinfo
+    return getattr(zone, "key", None) or getattr(zone, "zone", None)  # zoneinfo's, or pytz's
+
+
+def _time_fields(value: datetime.datetime) -> list[Any]:
+    return [value.isoformat(), _zone_name(value)]
 
 
 def _timestamp(text: str, zone: str | None) -> pd.Timestamp:
     return pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
+
+
+def _datetime(text: str, zone: str | None = None) -> datetime.datetime:
+    value = datetime.datetime.fromisoformat(text)
+    return value.astimezone(ZoneInfo(zone)) if zone else value
 
 
 def _random_state(state: Any) -> np.random.RandomState:
@@ -50,8 +61,8 @@ _KINDS: dict[str, tuple[Any, Callable[[Any], Any], Callable[..., Any]]] = {
     "dict": (Mapping, lambda value: [list(pair) for pair in value.items()], lambda *p: dict(p)),
     "bytes": (bytes, lambda value: [value.hex()], bytes.fromhex),
     "missing": (type(pd.NA), lambda value: [], lambda: pd.NA),
-    "timestamp": (pd.Timestamp | type(pd.NaT), _timestamp_fields, _timestamp),
-    "datetime": (datetime.datetime, lambda v: [v.isoformat()], datetime.datetime.fromisoformat),
+    "timestamp": (pd.Timestamp | type(pd.NaT), _time_fields, _timestamp),
+    "datetime": (datetime.datetime, _time_fields, _datetime),
     "date": (datetime.date, lambda value: [value.isoformat()], datetime.date.fromisoformat),
     "timedelta": (datetime.timedelta, lambda value: [pd.Timedelta(value).value], pd.Timedelta),
     "period": (pd.Period, lambda value: [str(value), value.freqstr], pd.Period),

@@ -63,7 +63,7 @@ NON_NEGATIVE = Rule(lambda value: is_number(value) and value >= 0, "a number >= 
 
 SHARED_RULES = {
     "input_type": one_of("auto", "series", "tokens"),
-    "tokenizer": one_of("auto", "word", "char") | Rule(callable, "a callable"),
+    "tokenizer": one_of("auto", "word", "space", "char") | Rule(callable, "a callable"),
     "lowercase": AUTO | BOOLEAN,
     "max_vocabulary": whole(1) | NONE,
     "pad_token": Rule(lambda v: is_whole(v) or isinstance(v, str), "an integer, a string") | NONE,

@@ -1,5 +1,6 @@
 """Measures of prototypes and explanations, public as ``protoseq.metrics``."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,7 @@ def prototype_quality(model: Any, X: Any, y: Any, *, n_nearest: int = 10) -> pd.
     check_parameters(locals(), _RULES)
     estimator, X = _scnpro(model, X)
     similarities = np.asarray(estimator.transform(X))
-    targets = read_targets(y, len(similarities), None, None)
+    targets = read_targets(y, len(similarities), None, None, estimator._unwrap(X).ids)
     labels = [prototype.label for prototype in estimator.prototypes_]
     if not set(labels) & set(targets.classes):
         raise ValueError(f"y has none of the model's classes, {estimator.classes_.tolist()}.")
@@ -168,7 +169,10 @@ def deletion_effect(
             _without(values, np.roll(steps, rng.integers(len(steps) + 1) if is_moved else 0))
             for values, steps, _ in cited
         ]
-        changes = proba - estimator.predict_proba(cases)
+        with warnings.catch_warnings():
+            # What was removed is unknown on purpose, and X itself has been checked.
+            warnings.simplefilter("ignore", UserWarning)
+            changes = proba - estimator.predict_proba(cases)
         return changes[np.arange(len(proba)), proba.argmax(axis=1)]
 
     columns = {

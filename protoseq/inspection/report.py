@@ -14,6 +14,7 @@ from protoseq.display.wording import headline, join, shorten
 from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.inspection.wrappers import see_through
 from protoseq.sequences.labels import flatten_step_labels, read_targets
+from protoseq.sequences.pairing import pair_steps
 from protoseq.storage import write_atomically
 from protoseq.vqrnn.tagger import VQRNNTagger
 
@@ -71,14 +72,14 @@ def report(
 
 def _compare(estimator: Any, X: Any, y: Any) -> tuple[list[str], np.ndarray, str]:
     """Each case's truth in words, whether the model got it wrong, and the scores as HTML."""
-    predicted = estimator.predict(X)
+    predicted, unwrapped = estimator.predict(X), estimator._unwrap(X)
     if isinstance(estimator, VQRNNTagger):
         lengths = np.array([len(labels) for labels in predicted])
-        truth = flatten_step_labels(y, lengths)
+        truth = flatten_step_labels(pair_steps(y, unwrapped), lengths)
         rows = np.split(truth, np.cumsum(lengths)[:-1])
         is_mistake = np.array([(a != b).any() for a, b in zip(rows, predicted, strict=True)])
         return list(map(join, rows)), is_mistake, _scores(truth, np.concatenate(predicted), "steps")
-    targets = read_targets(y, len(predicted), None, None)
+    targets = read_targets(y, len(predicted), None, None, unwrapped.ids)
     truth = targets.codes if targets.is_multilabel else targets.classes[targets.codes]
     if truth.shape != predicted.shape:
         raise ValueError(f"y has shape {truth.shape}, but the model predicts {predicted.shape}.")

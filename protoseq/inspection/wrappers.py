@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.explanations.collection import Explanations
+from protoseq.sequences.containers import rereadable
 
 
 def explain(model: Any, X: Any) -> Explanations:
@@ -34,7 +35,7 @@ def see_through(model: Any, X: Any = None) -> tuple[Any, Any]:
     """The fitted estimator that decides for ``model``, and ``X`` as it reaches that estimator."""
     if isinstance(model, SequenceEstimator):
         check_is_fitted(model)
-        return model, X
+        return model, rereadable(X)
     if isinstance(model, Pipeline):
         check_is_fitted(model)
         is_transformed = X is not None and len(model) > 1

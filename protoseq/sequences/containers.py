@@ -1,14 +1,22 @@
 """Unwrap arrays, frames, panels and lists into a plain collection of cases."""
 
-from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-_MAX_WORDS_IN_TOKEN = 4
+from protoseq.sequences.columns import channel_names, in_columns_of, is_numeric, refuse_records
+from protoseq.sequences.foreign import (
+    from_other_libraries,
+    is_biopython,
+    is_biopython_sequence,
+    record_ids,
+)
+from protoseq.sequences.panels import group_rows, is_panel
+from protoseq.sequences.times import CLOCK_INDEXES, step_order
 
 
 @dataclass(frozen=True)
@@ -16,9 +24,13 @@ class Unwrapped:
     """Cases out of their container, not yet read as series or tokens."""
 
     cases: Any  # a numeric array with cases on its first axis, or a list
-    ids: Any = None  # each case's pandas index label
+    ids: Any = None  # a pandas index with each case's label
     channel_names: tuple[str, ...] | None = None
     is_table: bool = False  # scikit-learn's fixed width applies
+    # For each case whose steps were put in time order, the places from which they were taken.
+    step_orders: Mapping[int, np.ndarray] = field(default_factory=dict)
+    # The cases before that. None for a long table, whose order of rows means nothing.
+    as_given: Any = None
 
 
 def as_cases(X: Any) -> list[Any]:
@@ -48,19 +60,37 @@ def as_cases(X: Any) -> list[Any]:
     return list(unwrap(X).cases)
 
 
-def unwrap(X: Any) -> Unwrapped:
-    """Take the cases out of ``X``. A numeric array, mapped or not, is never copied."""
+def unwrap(X: Any, is_long: bool | None = None) -> Unwrapped:
+    """Take the cases out of ``X``. A numeric array, mapped or not, is never copied.
+
+    ``is_long`` says whether a multi-index frame with text in it has a row for each step.
+    """
+    if isinstance(X, Unwrapped):
+        return X
     _refuse_non_collections(X)
-    X = _from_other_libraries(X)
+    if is_biopython(X):
+        rows = list(X)
+        # The rows of an Alignment are bare strings, and its records have no gaps.
+        return replace(_unwrap_list(rows), ids=record_ids(getattr(X, "sequences", rows)))
+    X = from_other_libraries(X)
     if isinstance(X, pd.DataFrame):
-        return _unwrap_frame(X)
+        return _unwrap_frame(X, is_long)
     if isinstance(X, pd.Series):
-        if _is_panel_index(X.index) and pd.api.types.is_numeric_dtype(X):
+        if has_multi_index(X) and is_panel(X.to_frame(), is_numeric(X.to_frame()), is_long):
             return _unwrap_panel(X.to_frame())
         return replace(_unwrap_list(X.tolist()), ids=X.index)
     if hasattr(X, "__array__"):
         return _unwrap_array(_unmasked(X))
     return _unwrap_list(list(X))
+
+
+def has_multi_index(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame | pd.Series) and X.index.nlevels > 1
+
+
+def rereadable(X: Any) -> Any:
+    """``X``, or a list of its items if it can be read only once."""
+    return list(X) if isinstance(X, Iterator) else X
 
 
 def is_missing(value: Any) -> bool:
@@ -72,22 +102,8 @@ def is_missing(value: Any) -> bool:
     )
 
 
-def to_numpy_if_foreign(values: Any) -> Any:
-    """Return a torch, polars or Arrow vector as numpy or a list, and anything else as it is."""
-    converted = _from_other_libraries(values)
-    return (
-        converted.to_numpy()
-        if converted is not values and _library(converted) == "pandas"
-        else converted
-    )
-
-
-def _library(value: Any) -> str:
-    return type(value).__module__.partition(".")[0]
-
-
 def _refuse_non_collections(X: Any) -> None:
-    if isinstance(X, str | bytes) or _is_biopython_sequence(X):
+    if isinstance(X, str | bytes) or is_biopython_sequence(X):
         raise ValueError("X is a single string. Pass a list of cases, such as [text].")
     if sparse.issparse(X):
         raise ValueError(
@@ -97,24 +113,6 @@ def _refuse_non_collections(X: Any) -> None:
     is_collection = isinstance(X, Iterable) or hasattr(X, "__array__")
     if isinstance(X, Mapping | Set) or not is_collection:
         raise ValueError(f"X must be an ordered collection of cases, not {type(X).__name__}.")
-
-
-def _is_biopython_sequence(value: Any) -> bool:
-    return _library(value) == "Bio"
-
-
-def _from_other_libraries(X: Any) -> Any:
-    """Convert by duck typing, so that none of these libraries is a dependency."""
-    if hasattr(X, "detach"):
-        tensor = X.detach().cpu()
-        return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
-    if _library(X) == "polars":
-        if hasattr(X, "columns"):
-            return pd.DataFrame({name: X[name].to_list() for name in X.columns})
-        return X.to_list()
-    if _library(X) == "pyarrow":
-        return X.to_pandas() if hasattr(X, "columns") else X.to_pylist()
-    return X
 
 
 def _unmasked(X: Any) -> np.ndarray:
@@ -137,70 +135,70 @@ def _unwrap_array(array: np.ndarray) -> Unwrapped:
         return Unwrapped(array, is_table=array.ndim == 2)
     if array.ndim == 2 and array.size:
         first: Any = next((cell for cell in array.flat if not is_missing(cell)), None)
-        is_text = isinstance(first, str | bytes) or _is_biopython_sequence(first)
+        is_text = isinstance(first, str | bytes) or is_biopython_sequence(first)
         is_nested = not is_text and np.ndim(first) > 0
         if array.shape[1] == 1 and (is_text or is_nested):
             return _unwrap_list(array[:, 0].tolist())
         if is_text:
             return _unwrap_list(array.tolist())
         if is_nested:
-            return Unwrapped([_stack_channels(row) for row in array])
+            return _unwrap_nested(array)
     numbers = np.where(pd.isna(array), np.nan, array).astype(float)
     return Unwrapped(numbers, is_table=array.ndim == 2)
 
 
-def _unwrap_frame(frame: pd.DataFrame) -> Unwrapped:
-    is_numeric = all(pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes)
-    if _is_panel_index(frame.index) and is_numeric:
+def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
+    has_only_numbers = is_numeric(frame)
+    if not has_only_numbers and frame.shape[1] > 1:
+        refuse_records(frame)
+    if is_panel(frame, has_only_numbers, is_long):
         return _unwrap_panel(frame)
-    if not is_numeric and frame.shape[1] > 1:
-        _refuse_records(frame)
-    unwrapped = _unwrap_array(_frame_values(frame))
-    is_nested = frame.size > 0 and isinstance(frame.iloc[0, 0], pd.Series | np.ndarray)
-    return replace(unwrapped, ids=frame.index, channel_names=_names(frame) if is_nested else None)
-
-
-def _refuse_records(frame: pd.DataFrame) -> None:
-    """Refuse a table whose columns are different things, and not the steps of a sequence."""
-    is_numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
-    has_numbers = frame.loc[:, is_numeric].notna().any(axis=None)
-    for name, column in frame.head(100).items():
-        texts = [cell for cell in column if isinstance(cell, str)]
-        is_prose = any(len(text.split()) > _MAX_WORDS_IN_TOKEN for text in texts)
-        if is_prose or (has_numbers and (texts or column.dtype.kind in "mM")):
-            raise ValueError(
-                f"Column {name!r} of X holds text or dates, beside other columns. Move it to the "
-                "index or drop it. To classify text, pass one column."
-            )
-
-
-def _is_panel_index(index: pd.Index) -> bool:
-    """Whether the last level counts time, as in sktime, and is not part of a case's name."""
-    if index.nlevels < 2:
-        return False
-    return index.get_level_values(-1).inferred_type not in ("string", "categorical")
+    values = _frame_values(frame)
+    unwrapped = _unwrap_array(values)
+    is_nested = values.size > 0 and isinstance(values[0, 0], pd.Series | np.ndarray)
+    is_dated = isinstance(frame.columns, CLOCK_INDEXES)
+    if unwrapped.is_table and is_dated and not frame.columns.is_monotonic_increasing:
+        order = frame.columns.argsort(kind="stable")
+        unwrapped = replace(
+            _unwrap_array(values[:, order]),
+            step_orders=dict.fromkeys(range(len(frame)), order),
+            as_given=unwrapped.cases,
+        )
+    names = channel_names(frame) if is_nested else None
+    return replace(unwrapped, ids=frame.index, channel_names=names)
 
 
 def _unwrap_panel(frame: pd.DataFrame) -> Unwrapped:
     if not len(frame):
         return Unwrapped([])
-    index: Any = frame.index
-    case_of_row, ids = index.droplevel(-1).factorize()
-    time_rank, _ = index.get_level_values(-1).factorize(sort=True)
-    values = _frame_values(frame)[np.lexsort((time_rank, case_of_row))]
-    pieces = np.split(values, np.cumsum(np.bincount(case_of_row))[:-1])
-    return Unwrapped([piece.T for piece in pieces], ids=ids, channel_names=_names(frame))
+    values = _frame_values(frame)
+    ids, rows = group_rows(frame.index, values)
+    orders = {
+        case: own.argsort().argsort() for case, own in enumerate(rows) if (own[1:] < own[:-1]).any()
+    }
+    return Unwrapped([values[own].T for own in rows], ids, channel_names(frame), False, orders)
 
 
 def _frame_values(frame: pd.DataFrame) -> np.ndarray:
     values = frame.to_numpy()
-    if values.dtype == object and all(pd.api.types.is_numeric_dtype(d) for d in frame.dtypes):
+    if values.dtype == object and is_numeric(frame):
         return frame.to_numpy(dtype=float, na_value=np.nan)
     return values
 
 
-def _names(frame: pd.DataFrame) -> tuple[str, ...] | None:
-    return tuple(frame.columns) if all(isinstance(name, str) for name in frame.columns) else None
+def _unwrap_nested(cells: np.ndarray) -> Unwrapped:
+    """A table with a whole channel in each cell."""
+    given = [_stack_channels(row) for row in cells]
+    cases, step_orders = list(given), {}
+    for position, row in enumerate(cells):
+        orders = [_step_order(cell, position) for cell in row]
+        if moved := [order for order in orders if order is not None]:
+            step_orders[position] = moved[0]
+            cases[position] = _stack_channels(
+                cell if order is None else cell.iloc[order]
+                for cell, order in zip(row, orders, strict=True)
+            )
+    return Unwrapped(cases, step_orders=step_orders, as_given=given)
 
 
 def _stack_channels(channels: Iterable[Any]) -> np.ndarray:
@@ -213,22 +211,29 @@ def _stack_channels(channels: Iterable[Any]) -> np.ndarray:
 
 
 def _unwrap_list(items: list[Any]) -> Unwrapped:
-    if items and all(type(item) is str for item in items):
+    if set(map(type, items)) == {str}:
         return Unwrapped(items)
-    names = _names(items[0]) if items and isinstance(items[0], pd.DataFrame) else None
-    for position, item in enumerate(items if names else ()):
-        if isinstance(item, pd.DataFrame) and _names(item) != names:
-            raise ValueError(
-                f"Case {position} has channels {list(item.columns)}, but case 0 has "
-                f"{list(names or ())}. Give every frame the same columns, in one order."
-            )
+    ids = record_ids(items)
+    items = [from_other_libraries(item) if hasattr(item, "columns") else item for item in items]
+    names = channel_names(items[0]) if items and isinstance(items[0], pd.DataFrame) else None
+    if names:
+        items = [in_columns_of(names, item, position) for position, item in enumerate(items)]
     is_table = all(
         isinstance(item, list | tuple)
         and len(item) == len(items[0])
         and not (item and hasattr(item[0], "__len__"))
         for item in items
     )
-    return Unwrapped([_unwrap_case(item) for item in items], None, names, is_table)
+    given = list(map(_unwrap_case, items))
+    cases, step_orders = list(given), {}
+    for position, item in enumerate(items):
+        if (order := _step_order(item, position)) is not None:
+            cases[position], step_orders[position] = given[position][..., order], order
+    return Unwrapped(cases, ids, names, is_table, step_orders, given)
+
+
+def _step_order(case: Any, position: int) -> np.ndarray | None:
+    return step_order(case, position) if isinstance(case, pd.DataFrame | pd.Series) else None
 
 
 def _unwrap_case(case: Any) -> Any:
@@ -238,11 +243,11 @@ def _unwrap_case(case: Any) -> Any:
         return case.decode()
     if isinstance(case, str):
         return str(case)
-    if _is_biopython_sequence(case):
+    if is_biopython_sequence(case):
         return str(getattr(case, "seq", case))
-    case = _from_other_libraries(case)
+    case = from_other_libraries(case)
     if isinstance(case, pd.DataFrame):
-        if not all(map(pd.api.types.is_numeric_dtype, case.dtypes)) and case.shape[1] > 1:
-            _refuse_records(case)
+        if case.shape[1] > 1 and not is_numeric(case):
+            refuse_records(case)
         return _frame_values(case).T
     return case.to_numpy() if isinstance(case, pd.Series) else case

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from protoseq.sequences.containers import to_numpy_if_foreign
+from protoseq.sequences.foreign import to_numpy_if_foreign
+from protoseq.sequences.pairing import pair_by_id
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,13 @@ def decide(proba: np.ndarray, classes: np.ndarray, is_multilabel: bool) -> np.nd
     return (proba > 0.5).astype(np.int64) if is_multilabel else classes[proba.argmax(axis=-1)]
 
 
-def read_targets(y: Any, n_cases: int, sample_weight: Any, class_weight: Any) -> Targets:
-    """Check one label or one indicator row per case."""
-    labels = _label_array(y)
+def read_targets(
+    y: Any, n_cases: int, sample_weight: Any, class_weight: Any, ids: Any = None
+) -> Targets:
+    """Check one label or one indicator row per case, and pair them with the cases' ``ids``."""
+    y, sample_weight = pair_by_id(y, ids), pair_by_id(sample_weight, ids, "sample_weight")
+    # A frame of one column is how sktime passes labels, so it deserves no warning.
+    labels = _label_array(y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y)
     _check_count("y", len(labels), n_cases)
     weights = read_weights(sample_weight, n_cases)
     if labels.ndim == 2 and labels.shape[1] > 1:
@@ -90,6 +94,8 @@ def read_weights(sample_weight: Any, n_cases: int) -> np.ndarray:
     weights = np.array(np.asarray(to_numpy_if_foreign(sample_weight)), dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n_cases, weights)
+    if isinstance(sample_weight, pd.DataFrame) and weights.shape[1] == 1:
+        weights = weights[:, 0]
     if weights.ndim != 1:
         raise ValueError(f"sample_weight has shape {weights.shape}. Pass one number per case.")
     _check_count("sample_weight", len(weights), n_cases)
@@ -143,8 +149,25 @@ def _read_label_vector(labels: np.ndarray, weights: np.ndarray, class_weight: An
     # Two of each, so that scikit-learn checks the type without warning of too many classes.
     check_classification_targets(np.repeat(classes, 2))
     if class_weight is not None:
-        weights = weights * compute_sample_weight(class_weight, labels)
+        weights = (
+            weights * _class_weights(class_weight, classes, np.bincount(codes, weights))[codes]
+        )
     return Targets(classes, codes, _mean_of_one(weights))
+
+
+def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """A factor for each class. ``totals`` is the sample weight that each has before it."""
+    if class_weight == "balanced":
+        return totals[totals > 0].sum() / np.where(totals > 0, totals, np.inf)
+    # Files give the label "1" to users who think of it as 1, and the other way round.
+    by_text = {str(label): weight for label, weight in class_weight.items()}
+    found = [class_weight.get(label, by_text.get(str(label))) for label in classes.tolist()]
+    if None in found and len(found) - found.count(None) < len(class_weight):
+        raise ValueError(
+            f"class_weight has the keys {list(class_weight)}, but the classes are "
+            f"{classes.tolist()}. Use those as its keys."
+        )
+    return np.array([1.0 if weight is None else weight for weight in found])
 
 
 def _read_indicator(labels: np.ndarray, weights: np.ndarray, class_weight: Any) -> Targets:
@@ -157,15 +180,15 @@ def _read_indicator(labels: np.ndarray, weights: np.ndarray, class_weight: Any) 
     if not codes.any():
         raise ValueError("y is an indicator with no positive entry, so there is nothing to learn.")
     if class_weight is not None:
-        weights = weights * _mean_label_weight(codes, class_weight)
+        weights = weights * _mean_label_weight(codes, weights, class_weight)
     return Targets(np.arange(codes.shape[1]), codes, _mean_of_one(weights))
 
 
-def _mean_label_weight(codes: np.ndarray, class_weight: Any) -> np.ndarray:
+def _mean_label_weight(codes: np.ndarray, weights: np.ndarray, class_weight: Any) -> np.ndarray:
     """Each case weighs the mean of its labels' weights, or 1 if it has none."""
-    counts = codes.sum(axis=0)
+    counts = weights @ codes
     if class_weight == "balanced":
-        per_label = counts[counts > 0].mean() / np.maximum(counts, 1)
+        per_label = counts.sum() / max(1, np.count_nonzero(counts)) / np.where(counts, counts, 1)
     elif set(class_weight) <= set(range(len(counts))):
         per_label = np.array([class_weight.get(label, 1.0) for label in range(len(counts))])
     else:

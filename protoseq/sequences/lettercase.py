@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.stats import chi2_contingency
 
-from protoseq.sequences.text import split
+from protoseq.sequences.sampling import sample_rows
+from protoseq.sequences.text import split, visible
 
 _CASES_TO_READ = 2_000
 _SIGNIFICANCE = 1e-3
@@ -26,8 +27,8 @@ def may_fold_case(texts: Sequence[str], splitter: str, labels: np.ndarray | None
 
 def _spelling_tells_classes_apart(texts: Sequence[str], splitter: str, labels: np.ndarray) -> bool:
     uses: dict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
-    for case in range(0, len(texts), -(-len(texts) // _CASES_TO_READ)):
-        for token in dict.fromkeys(split(texts[case], splitter)):
+    for case in sample_rows(np.arange(len(texts)), _CASES_TO_READ):
+        for token in dict.fromkeys(split(visible(texts[case]), splitter)):
             uses[token.casefold()][token, int(labels[case])] += 1
     nats = sum(_telling_information(counts) for counts in uses.values())
     return nats > _MIN_NATS_PER_TOKEN * sum(counts.total() for counts in uses.values())

@@ -1,56 +1,79 @@
 """Learn what kind of input a model takes, and read later input the same way."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from protoseq.sequences.containers import Unwrapped, is_missing
+from protoseq.sequences.alerts import warn
+from protoseq.sequences.axes import check_channel_count, warn_of_one_step, warn_of_swapped_axes
+from protoseq.sequences.columns import match_channels, warn_of_odd_channels
+from protoseq.sequences.containers import Unwrapped
+from protoseq.sequences.kinds import (
+    NUMBERS,
+    STRINGS,
+    TOKEN_LISTS,
+    kind_of_cases,
+    looks_measured,
+    numbers_from_text,
+    texts_from_lists,
+)
 from protoseq.sequences.lettercase import may_fold_case
-from protoseq.sequences.series import SeriesCases, fit_scaling, read_series
-from protoseq.sequences.text import choose_splitter
+from protoseq.sequences.sampling import sample_rows
+from protoseq.sequences.scaling import Scaling, fit_scaling, warn_of_wild_values
+from protoseq.sequences.series import SeriesCases, read_series
+from protoseq.sequences.splitters import choose_splitter
+from protoseq.sequences.text import Splitter
 from protoseq.sequences.tokens import TokenCases, Vocabulary, read_token_lists
+from protoseq.sequences.unknown import recurring_share, warn_of_odd_tokens, warn_of_unknown_tokens
 
 Cases = SeriesCases | TokenCases
 
-_STRINGS, _TOKEN_LISTS, _NUMBERS = "a string", "a list of tokens", "a list of numbers"
+_CASES_TO_INSPECT = 50
 
 
 @dataclass(frozen=True)
 class SeriesReader:
-    """Reads series with the channels and the scaling of the training data."""
+    """Reads series with the channels and the scaling of the training data.
+
+    The defaults are what a format 1 model, which stores none of those fields, does.
+    """
 
     center: np.ndarray
     scale: np.ndarray
     channel_names: tuple[str, ...] | None
+    reach: np.ndarray | None = None
+    shortest: int | None = None
+    sorts_steps: bool = False
 
     def read(self, X: Unwrapped) -> SeriesCases:
-        if _kind_of_cases(X) != _NUMBERS:
+        X = X if self.sorts_steps else _in_row_order(X)
+        numbers = X if kind_of_cases(X) == NUMBERS else numbers_from_text(X)
+        if numbers is None:
             raise ValueError(
                 "X holds text or tokens, but the model takes numeric series. Pass numbers, or "
                 "fit a model on tokens."
             )
-        source, lengths = read_series(X.cases)
-        n_channels, n_steps = source[0].shape
-        self._check_channels(n_channels, n_steps, X.channel_names)
-        names = X.channel_names or self.channel_names
-        return SeriesCases(source, lengths, self.center, self.scale, X.ids, names)
+        source, lengths = read_series(numbers.cases)
+        check_channel_count(source[0].shape, len(self.center), X.is_table)
+        names, known = X.channel_names, self.channel_names
+        if names and known and names != known and (order := match_channels(names, known)):
+            source, names = [case[order] for case in source], known
+        return SeriesCases(
+            source, lengths, self.center, self.scale, X.ids, names or known, self.reach
+        )
 
-    def _check_channels(self, n_channels: int, n_steps: int, names: tuple[str, ...] | None) -> None:
-        expected = len(self.center)
-        if n_channels != expected:
-            hint = "Steps and channels look swapped: transpose" if n_steps == expected else "Shape"
-            raise ValueError(
-                f"X has {n_channels} channels, but the model was fitted on {expected}. "
-                f"{hint} each case to (n_channels, n_steps)."
-            )
-        known = self.channel_names
-        pairs = zip(names or (), known or (), strict=False)
-        if known and any(name != own and name in known for name, own in pairs):
-            raise ValueError(
-                f"X has channels {list(names or ())}. Order them as in fit: {list(known)}."
-            )
+    def warn_of_surprises(self, cases: Any) -> None:
+        """Warn of cases, already read, that are most likely a mistake."""
+        if self.shortest != 1:
+            warn_of_one_step(cases.lengths)
+        if self.reach is not None:
+            scaling = Scaling(self.center, self.scale, self.reach)
+            warn_of_wild_values(cases.source, cases.lengths, scaling)
+
+    def takes_long_table(self, n_columns: int) -> bool:
+        return n_columns == len(self.center)
 
     def to_state(self) -> dict[str, Any]:
         return {"kind": "series", **vars(self)}
@@ -58,22 +81,37 @@ class SeriesReader:
 
 @dataclass(frozen=True)
 class TokenReader:
-    """Reads strings or token lists with the vocabulary of the training data."""
+    """Reads strings or token lists with the vocabulary of the training data.
+
+    The defaults are what a format 1 model, which stores none of those fields, does.
+    """
 
     vocabulary: Vocabulary
     pad_token: Hashable
+    known_share: float = 0.5  # of the tokens of new cases, as the training data leads one to expect
+    sorts_steps: bool = False
 
     def read(self, X: Unwrapped) -> TokenCases:
-        kind = _kind_of_cases(X)
-        if kind == _STRINGS:
+        X = X if self.sorts_steps else _in_row_order(X)
+        kind = kind_of_cases(X)
+        if kind == STRINGS:
             return self.vocabulary.encode(X.cases, X.ids)
-        has_numbers = any(len(case) for case in X.cases) and kind == _NUMBERS
+        has_numbers = any(len(case) for case in X.cases) and kind == NUMBERS
         if has_numbers and all(isinstance(token, str) for token in self.vocabulary.tokens):
             raise ValueError(
-                "X holds numbers, but the model was fitted on text or string tokens. Pass "
-                "those, or fit a model on series."
+                "X holds numbers, but the model was fitted on text or string tokens such as "
+                f"{self.vocabulary.tokens[0]!r:.40}. Pass those, or fit a model on series."
             )
+        if isinstance(self.vocabulary.splitter, str) and (texts := texts_from_lists(X)):
+            return self.vocabulary.encode(texts.cases, X.ids)
         return self.vocabulary.encode(read_token_lists(X.cases, self.pad_token), X.ids)
+
+    def warn_of_surprises(self, cases: Any) -> None:
+        """Warn of cases, already read, that are most likely a mistake."""
+        warn_of_unknown_tokens(cases, self.known_share)
+
+    def takes_long_table(self, n_columns: int) -> bool:
+        return n_columns == 1 and self.vocabulary.splitter is None
 
     def to_state(self) -> dict[str, Any]:
         return {
@@ -81,7 +119,10 @@ class TokenReader:
             "tokens": self.vocabulary.tokens,
             "splitter": self.vocabulary.splitter,
             "lowercase": self.vocabulary.lowercase,
+            "skips_invisible": self.vocabulary.skips_invisible,
             "pad_token": self.pad_token,
+            "known_share": self.known_share,
+            "sorts_steps": self.sorts_steps,
         }
 
 
@@ -89,101 +130,99 @@ Reader = SeriesReader | TokenReader
 
 
 def reader_from_state(state: dict[str, Any]) -> Reader:
+    def stored(*names: str) -> dict[str, Any]:
+        return {name: state[name] for name in names if name in state}
+
     if state["kind"] == "series":
-        return SeriesReader(state["center"], state["scale"], state["channel_names"])
-    vocabulary = Vocabulary(state["tokens"], state["splitter"], state["lowercase"])
-    return TokenReader(vocabulary, state["pad_token"])
+        return SeriesReader(**stored(*SeriesReader.__dataclass_fields__))
+    vocabulary = Vocabulary(**stored(*Vocabulary.__dataclass_fields__))
+    return TokenReader(vocabulary, **stored("pad_token", "known_share", "sorts_steps"))
 
 
 def fit_reader(
     X: Unwrapped,
     labels: np.ndarray | None,
+    weights: np.ndarray | None = None,
     *,
     input_type: str,
-    tokenizer: str | Callable[[str], Any],
+    tokenizer: Splitter,
     lowercase: str | bool,
     max_vocabulary: int | None,
     pad_token: Hashable,
 ) -> tuple[Reader, Cases]:
-    """Resolve the input settings from the training cases, and read those cases."""
-    kind = _kind_of_cases(X)
-    if kind != _NUMBERS and input_type == "series":
+    """Resolve the input settings from the training cases, and read those cases.
+
+    A case of weight zero leaves no trace in the vocabulary or the scaling.
+    """
+    X = _as_meant(X, input_type)
+    kind = kind_of_cases(X)
+    has_weight = weights is not None and weights.any()
+    rows = np.flatnonzero(weights) if has_weight else np.arange(len(X.cases))
+    if kind != NUMBERS and input_type == "series":
         raise ValueError("X holds text or tokens, but input_type='series'. Use 'tokens' or 'auto'.")
-    if kind == _NUMBERS and input_type != "tokens":
+    if kind == NUMBERS and input_type != "tokens":
         if pad_token is not None:
             raise ValueError(
                 "pad_token is set, but X is read as series, whose padding is trailing NaN. "
                 "Set input_type='tokens' if the numbers are token ids."
             )
-        source, lengths = read_series(X.cases)
-        center, scale = fit_scaling(source, lengths)
-        series = SeriesCases(source, lengths, center, scale, X.ids, X.channel_names)
-        return SeriesReader(center, scale, X.channel_names), series
+        return _fit_series_reader(X, rows)
 
-    splitter: str | Callable[[str], Any] | None = None
-    if kind == _STRINGS:
-        if pad_token is not None:
-            raise ValueError("pad_token is set, but X holds strings. Strip their padding instead.")
-        cases = X.cases
-        splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, cases)
-    else:
-        cases = read_token_lists(X.cases, pad_token)
+    if kind == STRINGS and pad_token is not None:
+        raise ValueError("pad_token is set, but X holds strings. Strip their padding instead.")
+    cases = X.cases if kind == STRINGS else read_token_lists(X.cases, pad_token)
+    weighted = [cases[row] for row in rows.tolist()]
+    splitter: Splitter | None = None
+    if kind == STRINGS:
+        splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, weighted)
     if lowercase == "auto":
-        lowercase = isinstance(splitter, str) and may_fold_case(cases, splitter, labels)
-    vocabulary = Vocabulary.fit(cases, splitter, bool(lowercase), max_vocabulary)
+        labels = None if labels is None else labels[rows]
+        lowercase = isinstance(splitter, str) and may_fold_case(weighted, splitter, labels)
+    vocabulary = Vocabulary.fit(weighted, splitter, bool(lowercase), max_vocabulary)
     if not vocabulary.tokens:
         raise ValueError("Every case in X is empty, so there are no tokens to learn from.")
-    return TokenReader(vocabulary, pad_token), vocabulary.encode(cases, X.ids)
+    encoded = vocabulary.encode(cases, X.ids)
+    if input_type == "auto":
+        warn_of_odd_tokens(encoded, sample_rows(rows, _CASES_TO_INSPECT))
+    known_share = recurring_share(encoded, rows)
+    return TokenReader(vocabulary, pad_token, known_share, sorts_steps=True), encoded
 
 
 def check_cases(X: Unwrapped) -> None:
     """Raise if ``X`` is empty, or its cases are not sequences of one kind."""
-    _kind_of_cases(X)
+    kind_of_cases(X)
 
 
-def _kind_of_cases(X: Unwrapped) -> str:
-    if not len(X.cases):
-        raise ValueError("X has no cases. Pass at least one.")
-    if isinstance(X.cases, np.ndarray):
-        return _NUMBERS
-    if set(map(type, X.cases)) == {str}:
-        return _STRINGS
-    first_of_kind: dict[str | None, int] = {}
-    for position, case in enumerate(X.cases):
-        first_of_kind.setdefault(_kind_of_case(case, position), position)
-    empty = first_of_kind.pop(None, None)
-    if empty is not None and _STRINGS in first_of_kind:
-        first_of_kind[_TOKEN_LISTS] = empty
-    if len(first_of_kind) > 1:
-        (kind, position), (other, other_position) = list(first_of_kind.items())[:2]
-        raise ValueError(
-            f"X mixes kinds of input: case {position} is {kind} and case {other_position} is "
-            f"{other}. Make every case the same kind."
-        )
-    return next(iter(first_of_kind), None) or _NUMBERS
+def _fit_series_reader(X: Unwrapped, rows: np.ndarray) -> tuple[SeriesReader, SeriesCases]:
+    source, lengths = read_series(X.cases)
+    center, scale, reach = scaling = fit_scaling(source, lengths, rows)
+    cases = SeriesCases(source, lengths, center, scale, X.ids, X.channel_names, reach)
+    warn_of_wild_values(source, lengths, scaling)
+    sample = [source[row][:, : lengths[row]] for row in sample_rows(rows, _CASES_TO_INSPECT)]
+    if X.channel_names:
+        warn_of_odd_channels(X.channel_names, sample)
+    else:
+        warn_of_swapped_axes(sample)
+    shortest = int(lengths[rows].min())
+    return SeriesReader(center, scale, X.channel_names, reach, shortest, sorts_steps=True), cases
 
 
-def _kind_of_case(case: Any, position: int) -> str | None:
-    """None for a list with nothing in it, which could be of either kind."""
-    if isinstance(case, str):
-        return _STRINGS
-    if is_missing(case):
-        raise ValueError(
-            f"Case {position} is missing (None or NaN). Remove it, or use '' for an empty text."
-        )
-    if np.isscalar(case):
-        raise ValueError(
-            f"Case {position} is the single number {case!s}, not a sequence. Reshape your data "
-            "to (n_cases, n_steps); one series is X.reshape(1, -1). Among texts, use str()."
-        )
-    if isinstance(case, dict | set | frozenset) or not hasattr(case, "__len__"):
-        raise ValueError(
-            f"Case {position} is a {type(case).__name__}. Pass a string, a list or an array."
-        )
-    if isinstance(case, np.ndarray) and case.dtype.kind not in "OUST":
-        return _NUMBERS if case.size else None
-    items = case.flat if isinstance(case, np.ndarray) else case
-    first = next((item for item in items if not is_missing(item)), None)
-    if first is None:
-        return None
-    return _TOKEN_LISTS if isinstance(first, str | bytes) else _NUMBERS
+def _as_meant(X: Unwrapped, input_type: str) -> Unwrapped:
+    """Lists of strings that are really measurements, or one text each, as those."""
+    if input_type == "tokens" or kind_of_cases(X) != TOKEN_LISTS:
+        return X
+    rows = sample_rows(np.arange(len(X.cases)), _CASES_TO_INSPECT)
+    if input_type == "series" or looks_measured([X.cases[row] for row in rows]):
+        return numbers_from_text(X) or X
+    return texts_from_lists(X) or X
+
+
+def _in_row_order(X: Unwrapped) -> Unwrapped:
+    """A format 1 model may have been trained on frames that ran backwards."""
+    if not X.step_orders or X.as_given is None:
+        return X
+    warn(
+        f"The rows of case {next(iter(X.step_orders))} are not in time order, and a model from "
+        "protoseq 0.1 reads them as they stand. Order them as in its training data, or fit again."
+    )
+    return replace(X, cases=X.as_given)

@@ -1,4 +1,4 @@
-"""Numeric cases: their checks, their lengths and their scaling."""
+"""Numeric cases: their checks, their lengths and their scaled batches."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from protoseq.limits import MAX_CASE_LENGTH, check_limit
+from protoseq.sequences.scaling import TAMED, WILD
 
 _VALUES_PER_SCAN = 2_000_000
-_CASES_FOR_SCALING = 5_000
 # In standard deviations. Squares of larger values would overflow float32.
 _CLIP = 1e6
 
@@ -25,6 +25,7 @@ class SeriesCases:
     scale: np.ndarray
     ids: Sequence[Any] | None = None
     channel_names: tuple[str, ...] | None = None
+    reach: np.ndarray | None = None  # None for a format 1 model
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -56,9 +57,16 @@ class SeriesCases:
         return self._scaled(batch)
 
     def _scaled(self, batch: np.ndarray) -> np.ndarray:
-        batch -= self.center[:, None]
-        batch /= self.scale[:, None]
-        return np.clip(batch, -_CLIP, _CLIP, out=batch)
+        with np.errstate(over="ignore"):
+            batch -= self.center[:, None]
+            batch /= self.scale[:, None]
+        if self.reach is None:
+            return np.clip(batch, -_CLIP, _CLIP, out=batch)
+        furthest = max(np.fmax.reduce(batch, axis=None), -np.fmin.reduce(batch, axis=None))
+        if furthest > WILD * self.reach.min():
+            reach = self.reach[:, None]
+            np.copyto(batch, np.sign(batch) * TAMED * reach, where=np.abs(batch) > WILD * reach)
+        return batch
 
 
 def read_series(cases: Any) -> tuple[Any, np.ndarray]:
@@ -75,23 +83,6 @@ def read_series(cases: Any) -> tuple[Any, np.ndarray]:
         _check_channels(source)
     lengths = [_unpadded_lengths(block, first) for first, block in _blocks(source)]
     return source, np.concatenate(lengths)
-
-
-def fit_scaling(source: Any, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each channel's mean and standard deviation over evenly spread training cases."""
-    step = -(-len(lengths) // _CASES_FOR_SCALING)
-    pieces = [source[case][:, : lengths[case]] for case in range(0, len(lengths), step)]
-    center, scale = np.zeros(len(pieces[0])), np.ones(len(pieces[0]))
-    for channel in range(len(center)):
-        values = np.concatenate([piece[channel] for piece in pieces], dtype=np.float64)
-        values = values[~np.isnan(values)]
-        if values.size:
-            # Dividing first keeps the squares of very large or very small units in range.
-            unit = np.abs(values).max() or 1.0
-            center[channel] = (values / unit).mean() * unit
-            is_constant = values.min() == values.max()
-            scale[channel] = unit if is_constant else (values / unit).std() * unit
-    return center, scale
 
 
 def _read_case(case: Any, position: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -11,10 +11,13 @@ import numpy as np
 
 from protoseq.limits import MAX_CASE_LENGTH, check_limit
 from protoseq.sequences.containers import is_missing
-from protoseq.sequences.text import Span, locate, plain_form, split
+from protoseq.sequences.text import Span, Splitter, locate, plain_form, split, visible
 
 UNKNOWN = 0
 PADDING = -1
+_SPLIT_AT_SPACES = ("word", "space")
+# The ASCII characters that are one token each, wherever they stand.
+_PLAIN_CHARACTERS = bytes(range(ord("!"), ord("~") + 1)).replace(b"*", b"")
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,9 @@ class Vocabulary:
     """How cases become numbers: ``tokens[i]`` is number ``i + 1`` and anything else is 0."""
 
     tokens: tuple[Hashable, ...]
-    splitter: str | Callable[[str], Any] | None  # None if fitted on lists of tokens
+    splitter: Splitter | None  # None if fitted on lists of tokens
     lowercase: bool
+    skips_invisible: bool = False  # as format 1 did not
 
     def __len__(self) -> int:
         return len(self.tokens) + 1
@@ -37,12 +41,12 @@ class Vocabulary:
     def fit(
         cls,
         cases: Sequence[Any],
-        splitter: str | Callable[[str], Any] | None,
+        splitter: Splitter | None,
         lowercase: bool,
         max_size: int | None,
     ) -> "Vocabulary":
         """Keep the most frequent tokens, each under its most frequent spelling."""
-        empty = cls((), splitter, lowercase)
+        empty = cls((), splitter, lowercase, skips_invisible=True)
         counts: Counter[Hashable] = Counter()
         spelling: dict[Hashable, Hashable] = {}
         for token, count in empty._count_as_written(cases).most_common():
@@ -52,14 +56,14 @@ class Vocabulary:
         kept = [key for key, _ in counts.most_common(max_size)]
         if splitter == "residue":
             kept = [spelling[key] for key in kept]
-        return cls(tuple(kept), splitter, lowercase)
+        return replace(empty, tokens=tuple(kept))
 
     def key(self, token: Hashable) -> Hashable:
         """The form under which spellings count as one token."""
         if not isinstance(token, str):
             return token.item() if isinstance(token, np.generic) else token
         if isinstance(self.splitter, str):
-            token = plain_form(token)
+            token = plain_form((self.skips_invisible and visible(token)) or token)
         return token.casefold() if self.lowercase else str(token)
 
     def number(self, token: Hashable) -> int:
@@ -74,24 +78,41 @@ class Vocabulary:
                 "X holds strings, but the model was fitted on lists of tokens. "
                 "Split each string the way the training cases were split."
             )
-        return split(case, self.splitter)
+        return split(case, self.splitter, self.skips_invisible)
 
     def encode(self, cases: Sequence[Any], ids: Sequence[Any] | None = None) -> "TokenCases":
-        encoded = list(map(self._case_encoder(), cases))
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
+        numbers, lengths = self._number_plain_characters(cases) or self._number(cases)
         longest = int(lengths.argmax())
         check_limit(
             f"The length of case {longest}", lengths[longest], MAX_CASE_LENGTH, "Cut it shorter."
         )
-        numbers = np.frombuffer(b"".join(encoded), dtype="<i4")
         return TokenCases(cases, numbers, np.cumsum(lengths) - lengths, lengths, self, ids)
 
     @cached_property
     def _number_of_key(self) -> dict[Hashable, int]:
         return {self.key(token): number for number, token in enumerate(self.tokens, start=1)}
 
+    @cached_property
+    def _number_of_byte(self) -> np.ndarray:
+        return np.array([self.number(chr(code)) for code in range(128)], dtype="<i4")
+
+    def _number_plain_characters(self, cases: Sequence[Any]) -> tuple[np.ndarray, ...] | None:
+        """Number all the cases in one look-up, if each of their bytes is a token."""
+        if self.has_words or set(map(type, cases)) != {str}:
+            return None
+        joined = "".join(cases)
+        if not joined.isascii() or (codes := joined.encode()).translate(None, _PLAIN_CHARACTERS):
+            return None
+        numbers = self._number_of_byte[np.frombuffer(codes, np.uint8)]
+        return numbers, np.fromiter(map(len, cases), np.int64, len(cases))
+
+    def _number(self, cases: Sequence[Any]) -> tuple[np.ndarray, ...]:
+        encoded = list(map(self._case_encoder(), cases))
+        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
+        return np.frombuffer(b"".join(encoded), dtype="<i4"), lengths
+
     def _count_as_written(self, cases: Sequence[Any]) -> Counter[Hashable]:
-        if self.splitter != "word":
+        if self.splitter not in _SPLIT_AT_SPACES:
             return Counter(chain.from_iterable(map(self.split, cases)))
         counts: Counter[Hashable] = Counter()
         for chunk, count in Counter(chain.from_iterable(map(str.split, cases))).items():
@@ -106,11 +127,19 @@ class Vocabulary:
         def pack(tokens: Iterable[Hashable]) -> bytes:
             return b"".join(map(token_bytes.__getitem__, tokens))
 
+        known, lowercase = self._number_of_key, self.lowercase
+
+        def pack_chunk(chunk: str) -> bytes:
+            if chunk.isascii() and chunk.isalnum():
+                number = known.get(chunk.lower() if lowercase else chunk, UNKNOWN)
+                return number.to_bytes(4, "little")
+            return pack(self.split(chunk))
+
         # No word spans white space, so each distinct chunk is split only once.
-        chunk_bytes = _Memo(lambda chunk: pack(self.split(chunk)))
+        chunk_bytes, has_chunks = _Memo(pack_chunk), self.splitter in _SPLIT_AT_SPACES
 
         def encode(case: Any) -> bytes:
-            if self.splitter == "word" and isinstance(case, str):
+            if has_chunks and isinstance(case, str):
                 return b"".join(map(chunk_bytes.__getitem__, case.split()))
             return pack(self.split(case))
 
@@ -149,7 +178,9 @@ class TokenCases:
 
     def char_spans(self, case: int) -> tuple[Span | None, ...] | None:
         text, splitter = self.text(case), self.vocabulary.splitter
-        return None if text is None or splitter is None else tuple(locate(text, splitter))
+        if text is None or splitter is None:
+            return None
+        return tuple(locate(text, splitter, self.vocabulary.skips_invisible))
 
     def padded(self, cases: np.ndarray) -> np.ndarray:
         """Token numbers, ``(len(cases), longest)``, filled up with ``PADDING``."""

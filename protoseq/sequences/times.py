@@ -1,0 +1,167 @@
+"""Read the labels of an index as times, and put one case's rows in their order."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from protoseq.sequences.alerts import warn
+
+CLOCK_INDEXES = (pd.DatetimeIndex, pd.PeriodIndex, pd.TimedeltaIndex)
+NUMBERED_NAME = re.compile(r"(\D*?)((?:(?<![^\W_])-)?\d+(?:\.\d+)?)(\D*)")
+_TIME_NAME = re.compile(
+    r"(?:.*[\W_])?(?:t|ts|(?:date)?time(?:stamp|point|step)?s?|date|steps?|frame|tick|elapsed"
+    r"|ms|sec(?:ond)?s?|minutes?|hours?|days?|weeks?|months?|years?)(?:[\W_].*)?",
+    re.IGNORECASE,
+)
+_DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2\d\d")
+_TIME_OF_DAY = re.compile(r"(?:\d+ days? )?\d+:\d\d(:\d\d(?:\.\d+)?)?")
+
+
+class AmbiguousDatesError(ValueError):
+    """Dates whose order depends on whether the day or the month comes first."""
+
+
+def is_time_name(name: Any) -> bool:
+    return isinstance(name, str) and _TIME_NAME.fullmatch(name) is not None
+
+
+def is_text(labels: pd.Index) -> bool:
+    if isinstance(labels, pd.CategoricalIndex):
+        return True
+    return labels.dtype.kind in "OU" and pd.api.types.infer_dtype(labels) == "string"
+
+
+def may_be_times(labels: pd.Index) -> bool:
+    """Numbers need a name such as "t": sorting by row numbers of a larger table would do harm."""
+    if isinstance(labels, CLOCK_INDEXES) or is_time_name(labels.name):
+        return True
+    if is_text(labels):
+        return not NUMBERED_NAME.fullmatch(str(labels[0]))
+    return labels.inferred_type in ("date", "datetime", "time")
+
+
+def time_ranks(labels: pd.Index) -> np.ndarray | None:
+    """Each label's place in time, or -1 if it is blank. None for text that is no time."""
+    is_ordered = isinstance(labels, pd.CategoricalIndex) and labels.dtype.ordered
+    if is_ordered or not is_text(labels):
+        return labels.factorize(sort=True)[0]
+    codes, distinct = labels.factorize()
+    texts = pd.Index([str(label).strip() for label in distinct], dtype=object)
+    is_written = texts != ""
+    times = _parse(texts[is_written]) if is_written.any() else None
+    if times is None:
+        return None
+    # The last entry serves the code -1 of a missing label.
+    ranks = np.full(len(texts) + 1, -1)
+    ranks[:-1][is_written] = times.factorize(sort=True)[0]
+    return ranks[codes]
+
+
+def step_order(case: pd.DataFrame | pd.Series, position: int) -> np.ndarray | None:
+    """The rows of one case in time order, or None if they are to be read as they stand."""
+    if len(case) < 2:
+        return None
+    times = case.index.get_level_values(-1)
+    if not is_text(times) and times.is_monotonic_increasing and times.is_unique:
+        return None
+    ranks = _ranks_if_times(times, position)
+    if ranks is None or not ranks.any():
+        return None
+    rows, values = np.flatnonzero(ranks >= 0), case.to_numpy()
+    if not pd.isna(values[ranks < 0]).all():
+        warn(
+            f"Row {ranks.argmin()} of case {position} has values but no time, so the case is "
+            "read in row order. Fill in the time, or drop the row."
+        )
+        return None
+    rows = rows[np.argsort(ranks[rows], kind="stable")]
+    rows = without_repeats(rows, np.zeros(len(case), int), ranks, values, times, [position])
+    return None if np.array_equal(rows, np.arange(len(case))) else rows
+
+
+def without_repeats(
+    rows: np.ndarray,
+    case_of_row: np.ndarray,
+    ranks: np.ndarray,
+    values: np.ndarray,
+    times: pd.Index,
+    ids: Any,
+) -> np.ndarray:
+    """Drop the copies among ``rows``, which are sorted by case and time.
+
+    A case with different rows at one time has a coarse clock, and keeps every row.
+    """
+    repeats = np.flatnonzero((np.diff(ranks[rows]) == 0) & (np.diff(case_of_row[rows]) == 0)) + 1
+    if not len(repeats):
+        return rows
+    later, earlier = (pd.DataFrame(values[rows[at]]) for at in (repeats, repeats - 1))
+    is_copy = ((later == earlier) | (later.isna() & earlier.isna())).all(axis=1).to_numpy()
+    conflicts = rows[repeats[~is_copy]]
+    copies = repeats[~np.isin(case_of_row[rows[repeats]], case_of_row[conflicts])]
+    if len(conflicts):
+        warn(
+            f"Case {ids[case_of_row[conflicts[0]]]} has different rows for the time "
+            f"{times[conflicts[0]]}, which are read in row order. Give each row a time of its "
+            "own, or each recording an id of its own."
+        )
+    if len(copies):
+        first = rows[copies[0]]
+        warn(
+            f"Case {ids[case_of_row[first]]} repeats its row for the time {times[first]}. "
+            "Repeated rows are read once. Drop them, or give each a time of its own."
+        )
+    return np.delete(rows, copies)
+
+
+def _ranks_if_times(labels: pd.Index, position: int) -> np.ndarray | None:
+    if may_be_times(labels):
+        try:
+            return time_ranks(labels)
+        except AmbiguousDatesError as error:
+            warn(f"Case {position} is read in row order. {error}")
+    elif labels.name is None and labels.dtype.kind in "iuf" and (np.diff(labels) < 0).all():
+        warn(
+            f"The index of case {position} counts down, and the case is read in row order. Call "
+            "sort_index() if the index is time, and else reset_index(drop=True)."
+        )
+    return None
+
+
+def _parse(texts: pd.Index) -> pd.Index | None:
+    """Numbers, numbered names such as ``t10``, times of day or dates."""
+    numbered = [NUMBERED_NAME.fullmatch(text) for text in texts]
+    if len({found and (found[1], found[3]) for found in numbered}) == 1 and numbered[0]:
+        return pd.Index(pd.to_numeric([found[2] for found in numbered if found]))
+    clocks = [_TIME_OF_DAY.fullmatch(text) for text in texts]
+    if all(clocks):
+        return pd.to_timedelta(
+            [found[0] + ("" if found[1] else ":00") for found in clocks if found]
+        )
+    return _parse_dates(texts)
+
+
+def _parse_dates(texts: pd.Index) -> pd.Index | None:
+    dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+    if not dates.hasnans:
+        return dates
+    if not all(re.search(r"\d", text) for text in texts):
+        return None
+    day_first = [False]
+    if parts := [found for found in map(_DAY_AND_MONTH.match, texts) if found]:
+        may_be_month_first = all(int(part[1]) <= 12 and part[2] != "." for part in parts)
+        may_be_day_first = all(int(part[3]) <= 12 for part in parts)
+        day_first = [False] * may_be_month_first + [True] * may_be_day_first
+    readings = [
+        pd.to_datetime(texts, format="mixed", dayfirst=first, errors="coerce", utc=True)
+        for first in day_first
+    ]
+    readings = [reading for reading in readings if not reading.hasnans]
+    if len(readings) == 2 and (differ := readings[0].argsort() != readings[1].argsort()).any():
+        raise AmbiguousDatesError(
+            f"The date {texts[readings[0].argsort()[differ.argmax()]]!r} may have its day or its "
+            "month first, which changes the order of the steps. Convert the dates with "
+            "pd.to_datetime(..., format=...)."
+        )
+    return readings[0] if readings else None
