@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer, roc_auc_score
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -102,3 +103,20 @@ def test_estimators_compare_and_hash_by_identity(model):
     assert len({first, second}) == 2
     assert not first.is_fitted
     assert fitted(model, "series").is_fitted
+
+
+@both
+def test_pandas_output_for_a_panel_has_a_row_for_each_case(model):
+    X, y = data("channels")
+    panel = pd.concat({f"s{n}": pd.DataFrame(case.T) for n, case in enumerate(X)}, names=["id"])
+    features = make(model, "channels").set_output(transform="pandas").fit_transform(panel, y)
+    pd.testing.assert_index_equal(features.index, panel.index.unique("id"))
+    assert_array_equal(features, fitted(model, "channels").transform(X))
+
+
+@both
+def test_roc_auc_scores_two_label_columns(model):
+    X, y = data("multilabel")
+    clf = make(model, "multilabel").fit(X, y[:, :2])
+    expected = roc_auc_score(y[:, :2], clf.predict_proba(X))
+    assert get_scorer("roc_auc")(clf, X, y[:, :2]) == pytest.approx(expected)

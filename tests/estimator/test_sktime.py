@@ -24,6 +24,7 @@ def test_the_adapter_passes_sktimes_checks():
 
 
 @both
+@pytest.mark.filterwarnings("error::sklearn.exceptions.DataConversionWarning")
 def test_the_estimator_itself_runs_in_evaluate_and_a_benchmark(model):
     X, y = data("channels")
     folds = [
