@@ -26,7 +26,7 @@ def pair_by_id(values: Any, ids: pd.Index | None, name: str = "y") -> Any:
     if places is None:
         _warn_of_near_match(index, ids, name)
         return values
-    paired = values.iloc[places]
+    paired: Any = values.iloc[places]
     if not (_is_default(index) or _is_default(ids)):
         return paired
     if not paired.reset_index(drop=True).equals(values.reset_index(drop=True)):
@@ -48,7 +48,7 @@ def pair_steps(y: Any, X: Unwrapped) -> Any:
     y = pair_by_id(y, X.ids)
     if not hasattr(y, "__len__") or len(y) != len(X.cases):
         return y
-    rows = list(y.to_numpy() if isinstance(y, pd.DataFrame) else y)
+    rows: list[Any] = list(y.to_numpy() if isinstance(y, pd.DataFrame) else y)
     if X.step_orders:
         order = "time order" if X.as_given is None else "the order of its rows"
         warn(
@@ -129,9 +129,9 @@ def _warn_of_near_match(index: pd.Index, ids: pd.Index, name: str) -> None:
     is_shared = spelled.isin(index)
     is_moved = is_shared & (spelled != index)
     if is_shared.mean() > 0.5 and is_moved.any():
-        cause = "some ids repeat" if is_shared.all() else f"it lacks {ids[is_shared.argmin()]}"
+        cause = "some ids repeat" if is_shared.all() else f"it lacks {ids[int(is_shared.argmin())]}"
         warn(
             f"{name} is paired with X by position, although it has the case "
-            f"{ids[is_moved.argmax()]} at another place. It cannot be paired by id, since {cause}. "
+            f"{ids[int(is_moved.argmax())]} at another place. It cannot be paired by id, since {cause}. "
             f"Give both the same distinct ids, or pass {name}.to_numpy()."
         )

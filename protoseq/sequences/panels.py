@@ -1,6 +1,6 @@
 """Long tables: a row for each step, indexed by case and then by time."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -33,7 +33,7 @@ def is_panel(frame: pd.DataFrame, is_numeric: bool, is_long: bool | None) -> boo
     if is_numeric and not is_text(times):
         return True
     if is_long is None:
-        n_cases = len(frame.index.droplevel(-1).unique())
+        n_cases = len(_case_names(frame.index).unique())
         is_long = is_numeric and len(frame) > n_cases * frame.shape[1]
     if not is_long or not all(map(pd.api.types.is_scalar, frame.head(1).to_numpy().flat)):
         return False
@@ -52,13 +52,17 @@ def group_rows(index: pd.Index, values: np.ndarray) -> PanelRows:
     if not is_placed.all():
         _refuse_stray_values(index, values, np.flatnonzero(~is_placed))
     rows = np.flatnonzero(is_placed)
-    names = index.droplevel(-1)
+    names = _case_names(index)
     case_of_row = np.full(len(index), -1)
     case_of_row[rows], ids = names[rows].factorize()
     rows = rows[np.lexsort((ranks[rows], case_of_row[rows]))]
     rows = without_repeats(rows, case_of_row, ranks, values, times, ids)
     stops = np.cumsum(np.bincount(case_of_row[rows]))
     return PanelRows(ids.set_names(names.names), np.split(rows, stops)[:-1])
+
+
+def _case_names(index: Any) -> Any:
+    return index.droplevel(-1)
 
 
 def _warn_of_swapped_levels(first: pd.Index, last: pd.Index) -> None:

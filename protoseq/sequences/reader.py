@@ -156,8 +156,9 @@ def fit_reader(
     """
     X = _as_meant(X, input_type)
     kind = kind_of_cases(X)
-    has_weight = weights is not None and weights.any()
-    rows = np.flatnonzero(weights) if has_weight else np.arange(len(X.cases))
+    rows = np.arange(len(X.cases))
+    if weights is not None and weights.any():
+        rows = np.flatnonzero(weights)
     if kind != NUMBERS and input_type == "series":
         raise ValueError("X holds text or tokens, but input_type='series'. Use 'tokens' or 'auto'.")
     if kind == NUMBERS and input_type != "tokens":
@@ -171,7 +172,7 @@ def fit_reader(
     if kind == STRINGS and pad_token is not None:
         raise ValueError("pad_token is set, but X holds strings. Strip their padding instead.")
     cases = X.cases if kind == STRINGS else read_token_lists(X.cases, pad_token)
-    weighted = [cases[row] for row in rows.tolist()]
+    weighted: list[Any] = [cases[row] for row in rows.tolist()]
     splitter: Splitter | None = None
     if kind == STRINGS:
         splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, weighted)

@@ -16,7 +16,10 @@ _VALUES_PER_SCAN = 2_000_000
 _RARE_SHARE = 0.02
 _HUGE = 1e9
 _MAX_HUGE_FILLS = 3
-_USUAL_FILLS = (999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 9999999, 32767, 32768, 65535)
+# In single precision, as a file may have held them.
+_USUAL_FILLS = np.array(
+    [999, 999.9, 999.99, 9999, 9999.9, 99999, 999999, 9999999, 32767, 32768, 65535], np.float32
+)
 
 
 class Scaling(NamedTuple):
@@ -81,9 +84,8 @@ def _ordinary(values: np.ndarray, owners: np.ndarray) -> np.ndarray:
     """
     sizes = np.abs(values)
     is_fill = np.zeros(len(values), bool)
-    if sizes.max() >= min(_USUAL_FILLS):
-        # In single precision, as a file may have held them.
-        is_fill = np.isin(sizes.clip(max=_HUGE).astype(np.float32), np.float32(_USUAL_FILLS))
+    if sizes.max() >= _USUAL_FILLS.min():
+        is_fill = np.isin(sizes.clip(max=_HUGE).astype(np.float32), _USUAL_FILLS)
         if len(np.unique(values[sizes >= _HUGE])) <= _MAX_HUGE_FILLS:
             is_fill |= sizes >= _HUGE
     if is_fill.all():

@@ -44,7 +44,7 @@ def may_be_times(labels: pd.Index) -> bool:
 
 def time_ranks(labels: pd.Index) -> np.ndarray | None:
     """Each label's place in time, or -1 if it is blank. None for text that is no time."""
-    is_ordered = isinstance(labels, pd.CategoricalIndex) and labels.dtype.ordered
+    is_ordered = isinstance(labels.dtype, pd.CategoricalDtype) and labels.dtype.ordered
     if is_ordered or not is_text(labels):
         return labels.factorize(sort=True)[0]
     codes, distinct = labels.factorize()
