@@ -129,9 +129,10 @@ def _warn_of_near_match(index: pd.Index, ids: pd.Index, name: str) -> None:
     is_shared = spelled.isin(index)
     is_moved = is_shared & (spelled != index)
     if is_shared.mean() > 0.5 and is_moved.any():
-        cause = "some ids repeat" if is_shared.all() else f"it lacks {ids[int(is_shared.argmin())]}"
+        absent, moved = ids[~is_shared], ids[is_moved]
+        cause = f"it lacks {absent[0]}" if len(absent) else "some ids repeat"
         warn(
-            f"{name} is paired with X by position, although it has the case "
-            f"{ids[int(is_moved.argmax())]} at another place. It cannot be paired by id, since {cause}. "
-            f"Give both the same distinct ids, or pass {name}.to_numpy()."
+            f"{name} is paired with X by position, although it has the case {moved[0]} at another "
+            f"place. It cannot be paired by id, since {cause}. Give both the same distinct ids, "
+            f"or pass {name}.to_numpy()."
         )
