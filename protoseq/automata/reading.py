@@ -1,11 +1,12 @@
 """Check the sequences that an automaton is given, and tell when it knows nothing of them."""
 
-import warnings
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
+
+from protoseq.sequences.alerts import warn
 
 _NEARLY_ALL = 0.9
 # In a live stream, a few new symbols in a row are news and not a mistake.
@@ -48,8 +49,7 @@ def warn_if_misread(symbols: Iterable[Hashable], alphabet: Collection[Hashable])
         if not is_nearly_all or counts.total() <= _FEW_SYMBOLS:
             return
         cause = f"{next(iter(unknown))!r:.40} is one. Pass symbols of the alphabet"
-    message = f"{share:.0%} of the symbols are unknown to the automaton: {cause}."
-    warnings.warn(message, stacklevel=3)
+    warn(f"{share:.0%} of the symbols are unknown to the automaton: {cause}.")
 
 
 def _other_types(symbol: Any) -> list[Hashable]:

@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 
 from protoseq.display.wording import describe_path
+from protoseq.explanations.base import Explanation
 from protoseq.explanations.cases import Case, case_at, written
-from protoseq.explanations.records import Record, plain, read_only
+from protoseq.explanations.records import plain, read_only
 from protoseq.sequences.labels import decide
 from protoseq.sequences.reader import Cases
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PathExplanation(Record):
+class PathExplanation(Explanation):
     """The path that one case walked. The last state's probabilities are the prediction's.
 
     Attributes
@@ -52,7 +53,7 @@ class PathExplanation(Record):
     def shifts(self) -> np.ndarray:
         """How far each step moved the probability of the likeliest class: for a tagger, its own."""
         changes = np.diff(self.confidence, axis=0)
-        return read_only(changes[np.arange(len(changes)), self.proba.argmax(axis=-1)])
+        return read_only(changes[np.arange(len(changes)), self._predicted_column(self.proba)])
 
     def top_steps(self, count: int = 3) -> np.ndarray:
         """The steps that moved the confidence most, either way, the largest move first."""

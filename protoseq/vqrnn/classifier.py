@@ -4,8 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
-from sklearn.utils.metaestimators import available_if
 
 from protoseq.estimator.classifier import SequenceClassifier
 from protoseq.vqrnn.base import AutomatonEstimator
@@ -46,8 +44,9 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         If False, the network reads series unquantised, and there is no ``automaton_``.
     input_type : {"auto", "series", "tokens"}, default="auto"
         Under "auto", numbers are series and strings are tokens.
-    tokenizer : {"auto", "word", "char"} or callable, default="auto"
-        "auto" takes words if more than a fifth of the strings hold a space, and else characters.
+    tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
+        "auto" takes words if more than a fifth of the strings hold a space, "space" if they are
+        logs of names such as ``disk.open``, and else characters.
     lowercase : bool or "auto", default="auto"
         Whether to ignore letter case. "auto" ignores it in words and in one-case residues,
         unless it tells the training classes apart. It keeps it in other characters, in lists of
@@ -149,21 +148,6 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         """
         states = self._final_states(self._strings(self._read(X)))
         return self.prototypes_.weights[states]
-
-    # scikit-learn's scorers take the probabilities of two labels for those of two classes.
-    @available_if(lambda self: self.is_fitted and self._fitted["is_multilabel"])
-    def decision_function(self, X: Any) -> np.ndarray:
-        """Each label's log odds. Only a multi-label model has this method.
-
-        Parameters
-        ----------
-        X : container of series or tokens
-
-        Returns
-        -------
-        ndarray of shape (n_cases, n_labels)
-        """
-        return logit(self.predict_proba(X))
 
     def transform(self, X: Any) -> np.ndarray:
         """The share of its steps that each case spends in each state.

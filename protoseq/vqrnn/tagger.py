@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.sequences.containers import Unwrapped, unwrap
+from protoseq.sequences.containers import Unwrapped, rereadable
 from protoseq.sequences.labels import Targets, flatten_step_labels, read_step_targets, read_weights
+from protoseq.sequences.pairing import pair_by_id, pair_steps
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.vqrnn.base import AutomatonEstimator
 from protoseq.vqrnn.config import Parameters
@@ -46,8 +47,9 @@ class VQRNNTagger(AutomatonEstimator):
         If False, the network reads series unquantised, and there is no ``automaton_``.
     input_type : {"auto", "series", "tokens"}, default="auto"
         Under "auto", numbers are series and strings are tokens.
-    tokenizer : {"auto", "word", "char"} or callable, default="auto"
-        "auto" takes words if more than a fifth of the strings hold a space, and else characters.
+    tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
+        "auto" takes words if more than a fifth of the strings hold a space, "space" if they are
+        logs of names such as ``disk.open``, and else characters.
     lowercase : bool or "auto", default="auto"
         Whether to ignore letter case. "auto" ignores it in words and in one-case residues.
         It keeps it in other characters, in lists of tokens and under a callable tokenizer.
@@ -174,8 +176,11 @@ class VQRNNTagger(AutomatonEstimator):
         -------
         float
         """
-        predicted = self.predict(X)
-        self._check_padding(unwrap(X))
+        X = rereadable(X)
+        predicted, unwrapped = self.predict(X), self._unwrap(X)
+        self._check_padding(unwrapped)
+        y = pair_steps(y, unwrapped)
+        sample_weight = pair_by_id(sample_weight, unwrapped.ids, "sample_weight")
         lengths = np.array([len(labels) for labels in predicted])
         is_right = np.concatenate(predicted) == flatten_step_labels(y, lengths)
         weights = np.repeat(read_weights(sample_weight, len(lengths)), lengths)
@@ -186,16 +191,11 @@ class VQRNNTagger(AutomatonEstimator):
     def _read_training_data(
         self, X: Unwrapped, y: Any, sample_weight: Any
     ) -> tuple[Reader, Cases, Targets]:
-        reader, cases = self._fit_reader(X, None)
+        weights = read_weights(sample_weight, len(X.cases))
+        reader, cases = self._fit_reader(X, None, weights)
         self._check_padding(X)
-        targets = read_step_targets(y, cases.lengths, sample_weight, self.class_weight)
-        kept, _ = self._training_rows(cases, targets)
-        if len(kept) < np.count_nonzero(cases.lengths):
-            # A case of weight zero must leave no trace in the vocabulary or the scaling.
-            weighted = replace(X, cases=[X.cases[row] for row in kept], ids=None)
-            reader, _ = self._fit_reader(weighted, None)
-            cases = reader.read(X)
-        return reader, cases, targets
+        y = pair_steps(y, X)
+        return reader, cases, read_step_targets(y, cases.lengths, weights, self.class_weight)
 
     def _parameters(self) -> Parameters:
         return replace(super()._parameters(), patch_size=1)
