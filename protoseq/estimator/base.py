@@ -21,12 +21,11 @@ from protoseq.estimator.parameters import (
 )
 from protoseq.estimator.versions import FORMAT, migrate
 from protoseq.explanations.records import plain
-from protoseq.sequences.columns import warn_of_odd_steps
 from protoseq.sequences.containers import Unwrapped, has_multi_index, unwrap
 from protoseq.sequences.labels import Targets
-from protoseq.sequences.pairing import is_long_table, pair_by_id
+from protoseq.sequences.pairing import is_long_table, pair_targets
 from protoseq.sequences.reader import Cases, Reader, fit_reader, reader_from_state
-from protoseq.sequences.sampling import sample_rows
+from protoseq.sequences.tables import column_names, warn_of_odd_steps, warn_of_odd_table
 from protoseq.training.batches import hold_out
 from protoseq.training.devices import resolve_device
 from protoseq.training.modules import State
@@ -35,7 +34,6 @@ from protoseq.training.trainer import Trainer, build_net
 from protoseq.version import __version__
 
 _SKTIME_ATTRIBUTES = ("_is_fitted", "_tags_dynamic", "_config_dynamic")
-_ROWS_TO_INSPECT = 200
 
 
 class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
@@ -148,15 +146,12 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def _fit_state(self, X: Any, y: Any, sample_weight: Any) -> State:
         device = resolve_device(self.device)
         unwrapped = unwrap(X, is_long_table(X, y, has_step_labels=not is_classifier(self)))
-        y = pair_by_id(y, unwrapped.ids)
-        sample_weight = pair_by_id(sample_weight, unwrapped.ids, "sample_weight")
+        y, sample_weight = pair_targets(y, sample_weight, unwrapped.ids)
         reader, cases, targets = self._read_training_data(unwrapped, y, sample_weight)
         reader_state = reader.to_state()
         if unwrapped.is_table and reader_state["kind"] == "series":
             validate_data(self, X, skip_check_array=True)
-            rows = sample_rows(np.arange(len(cases)), _ROWS_TO_INSPECT)
-            values = np.array([cases.source[row][0] for row in rows])
-            warn_of_odd_steps(list(getattr(X, "columns", range(values.shape[1]))), values)
+        warn_of_odd_table(X, unwrapped, cases, self.input_type)
         trainer = self._make_trainer(cases, targets, reader_state, device)
         model, resolved = self._fit_model(cases, targets, trainer)
         table = {name: vars(self).get(f"{name}_") for name in ("n_features_in", "feature_names_in")}
@@ -232,8 +227,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         cases = self._reader.read(unwrapped)
         if unwrapped.is_table and hasattr(self, "n_features_in_"):
             self._check_table(X, cases)
-        elif unwrapped.is_table and self.input_type_ == "series" and hasattr(X, "columns"):
-            warn_of_odd_steps(list(X.columns), None)
+        elif unwrapped.is_table and self.input_type_ == "series":
+            warn_of_odd_steps(column_names(X), None)
         self._reader.warn_of_surprises(cases)
         return cases
 

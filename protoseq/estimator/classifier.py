@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.sequences.containers import Unwrapped, has_multi_index, rereadable
 from protoseq.sequences.labels import Targets, decide, read_targets
-from protoseq.sequences.pairing import pair_by_id
+from protoseq.sequences.pairing import pair_targets
 from protoseq.sequences.reader import Cases, Reader, check_cases
 
 _LEAST_PROBA = 1e-15
@@ -78,8 +78,7 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         float
         """
         X = rereadable(X)
-        ids = self._unwrap(X).ids
-        return super().score(X, pair_by_id(y, ids), pair_by_id(sample_weight, ids, "sample_weight"))
+        return super().score(X, *pair_targets(y, sample_weight, self._unwrap(X).ids))
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """``fit``, and then ``transform`` the same cases.

@@ -1,7 +1,6 @@
-"""The columns of a frame: their names, and those that are no part of the sequence."""
+"""The columns of a frame: the channels that they name, and those that are none."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.times import NUMBERED_NAME, is_time_name
+from protoseq.sequences.times import is_time_name
 
 _MAX_WORDS_IN_TOKEN = 4
-_MIN_NUMBERED_SHARE = 0.6
+_MIN_STEPS_TO_JUDGE = 5
 _RECORD_NAME = re.compile(
     r"(?:.*[\W_])?(?:id|index|label|class|target|age|subject|patient)|Unnamed: 0", re.IGNORECASE
 )
@@ -77,39 +76,34 @@ def refuse_records(frame: pd.DataFrame) -> None:
             )
 
 
-def warn_of_odd_steps(columns: Sequence[Any], values: np.ndarray | None) -> None:
-    """Warn of a table's column that, by its name or its ``values``, is no step of a series."""
-    odd = _oddly_named(columns)
-    if odd is None and values is not None:
-        odd = _whole_among_fractions(values)
-    if odd is not None:
+def warn_of_moved_columns(columns: pd.Index) -> None:
+    """Warn of pandas' own column numbers in another order. They are too weak a name to sort by."""
+    is_moved = columns.dtype.kind == "i" and not columns.is_monotonic_increasing
+    if is_moved and sorted(columns) == list(range(len(columns))):
         warn(
-            f"Column {columns[odd]!r} of X is read as a step of each series, but looks like an "
-            "id, a time or another fact about the case. Drop it or move it to the index. A table "
-            "with a row for each step needs set_index([id, time])."
-        )
-    elif _is_sorted_as_text(columns):
-        warn(
-            f"The columns of X are sorted as text ({', '.join(columns[:4])}, ...), and are read "
-            "as steps in that order. Sort them by their numbers."
+            f"The columns of X are numbered {columns[:4].tolist()}..., and are read in that order. "
+            "Call sort_index(axis=1), or pass arrays if that order is meant."
         )
 
 
-def warn_of_odd_channels(names: Sequence[str], cases: Sequence[np.ndarray]) -> None:
-    """Warn of a named channel that counts time, or never changes within a case."""
-    cases = [case for case in cases if case.shape[1] > 2]
-    for channel, name in enumerate(names if len(names) > 1 and cases else ()):
-        rows = [case[channel] for case in cases]
-        is_clock = is_time_name(name) and all(
-            (row[1:] >= row[:-1]).all() or (row[1:] <= row[:-1]).all() for row in rows
+def warn_of_odd_channels(names: Sequence[str] | None, cases: Sequence[np.ndarray]) -> None:
+    """Warn of a channel that counts time, or a named one that never changes within a case."""
+    cases = [case for case in cases if case.shape[1] >= _MIN_STEPS_TO_JUDGE]
+    if not cases or len(cases[0]) < 2:
+        return
+    for channel, name in enumerate(names or range(len(cases[0]))):
+        changes = np.concatenate([np.diff(case[channel].astype(float)) for case in cases])
+        is_even = changes[0] > 0 and np.allclose(changes, changes[0], rtol=1e-3, atol=0)
+        if names and not changes.any() and len({case[channel, 0] for case in cases}) > 1:
+            cause = "is constant in each case, like an id or a label"
+        elif is_even or (is_time_name(name) and ((changes >= 0).all() or (changes <= 0).all())):
+            cause = "seems to count time"
+        else:
+            continue
+        warn(
+            f"{'Column' if names else 'Row'} {name!r} of each case is read as a channel, but "
+            f"{cause}. Unless the model should read it, drop it or move it to the index."
         )
-        is_fact = all((row == row[0]).all() for row in rows) and len({row[0] for row in rows}) > 1
-        if is_clock or is_fact:
-            warn(
-                f"Column {name!r} of X is read as a channel, but "
-                f"{'is constant in each case, like an id or a label' if is_fact else 'counts time'}"
-                ". Drop it or move it to the index, or pass arrays if it is meant as a channel."
-            )
 
 
 def _plain(names: Sequence[str]) -> list[str]:
@@ -121,39 +115,3 @@ def _order_by_name(names: Sequence[str], known: Sequence[str]) -> list[int] | No
         if len(set(given)) == len(given) and sorted(given) == sorted(wanted):
             return [given.index(name) for name in wanted]
     return None
-
-
-def _oddly_named(columns: Sequence[Any]) -> int | None:
-    """A name outside the numbered family of the rest, or one such as ``id`` or ``time``."""
-    stems = [re.sub(r"-?\d+(?:\.\d+)?", "0", str(name)) for name in columns]
-    family, size = Counter(stems).most_common(1)[0]
-    is_family = "0" in family and size >= max(3, _MIN_NUMBERED_SHARE * len(stems))
-    for position, (name, stem) in enumerate(zip(columns, stems, strict=True)):
-        if is_family and stem == family:
-            continue
-        has_number = "0" in stem
-        if is_record_name(name) or (not has_number and (is_family or is_time_name(name))):
-            return position
-    return None
-
-
-def _whole_among_fractions(values: np.ndarray) -> int | None:
-    """A first or last column of varied whole numbers, where hardly any other value is whole."""
-    if len(values) < 8 or values.shape[1] < 8 or values.dtype.kind != "f":
-        return None
-    is_whole = values == np.round(values)
-    if is_whole[:, 2:-2].mean() > 0.2:
-        return None
-    for edge in (0, values.shape[1] - 1):
-        if is_whole[:, edge].all() and values[:, edge].min() < values[:, edge].max():
-            return edge
-    return None
-
-
-def _is_sorted_as_text(columns: Sequence[Any]) -> bool:
-    """Whether names run ``t1, t10, t2``, as a pivot leaves them."""
-    found = [isinstance(name, str) and NUMBERED_NAME.fullmatch(name) for name in columns]
-    if not all(found) or len({name[1] for name in found if name}) > 1:
-        return False
-    numbers = [float(name[2]) for name in found if name]
-    return list(columns) == sorted(columns) and numbers != sorted(numbers)

@@ -8,7 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from protoseq.sequences.columns import channel_names, in_columns_of, is_numeric, refuse_records
+from protoseq.sequences.columns import (
+    channel_names,
+    in_columns_of,
+    is_numeric,
+    refuse_records,
+    warn_of_moved_columns,
+)
 from protoseq.sequences.foreign import (
     from_other_libraries,
     is_biopython,
@@ -133,6 +139,8 @@ def _unwrap_array(array: np.ndarray) -> Unwrapped:
         return _unwrap_list(array.tolist())
     if array.dtype.kind in "biuf":
         return Unwrapped(array, is_table=array.ndim == 2)
+    if array.ndim == 3 and array.dtype.kind in "SUT":
+        return Unwrapped(list(array))
     if array.ndim == 2 and array.size:
         first: Any = next((cell for cell in array.flat if not is_missing(cell)), None)
         is_text = isinstance(first, str | bytes) or is_biopython_sequence(first)
@@ -151,6 +159,7 @@ def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
     has_only_numbers = is_numeric(frame)
     if not has_only_numbers and frame.shape[1] > 1:
         refuse_records(frame)
+    warn_of_moved_columns(frame.columns)
     if is_panel(frame, has_only_numbers, is_long):
         return _unwrap_panel(frame)
     values = _frame_values(frame)
@@ -249,5 +258,6 @@ def _unwrap_case(case: Any) -> Any:
     if isinstance(case, pd.DataFrame):
         if case.shape[1] > 1 and not is_numeric(case):
             refuse_records(case)
+        warn_of_moved_columns(case.columns)
         return _frame_values(case).T
     return case.to_numpy() if isinstance(case, pd.Series) else case

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from protoseq.sequences.foreign import to_numpy_if_foreign
-from protoseq.sequences.pairing import pair_by_id
+from protoseq.sequences.pairing import pair_targets
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def read_targets(
     y: Any, n_cases: int, sample_weight: Any, class_weight: Any, ids: Any = None
 ) -> Targets:
     """Check one label or one indicator row per case, and pair them with the cases' ``ids``."""
-    y, sample_weight = pair_by_id(y, ids), pair_by_id(sample_weight, ids, "sample_weight")
+    y, sample_weight = pair_targets(y, sample_weight, ids)
     # A frame of one column is how sktime passes labels, so it deserves no warning.
     labels = _label_array(y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y)
     _check_count("y", len(labels), n_cases)
@@ -113,9 +113,12 @@ def _refuse_none(y: Any) -> None:
 
 def _check_count(name: str, count: int, n_cases: int) -> None:
     if count != n_cases:
+        hint = "A table with a row for each step needs set_index([id, time])."
+        if count > n_cases:
+            hint = f"For an entry on each row of a panel, pass {name}.groupby(level=0).first()."
         raise ValueError(
             f"X has {n_cases} cases but {name} has {count} entries: inconsistent numbers of "
-            "samples. Pass one for each case."
+            f"samples. Pass one for each case. {hint}"
         )
 
 

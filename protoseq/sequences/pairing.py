@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from protoseq.sequences.alerts import warn
 from protoseq.sequences.containers import Unwrapped, has_multi_index, unwrap
@@ -40,6 +41,14 @@ def pair_by_id(values: Any, ids: pd.Index | None, name: str = "y") -> Any:
     return values
 
 
+def pair_targets(y: Any, sample_weight: Any, ids: pd.Index | None) -> tuple[Any, Any]:
+    """``y`` and ``sample_weight`` in the order of the cases. Without ``ids``, ``y`` names those."""
+    y = pair_by_id(y, ids)
+    if ids is None and isinstance(y, pd.Series | pd.DataFrame):
+        ids = y.index
+    return y, pair_by_id(sample_weight, ids, "sample_weight")
+
+
 def pair_steps(y: Any, X: Unwrapped) -> Any:
     """A sequence of labels for each case, in the order of the cases and of their steps."""
     if has_multi_index(y) and X.ids is not None and y.index.nlevels == X.ids.nlevels + 1:
@@ -73,8 +82,9 @@ def is_long_table(X: Any, y: Any, has_step_labels: bool) -> bool | None:
     """Whether ``y`` shows that the rows of a multi-index ``X`` are steps, and not cases."""
     if not has_multi_index(X) or not hasattr(y, "__len__") or not X.size:
         return None
-    if len(y) != len(X) or not has_step_labels:
-        return len(y) != len(X)
+    n_labels = y.shape[0] if sparse.issparse(y) else len(y)
+    if n_labels != len(X) or not has_step_labels:
+        return n_labels != len(X)
     # A row that is a step has one tag. A row that is a case has a sequence of them.
     label = next(iter(y.to_numpy().squeeze() if isinstance(y, pd.DataFrame) else y))
     cell = X.to_numpy().flat[0]

@@ -42,13 +42,15 @@ def is_panel(frame: pd.DataFrame, is_numeric: bool, is_long: bool | None) -> boo
 
 def group_rows(index: pd.Index, values: np.ndarray) -> PanelRows:
     """Sort the rows into cases, without the blank and the repeated ones."""
-    times = index.get_level_values(-1)
+    first, times = index.get_level_values(0), index.get_level_values(-1)
     ranks = time_ranks(times)
     assert ranks is not None
-    _warn_of_swapped_levels(index.get_level_values(0), times)
+    _warn_of_swapped_levels(first, times)
     is_placed = ranks >= 0
     for level in range(index.nlevels - 1):
         is_placed &= index.get_level_values(level).notna()
+    if is_text(first):
+        is_placed &= first != ""
     if not is_placed.all():
         _refuse_stray_values(index, values, np.flatnonzero(~is_placed))
     rows = np.flatnonzero(is_placed)

@@ -200,9 +200,8 @@ def _fit_series_reader(X: Unwrapped, rows: np.ndarray) -> tuple[SeriesReader, Se
     cases = SeriesCases(source, lengths, center, scale, X.ids, X.channel_names, reach)
     warn_of_wild_values(source, lengths, scaling)
     sample = [source[row][:, : lengths[row]] for row in sample_rows(rows, _CASES_TO_INSPECT)]
-    if X.channel_names:
-        warn_of_odd_channels(X.channel_names, sample)
-    else:
+    warn_of_odd_channels(X.channel_names, sample)
+    if not X.channel_names:
         warn_of_swapped_axes(sample)
     shortest = int(lengths[rows].min())
     return SeriesReader(center, scale, X.channel_names, reach, shortest, sorts_steps=True), cases

@@ -131,6 +131,10 @@ def _ranks_if_times(labels: pd.Index, position: int) -> np.ndarray | None:
 
 def _parse(texts: pd.Index) -> pd.Index | None:
     """Numbers, numbered names such as ``t10``, times of day or dates."""
+    numbers = pd.Index(pd.to_numeric([text.replace(",", ".") for text in texts], errors="coerce"))
+    has_thousands = any(re.search(r"[1-9]\d*,\d{3}$", text) for text in texts)
+    if not numbers.hasnans:
+        return None if has_thousands else numbers
     numbered = [NUMBERED_NAME.fullmatch(text) for text in texts]
     if len({found and (found[1], found[3]) for found in numbered}) == 1 and numbered[0]:
         return pd.Index(pd.to_numeric([found[2] for found in numbered if found]))
@@ -146,7 +150,8 @@ def _parse_dates(texts: pd.Index) -> pd.Index | None:
     dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
     if not dates.hasnans:
         return dates
-    if not all(re.search(r"\d", text) for text in texts):
+    # The parser below would make a date of almost anything.
+    if not all(re.search(r"\d.*\D.*\d", text) for text in texts):
         return None
     day_first = [False]
     if parts := [found for found in map(_DAY_AND_MONTH.match, texts) if found]:

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 import protoseq
 from protoseq.sequences.containers import unwrap
-from protoseq.sequences.pairing import pair_by_id, pair_steps
+from protoseq.sequences.pairing import pair_by_id, pair_steps, pair_targets
 from tests.support.examples import BOTH, data, fitted, make
 
 pytestmark = pytest.mark.filterwarnings(
@@ -97,6 +97,11 @@ def test_a_doubtful_index_goes_by_position_with_a_warning(ids, index, message):
 
 def test_row_numbers_are_no_concern_when_both_readings_agree():
     assert pair_by_id(pd.Series([*"aab"]), pd.Index([1, 0, 2])).tolist() == ["a", "a", "b"]
+
+
+def test_weights_follow_the_ids_of_the_labels_where_the_cases_have_none():
+    _, weights = pair_targets(pd.Series({"a": 0, "b": 1}), pd.Series({"b": 5, "a": 2}), None)
+    assert weights.tolist() == [2, 5]
 
 
 def test_step_labels_follow_their_rows():

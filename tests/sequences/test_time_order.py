@@ -24,6 +24,7 @@ TIMES = {
     "periods": DAYS.to_period("D"),
     "date objects": DAYS.date,
     "digits": STEPS.astype(str),
+    "decimal commas": [f"{step / 4}".replace(".", ",") for step in STEPS],
     "numbered": [f"t{step}" for step in STEPS],
     "ISO": DAYS.astype(str),
     "across a change of clocks": HOURS.astype(str),

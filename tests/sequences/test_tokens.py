@@ -92,6 +92,7 @@ def test_numbers_held_as_text_are_series(model):
     table.iloc[3, 7] = "NA"
     clf, clean = (make(model, "series").fit(cases, y) for cases in (table, X))
     assert_array_equal(clf.predict_proba(table), clean.predict_proba(X))
+    assert_array_equal(clean.predict_proba(X[:, None].astype(str)), clean.predict_proba(X))
 
 
 @pytest.mark.parametrize(
@@ -119,6 +120,7 @@ def test_fit_warns_of_tokens_that_are_none(write, message):
             "0 of the 2 tokens.*Case 1 has '3'.*Convert the tokens to int",
         ),
         ("protein", [["MKVLAW"]], "not in a list of its own"),
+        ("protein", ["ACGU" * 30], "knows 90 of the 120 tokens.*'U'"),
         ("text", ["zzz qqq"], "Case 0 has 'zzz'"),
         ("text", ["das essen war gut, danke."] * 20, "knows 40 of the 140 tokens"),
     ],
