@@ -28,17 +28,20 @@ def pair_by_id(values: Any, ids: pd.Index | None, name: str = "y") -> Any:
         _warn_of_near_match(index, ids, name)
         return values
     paired: Any = values.iloc[places]
-    if not (_is_default(index) or _is_default(ids)):
-        return paired
-    if not paired.reset_index(drop=True).equals(values.reset_index(drop=True)):
+    is_by_position = _is_default(index) or _is_default(ids)
+    # sktime numbers the cases of an array as "instances".
+    is_counted = ids.name in (None, "instances") and ids.equals(pd.RangeIndex(len(ids)))
+    is_doubtful = is_by_position or (is_counted and index.name is None)
+    if is_doubtful and not paired.reset_index(drop=True).equals(values.reset_index(drop=True)):
         case = int(np.argmax(places != np.arange(len(ids))))
         warn(
             f"X and {name} have the same index in different orders, and that of "
             f"{name if _is_default(index) else 'X'} may be only row numbers: case {case} has the "
             f"id {ids[case]}, and entry {case} of {name} has {index[case]}. They are paired by "
-            f"position. Pass {name}.to_numpy() if that is right, or else {name}.loc[case ids]."
+            f"{'position' if is_by_position else 'id'}. Pass {name}.to_numpy() to pair by "
+            f"position, or {name}.loc[case ids] to pair by id."
         )
-    return values
+    return values if is_by_position else paired
 
 
 def pair_targets(y: Any, sample_weight: Any, ids: pd.Index | None) -> tuple[Any, Any]:

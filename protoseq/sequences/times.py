@@ -66,8 +66,17 @@ def step_order(case: pd.DataFrame | pd.Series, position: int) -> np.ndarray | No
     times = case.index.get_level_values(-1)
     if not is_text(times) and times.is_monotonic_increasing and times.is_unique:
         return None
+    # Under (day, hour), the last level alone is not the time.
+    if any(case.index.unique(level).size > 1 for level in range(case.index.nlevels - 1)):
+        return None
     ranks = _ranks_if_times(times, position)
     if ranks is None or not ranks.any():
+        return None
+    if _wraps_round(times, ranks):
+        warn(
+            f"The times of case {position} start again after {times[int(ranks.argmax())]}, as at "
+            "midnight, so it is read in row order. Index it by full dates, or sort it."
+        )
         return None
     rows, values = np.flatnonzero(ranks >= 0), case.to_numpy()
     if not pd.isna(values[ranks < 0]).all():
@@ -127,6 +136,12 @@ def _ranks_if_times(labels: pd.Index, position: int) -> np.ndarray | None:
             "sort_index() if the index is time, and else reset_index(drop=True)."
         )
     return None
+
+
+def _wraps_round(times: pd.Index, ranks: np.ndarray) -> bool:
+    if isinstance(times, CLOCK_INDEXES) or len(ranks) < 4 or ranks.min() < 0:
+        return False
+    return np.count_nonzero(np.diff(ranks) < 0) == 1 and ranks[-1] < ranks[0]
 
 
 def _parse(texts: pd.Index) -> pd.Index | None:

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import protoseq
 from protoseq.sequences.containers import unwrap
 from protoseq.sequences.pairing import pair_by_id, pair_steps, pair_targets
-from tests.support.examples import BOTH, data, fitted, make
+from tests.support.examples import BOTH, data, fitted, make, tagger
 
 pytestmark = pytest.mark.filterwarnings(
     "error::UserWarning", "ignore::sklearn.exceptions.ConvergenceWarning"
@@ -93,6 +93,22 @@ def test_forms_of_ids(ids, labels):
 def test_a_doubtful_index_goes_by_position_with_a_warning(ids, index, message):
     with pytest.warns(UserWarning, match=message):
         assert pair_by_id(pd.Series([*"abc"], index), ids).tolist() == ["a", "b", "c"]
+
+
+def test_a_panel_whose_cases_are_only_counted_goes_by_id_with_a_warning():
+    with pytest.warns(UserWarning, match="paired by id"):
+        paired = pair_by_id(pd.Series([*"cab"], [2, 0, 1]), pd.Index([0, 1, 2], name="instances"))
+    assert paired.tolist() == ["a", "b", "c"]
+
+
+def test_the_tagger_takes_a_shuffled_long_table_of_events_and_tags():
+    lists = [["open", "read", "close"], ["open", "fail"]] * 3
+    tags = [["bad" if event == "fail" else "fine" for event in case] for case in lists]
+    events, by_row = (pd.concat(map(pd.Series, each), keys=IDS[:6]) for each in (lists, tags))
+    events, by_row = events.sort_index(ascending=[True, False]), by_row[::-1]
+    clf, clean = tagger().fit(events, by_row), tagger().fit(lists, tags)
+    assert clf.automaton_ == clean.automaton_
+    assert clf.score(events, by_row) == clean.score(lists, tags)
 
 
 def test_row_numbers_are_no_concern_when_both_readings_agree():

@@ -117,6 +117,14 @@ def test_row_numbers_are_not_taken_for_times():
         assert_array_equal(as_cases([pd.Series([3, 2, 1])[::-1]]), [[1, 2, 3]])
 
 
+def test_hours_that_pass_midnight_are_not_sorted():
+    hours = pd.Index([22, 23, 0, 1], name="hour")
+    by_day = pd.MultiIndex.from_arrays([[1, 1, 2, 2], hours])
+    assert_array_equal(as_cases([pd.Series([1, 2, 3, 4], by_day)]), [[1, 2, 3, 4]])
+    with pytest.warns(UserWarning, match="start again after 23"):
+        assert_array_equal(as_cases([pd.Series([1, 2, 3, 4], hours)]), [[1, 2, 3, 4]])
+
+
 def test_doubtful_tables_are_named():
     case = [np.ones((1, 3))]
     with pytest.raises(ValueError, match="day or its month first"):
