@@ -46,7 +46,9 @@ def all_suites(folder):
     accuracy = {
         "ucr32": grid(UCR32, [*on_series, "scnpro-sparsity-0", "vqrnn", "gru"]),
         "ucr16": grid(UCR16, [*on_series, "scnpro-sparsity-0"]),
-        "multivariate": grid(MULTIVARIATE, ["scnpro", "minirocket", "rdst", "hc2-published"]),
+        "multivariate": grid(
+            MULTIVARIATE, ["scnpro", "minirocket", "rdst", "rdst-fit", "hc2-published"]
+        ),
         "sparsity-series": grid(archive[1::6], [*curve, "scnpro-untrained"]),
         "sparsity-text": grid(["sst2", "trec", "semeval"], curve),
         "irregular": grid(IRREGULAR, ["scnpro", "vqrnn"]),
