@@ -1,7 +1,7 @@
 """The one fit flow, and the ties to scikit-learn and sktime."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from copy import copy, deepcopy
 from functools import cached_property
@@ -13,6 +13,12 @@ from sklearn.base import BaseEstimator, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from protoseq.estimator.familiarity.judging import (
+    find_doubts,
+    fit_familiarity,
+    guess_familiarity,
+    warn_of_long_cases,
+)
 from protoseq.estimator.parameters import (
     SHARED_RULES,
     Rule,
@@ -20,6 +26,7 @@ from protoseq.estimator.parameters import (
     private_generator,
 )
 from protoseq.estimator.versions import FORMAT, migrate
+from protoseq.explanations.collection import Doubted, Explanations
 from protoseq.explanations.records import plain
 from protoseq.sequences.containers import Unwrapped, has_multi_index, unwrap
 from protoseq.sequences.labels import Targets
@@ -45,7 +52,9 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
 
     _rules: ClassVar[dict[str, Rule]]
     # Private attributes that ``_restore`` sets, beside those with a trailing underscore.
-    _derived: ClassVar[tuple[str, ...]] = ("_fitted", "_reader", "_predictor")
+    _derived: ClassVar[tuple[str, ...]] = ("_fitted", "_reader", "_predictor", "_familiarity")
+    # If so, strings of symbols far longer than those of training are what the model is for.
+    _learns_languages: ClassVar[bool] = False
     classes_: np.ndarray
 
     # sktime compares parameters, which makes estimators unhashable and fitted ones equal.
@@ -154,6 +163,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         warn_of_odd_table(X, unwrapped, cases, self.input_type)
         trainer = self._make_trainer(cases, targets, reader_state, device)
         model, resolved = self._fit_model(cases, targets, trainer)
+        is_symbols = reader_state["kind"] == "tokens" and reader_state["splitter"] != "word"
+        reads_any_length = not is_classifier(self) or (is_symbols and self._learns_languages)
         table = {name: vars(self).get(f"{name}_") for name in ("n_features_in", "feature_names_in")}
         return {
             "reader": reader_state,
@@ -163,6 +174,9 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             "resolved": resolved | {name: v for name, v in table.items() if v is not None},
             "history": trainer.history,
             "model": model,
+            "familiarity": fit_familiarity(
+                cases, np.union1d(trainer.rows, trainer.validation_rows), reads_any_length
+            ),
         }
 
     def _fit_reader(
@@ -206,6 +220,9 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             setattr(self, f"{name}_", deepcopy(value))
         self._fitted = fitted
         self._restore_model(fitted["model"])
+        self._familiarity = fitted.get("familiarity") or guess_familiarity(
+            self.input_type_ == "series", self.prototypes_, fitted["resolved"].get("n_features_in")
+        )
 
     def _fitted_names(self) -> Sequence[str]:
         return [name for name in vars(self) if name.endswith("_") or name in self._derived]
@@ -230,7 +247,13 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         elif unwrapped.is_table and self.input_type_ == "series":
             warn_of_odd_steps(column_names(X), None)
         self._reader.warn_of_surprises(cases)
+        warn_of_long_cases(cases, self._familiarity)
         return cases
+
+    def _explanations(self, record_at: Callable[[int], Any], cases: Cases) -> Explanations:
+        """What ``explain`` returns: a model's records, each marked if its case is unfamiliar."""
+        doubts = find_doubts(cases, self._familiarity)
+        return Explanations(Doubted(record_at, doubts), range(len(cases)))
 
     def _check_table(self, X: Any, cases: Cases) -> None:
         if len(cases) == self.n_features_in_ > 1 and cases.lengths.max() == 1:

@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.explanations.records import plain
-
 _CASES_TO_SHOW = 3
 
 
@@ -56,14 +54,12 @@ class Explanations(Sequence[Any]):
 
 
 @dataclass(frozen=True)
-class Amended:
-    """Reads a case's record with some fields replaced. An entry of None replaces nothing."""
+class Doubted:
+    """Reads a case's record together with the doubt about that case."""
 
     record_at: Callable[[int], Any]
-    fields: dict[str, Any]  # each with an entry per case
+    doubts: np.ndarray  # of words, or None for a familiar case
 
     def __call__(self, row: int) -> Any:
-        record = self.record_at(row)
-        changes = {name: plain(own[row]) for name, own in self.fields.items()}
-        changes = {name: value for name, value in changes.items() if value is not None}
-        return replace(record, **changes) if changes else record
+        record, doubt = self.record_at(row), self.doubts[row]
+        return record if doubt is None else replace(record, _doubt=doubt)
