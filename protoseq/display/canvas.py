@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager, pyplot
 
-from protoseq.display.layout import finite_range
+from protoseq.display.layout import MAX_CHANNELS, Ruler, finite_range
+from protoseq.display.layout import time_label as time_label
+from protoseq.display.layout import time_of as time_of
 from protoseq.display.palette import AGAINST, FAINT, INK
 from protoseq.display.wording import cautions, shorten, visible
 
 FONT_SIZE = 9
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Symbola")
-_MAX_CHANNELS = 8
 
 
 def axes_for(ax: Any, width: float, height: float) -> Any:
@@ -64,46 +65,35 @@ def tidy(ax: Any) -> None:
     ax.tick_params(labelsize=FONT_SIZE - 1, color=FAINT)
 
 
-def time_of(steps: Any, sampling_rate: float | None) -> Any:
-    if sampling_rate is not None and not sampling_rate > 0:
-        raise ValueError(f"sampling_rate must be a number > 0, not {sampling_rate!r}.")
-    return steps if sampling_rate is None else np.asarray(steps) / sampling_rate
-
-
-def time_label(sampling_rate: float | None) -> str:
-    return "step" if sampling_rate is None else "time (s)"
-
-
 def draw_series(
     ax: Any,
     curves: list[tuple[np.ndarray, dict[str, Any]]],
     start: int,
     sampling_rate: float | None,
     channel_names: Any = None,
+    channels: Any = None,
 ) -> None:
     """Draw ``(values, line style)`` pairs on shared scales. Several channels get a lane each."""
     n_channels = len(curves[0][0])
-    if channel_names is not None and len(channel_names) != n_channels:
-        raise ValueError(f"channel_names has {len(channel_names)} names for {n_channels} channels.")
-    shown = min(n_channels, _MAX_CHANNELS)
-    for channel in range(shown):
+    channels = list(range(n_channels) if channels is None else channels)
+    shown = channels[:MAX_CHANNELS]
+    labels = [shorten(Ruler(channel_names).title(channel, n_channels), 20) for channel in shown]
+    for lane, channel in enumerate(shown):
         low, high = finite_range(np.concatenate([values[channel] for values, _ in curves]))
         for values, style in curves:
             heights = values[channel]
-            if n_channels > 1:
-                heights = 0.85 * ((heights - low) / (high - low) - 0.5) - channel
+            if len(shown) > 1:
+                heights = 0.85 * ((heights - low) / (high - low) - 0.5) - lane
             times = time_of(start + np.arange(len(heights)), sampling_rate)
             dots = {"marker": ".", "markersize": 3} if len(heights) < 3 else {}
             ax.plot(times, heights, **{"color": INK, "linewidth": 1.1} | dots | style)
     tidy(ax)
     ax.xaxis.get_major_locator().set_params(integer=sampling_rate is None)
-    if n_channels > 1:
-        names = [f"ch. {c}" for c in range(n_channels)] if channel_names is None else channel_names
-        labels = [str(name) for name in list(names)[:shown]]
-        labels[-1] += f"\n(+{n_channels - shown} more)" if shown < n_channels else ""
-        ax.set_yticks(-np.arange(shown), labels, **plain_text(size=FONT_SIZE - 1))
-    elif channel_names is not None:
-        ax.set_ylabel(str(next(iter(channel_names))), **plain_text(size=FONT_SIZE - 1))
+    if len(shown) > 1:
+        labels[-1] += f"\n(+{len(channels) - len(shown)} more)" if channels != shown else ""
+        ax.set_yticks(-np.arange(len(shown)), labels, **plain_text(size=FONT_SIZE - 1))
+    else:
+        ax.set_ylabel(labels[0], **plain_text(size=FONT_SIZE - 1))
 
 
 @cache

@@ -1,24 +1,65 @@
-"""The report's page. It has no script and loads nothing."""
+"""The report's page. It has no script and loads nothing: its filters are style rules."""
 
+from dataclasses import dataclass
 from html import escape
 
 from protoseq.display.html_parts import safe
+from protoseq.display.wording import shorten, visible
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _STYLE = """
 body { font: 15px/1.4 sans-serif; color: #222; background: #fff; max-width: 64em; margin: 2em auto;
        padding: 0 1em }
 h2 { border-bottom: 1px solid #ccc; margin-top: 1.6em }
-details.case { border-bottom: 1px solid #eee; padding: .4em 0 }
+details.case { border-bottom: 1px solid #eee; padding: .4em 0; counter-increment: shown }
 summary { cursor: pointer }
-.mistake > summary b { color: #D55E00 }
+summary b { color: #D55E00 }
+select { font: inherit; max-width: 18em; margin-right: 1em }
+.filters { position: sticky; top: 0; z-index: 1; background: #fff; padding: .5em 0 }
+.cases { counter-reset: shown }
+.cases::after { content: "Cases that pass the filters: " counter(shown); display: block;
+                margin-top: 1em; color: #555 }
 """
 
 
-def case_html(summary: str, body: str, is_mistake: bool, is_open: bool) -> str:
-    flag, kind = ("<b>Mistake.</b> ", "case mistake") if is_mistake else ("", "case")
-    opening = f'<details class="{kind}"{" open" * is_open}>'
-    return f"{opening}<summary>{flag}{safe(summary)}</summary>{body}</details>"
+@dataclass(frozen=True)
+class Entry:
+    """A case in the list."""
+
+    summary: str
+    flags: list[str]
+    body: str  # HTML
+    choices: dict[str, list[str]]  # for each filter, the choices under which the case is shown
+
+
+def case_list(entries: list[Entry], filters: dict[str, list[str]], n_open: int) -> str:
+    """The entries under a menu for each filter. A choice that would show no case is left out."""
+    menus, rules, tags = [], [], {}
+    for number, (name, choices) in enumerate(filters.items()):
+        used = {choice for entry in entries for choice in entry.choices.get(name, ())}
+        options = ['<option value="">all</option>']
+        for place, choice in enumerate(own for own in choices if own in used):
+            tag = tags[name, choice] = f"f{number}-{place}"
+            options.append(f'<option value="{tag}">{escape(visible(shorten(choice)))}</option>')
+            rules.append(f'body:has(option[value="{tag}"]:checked) .case:not(.{tag})')
+        if used:
+            menu = f'<select id="filter{number}">{"".join(options)}</select>'
+            menus.append(f'<label for="filter{number}">{safe(name)}</label> {menu}')
+    cases = []
+    for rank, entry in enumerate(entries):
+        own = [tags[name, c] for name, choices in entry.choices.items() for c in choices]
+        kinds = " ".join(["case", *map(str.lower, entry.flags), *own])
+        flags = "".join(f"<b>{flag}.</b> " for flag in entry.flags)
+        opening = f'<details class="{kinds}"{" open" * (rank < n_open)}>'
+        cases.append(
+            f"{opening}<summary>{flags}{safe(entry.summary)}</summary>{entry.body}</details>"
+        )
+    style = "".join(f"{rule}{{display:none}}\n" for rule in rules)
+    listed = "\n".join(cases)
+    return (
+        f'<style>{style}</style><div class="filters">{" ".join(menus)}</div>\n'
+        f'<div class="cases">{listed}</div>'
+    )
 
 
 def page_html(title: str, sections: dict[str, str]) -> str:

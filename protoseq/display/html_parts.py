@@ -1,17 +1,13 @@
-"""Small pieces of HTML and SVG. Every piece of the user's text goes through ``safe``."""
+"""Small pieces of HTML. Every piece of the user's text goes through ``safe``."""
 
 from collections.abc import Iterable
 from html import escape
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
-from protoseq.display.layout import finite_range, pieces
-
-_MAX_POINTS = 600
-_MAX_CHANNELS = 8
-_LANE = 100
+from protoseq.display.layout import is_spelled_out, pieces
+from protoseq.display.palette import AGAINST
+from protoseq.display.svg import LETTER_WIDTH
 
 
 def safe(value: Any) -> str:
@@ -33,6 +29,23 @@ def fragment(*parts: str) -> str:
     return f'<div class="protoseq tex2jax_ignore" style="{style}">{"".join(parts)}</div>'
 
 
+def heading(headline: str, notes: list[str]) -> str:
+    lines = [f'<span role="note" style="color:{AGAINST}">{safe(note)}</span>' for note in notes]
+    return f"<p>{'<br>'.join([f'<b>{safe(headline)}</b>', *lines])}</p>"
+
+
+def letter_row(letters: Iterable[Any], tints: Iterable[str]) -> str:
+    """Letters that line up with the positions of a logo."""
+    pairs = groupby(zip(letters, tints, strict=True), key=lambda pair: pair[1])
+    runs = (
+        f'<span style="color:{tint}">{safe("".join(str(letter) for letter, _ in run))}</span>'
+        for tint, run in pairs
+    )
+    gap = f"calc({LETTER_WIDTH}px - 1ch)"
+    style = f"font:bold 14px monospace;white-space:pre;letter-spacing:{gap}"
+    return f'<div style="{style};padding-left:calc({gap}/2)">{"".join(runs)}</div>'
+
+
 def marked_text(case: Any, styles: list[str]) -> str:
     """A case as written, with the CSS ``styles[step]`` on each token."""
     parts = []
@@ -41,48 +54,5 @@ def marked_text(case: Any, styles: list[str]) -> str:
         words = safe(first + "".join(map("".join, rest)))
         parts.append(safe(gap) + (f'<span style="{style}">{words}</span>' if style else words))
     style = "white-space:pre-wrap;overflow-wrap:anywhere;line-height:2.1"
+    style += ";font-family:monospace" * is_spelled_out(case)
     return f'<p style="{style}">{"".join(parts) or "<i>empty</i>"}</p>'
-
-
-def series_svg(
-    curves: list[tuple[np.ndarray, str]],
-    size: tuple[int, int],
-    marks: Iterable[tuple[int, int, str]] = (),
-    limits: tuple[float, float] | None = None,
-    names: Any = None,
-) -> str:
-    """``(values, stroke)`` pairs, a lane per channel, above ``(start, stop, colour)`` bars."""
-    n_steps = max(1, *(values.shape[1] for values, _ in curves))
-    n_lanes, shapes = min(len(curves[0][0]), _MAX_CHANNELS), []
-    for lane in range(n_lanes):
-        low, high = limits or finite_range(np.concatenate([values[lane] for values, _ in curves]))
-        for values, stroke in curves:
-            heights = _LANE * (lane + 0.95 - 0.9 * (values[lane] - low) / (high - low))
-            line = 'fill="none" stroke-linecap="round" vector-effect="non-scaling-stroke"'
-            shapes.append(f'<path d="{_path(heights)}" {line} {stroke}/>')
-    bottom = _LANE * n_lanes
-    for start, stop, tint in marks:
-        span = f'x="{start - 0.5}" width="{stop - start}" fill="{tint}"'
-        shapes.append(f'<rect {span} y="{bottom}" height="{4 * n_lanes**0.5:.1f}"/>')
-        bottom += round(6 * n_lanes**0.5)
-    height = round(size[1] * n_lanes**0.6)
-    frame = f'width="{size[0]}" height="{height}" viewBox="-0.5 0 {n_steps} {bottom}"'
-    drawing = f'<svg role="img" {frame} preserveAspectRatio="none" style="max-width:100%">'
-    lanes = "" if names is None else ", ".join(map(safe, names[:n_lanes]))
-    return f"{drawing}{''.join(shapes)}</svg>" + (f"<br><small>{lanes}</small>" if lanes else "")
-
-
-def _path(heights: np.ndarray) -> str:
-    """SVG path data that breaks at gaps. A long series keeps each stretch's extremes."""
-    steps = np.arange(len(heights))
-    if len(heights) > _MAX_POINTS:
-        stretches = np.array_split(steps, _MAX_POINTS // 2)
-        extremes = [(s[heights[s].argmin()], s[heights[s].argmax()]) for s in stretches]
-        steps = np.unique(extremes)
-    commands, is_drawing = [], False
-    for step in steps:
-        if np.isfinite(heights[step]):
-            point = f"{step} {heights[step]:.1f}"
-            commands.append(f"L{point}" if is_drawing else f"M{point}h0")
-        is_drawing = bool(np.isfinite(heights[step]))
-    return "".join(commands)

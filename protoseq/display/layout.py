@@ -1,10 +1,84 @@
 """Arrangement that the HTML and matplotlib views share."""
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from protoseq.display.palette import AGAINST, colour
 from protoseq.display.wording import visible
+
+MAX_CHANNELS = 8
+_SHADES = 12
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """How the axes of a series are labelled. ``units`` is one for all channels, or one for each."""
+
+    channel_names: Any = None
+    sampling_rate: float | None = None
+    units: Any = None
+
+    def named(self, channel_names: Any) -> "Ruler":
+        """This ruler, with the data's own names unless it was given others."""
+        return replace(self, channel_names=channel_names) if self.channel_names is None else self
+
+    def title(self, channel: int, n_channels: int) -> str:
+        name = f"ch. {channel}" if n_channels > 1 else ""
+        if self.channel_names is not None:
+            name = one_per_channel("channel_names", self.channel_names, n_channels)[channel]
+        if self.units is None:
+            return name
+        units = [self.units] * n_channels if isinstance(self.units, str) else self.units
+        unit = one_per_channel("units", units, n_channels)[channel]
+        return f"{name} ({unit})" if name else unit
+
+
+def one_per_channel(parameter: str, names: Any, n_channels: int) -> list[str]:
+    names = [names] if isinstance(names, str) else list(names)
+    if len(names) != n_channels:
+        raise ValueError(f"{parameter} has {len(names)} names for {n_channels} channels.")
+    return [str(name) for name in names]
+
+
+def time_of(steps: Any, sampling_rate: float | None) -> Any:
+    if sampling_rate is not None and not sampling_rate > 0:
+        raise ValueError(f"sampling_rate must be a number > 0, not {sampling_rate!r}.")
+    return steps if sampling_rate is None else np.asarray(steps) / sampling_rate
+
+
+def time_label(sampling_rate: float | None) -> str:
+    return "step" if sampling_rate is None else "time (s)"
+
+
+def channels_to_show(values: np.ndarray, prototypes: list[Any]) -> list[int]:
+    """The channels that these prototypes read, with those of the first prototype first."""
+    every = range(len(values))
+    read = [c for own in prototypes for c in (every if own.channels is None else own.channels)]
+    chosen = list(dict.fromkeys(read or every))
+    return sorted(chosen[:MAX_CHANNELS]) + chosen[MAX_CHANNELS:]
+
+
+def searched(match: Any, prototype: Any, n_steps: int) -> tuple[int, int] | None:
+    """The steps within which an anchored prototype was looked for."""
+    if prototype.anchor is None:
+        return None
+    first, last = prototype.anchor
+    return min(first, match.start), min(last + match.stop - match.start, n_steps)
+
+
+def shades(attribution: np.ndarray) -> list[tuple[int, int, str]]:
+    """Runs of steps as ``(start, stop, colour)``: blue for and red against, deeper for more."""
+    if not attribution.any():
+        return []
+    levels = np.round(_SHADES * attribution / np.abs(attribution).max()).astype(int)
+    starts = np.flatnonzero(np.diff(levels, prepend=_SHADES + 1)).tolist()
+    return [
+        (start, stop, f"{AGAINST if level < 0 else colour(0)}{96 * abs(level) // _SHADES:02x}")
+        for start, stop in zip(starts, [*starts[1:], len(levels)], strict=True)
+        if (level := int(levels[start]))
+    ]
 
 
 def finite_range(values: np.ndarray) -> tuple[float, float]:
@@ -64,8 +138,9 @@ def class_columns(prototypes: Any) -> np.ndarray:
 def gallery_rows(prototypes: Any, top: int, labels: Any) -> list[tuple[Any, list[int], np.ndarray]]:
     """For each class: its label, its weightiest prototypes, and every prototype's weight for it.
 
-    An SCNPro prototype's weight is what it adds to its class less the mean of what it adds to
-    the others. A VQ-RNN state's is its probability.
+    An SCNPro prototype's weight is what a perfect match adds to its class, counted from the floor,
+    less the mean of what it adds to the others. A rare match adds little on the whole, so they
+    rank by weight times support. A VQ-RNN state's weight is its probability.
     """
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
@@ -76,11 +151,12 @@ def gallery_rows(prototypes: Any, top: int, labels: Any) -> list[tuple[Any, list
     owners = class_columns(prototypes)
     if prototypes.branches:
         others = (weights.sum(axis=1, keepdims=True) - weights) / max(len(classes) - 1, 1)
-        weights = weights - others
+        weights = (weights - others) * (1 - prototypes._floors[:, None])
+    support = np.array([1 if own.support is None else own.support for own in prototypes])
     rows = []
     for column in range(len(classes)) if labels is None else map(classes.index, labels):
         own = np.flatnonzero(owners == column)
-        ranked = own[np.argsort(-weights[own, column], kind="stable")]
+        ranked = own[np.argsort(-weights[own, column] * support[own], kind="stable")]
         if len(ranked):
             rows.append((classes[column], ranked[:top].tolist(), weights[:, column]))
     return rows

@@ -1,9 +1,10 @@
 """The words and numbers that the printed, HTML and plotted views share."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+
+from protoseq.display.residues import facing
 
 # The columns of a class and of its rival, which a label of a multi-label model lacks.
 Contrast = tuple[int, int | None]
@@ -15,45 +16,6 @@ def margin(by_class: np.ndarray, contrast: Contrast) -> Any:
     return by_class[..., first] - (0 if second is None else by_class[..., second])
 
 
-@dataclass(frozen=True)
-class Line:
-    """One term of an explanation's sum. ``match`` is None for the remainder and the intercept."""
-
-    caption: str
-    evidence: float
-    match: Any = None
-    prototype: Any = None
-
-    @property
-    def product(self) -> str:
-        """Similarity times weight, where the weight is the gap between the two classes."""
-        similarity = self.match.similarity
-        weight = self.evidence / similarity if similarity else 0.0
-        return f"similarity {similarity:.2f} \u00d7 weight {weight:+.2f}"
-
-
-def evidence_lines(explanation: Any, top: int) -> list[Line]:
-    """The top matches, the strongest against, and what is left. They add up to the margin."""
-    if top < 1:
-        raise ValueError(f"top must be at least 1, not {top}.")
-    evidence, (first, second) = explanation.evidence, explanation.contrast
-    shown = list(range(min(top, len(evidence))))
-    if evidence[-1] < 0 and len(evidence) > len(shown):
-        shown.append(len(evidence) - 1)
-    lines = []
-    for rank in shown:
-        match = explanation.matches[rank]
-        prototype = explanation.prototypes[match.prototype]
-        caption = f"prototype {match.prototype} (class {prototype.label})"
-        lines.append(Line(caption, evidence[rank], match, prototype))
-    if len(shown) < len(evidence):
-        rest = np.delete(evidence, shown)
-        lines.append(Line(f"{len(rest)} other matches", rest.sum()))
-    if second is None and explanation.intercept[first]:
-        lines.append(Line("intercept", explanation.intercept[first]))
-    return lines
-
-
 def headline(explanation: Any) -> str:
     """The prediction with its probability."""
     classes, proba = explanation.classes, explanation.proba
@@ -62,7 +24,13 @@ def headline(explanation: Any) -> str:
     if isinstance(explanation.prediction, np.ndarray):
         chosen = [f"{classes[c]} ({proba[c]:.1%})" for c in np.flatnonzero(explanation.prediction)]
         return f"Predicted labels: {', '.join(chosen) or 'none'}"
-    return f"Predicted {explanation.prediction} ({proba.max():.1%})"
+    return f"Predicted {verdict(explanation)}"
+
+
+def verdict(explanation: Any) -> str:
+    """A single label with its probability."""
+    chance = explanation.proba[explanation._predicted_column(explanation.proba)]
+    return f"{explanation.prediction} ({chance:.1%})"
 
 
 def cautions(explanation: Any) -> list[str]:
@@ -71,36 +39,44 @@ def cautions(explanation: Any) -> list[str]:
     return [sentence for sentence in (doubt, explanation._remark) if sentence]
 
 
-def margin_caption(explanation: Any) -> str:
-    classes, (first, second) = explanation.classes, explanation.contrast
-    if second is None:
-        return f"logit of {classes[first]}"
-    return f"margin of {classes[first]} over {classes[second]}"
-
-
-def describe_matches(explanation: Any) -> str:
-    lines = evidence_lines(explanation, top=3)
-    rows = [headline(explanation)]
-    for line in lines:
-        words = line.caption
-        if line.match is not None:
-            here = f"[{line.match.start}:{line.match.stop}]"
-            there = origin(line.prototype)
-            if not isinstance(line.prototype.values, np.ndarray):
-                here = repr(shorten(segment_text(explanation.case, line.match)))
-                there = quote(line.prototype)
-            words = f"{here} is {line.match.similarity:.2f} like {words}, {there}"
-        rows.append(f"  {line.evidence:+6.2f}  {words}")
-    rows.append(f"= {sum(line.evidence for line in lines):+6.2f}  {margin_caption(explanation)}")
-    return "\n".join(rows)
-
-
 def origin(prototype: Any) -> str:
     kind = "training" if prototype.source == "fit" else "added from"
     return f"{kind} case {prototype.sample_index}[{prototype.start}:{prototype.stop}]"
 
 
-def segment_text(case: Any, match: Any) -> str:
+def place(match: Any) -> str:
+    strand = "" if match.strand is None else f" on strand {match.strand}"
+    return f"[{match.start}:{match.stop}]{strand}"
+
+
+def standing(prototype: Any) -> list[str]:
+    """How typical a prototype is of its class, as far as that is known."""
+    shares = {"support": prototype.support, "precision": prototype.precision}
+    return [f"{name} {_percent(share)}" for name, share in shares.items() if share is not None]
+
+
+def reach(prototype: Any, channel_names: Any) -> list[str]:
+    """Where a prototype is looked for, unless that is everywhere."""
+    facts = []
+    if prototype.channels is not None and len(prototype.channels) < len(prototype.values):
+        names = [c if channel_names is None else list(channel_names)[c] for c in prototype.channels]
+        listed = shorten(", ".join(map(str, names)), 30)
+        facts.append(f"channel{'s' * (len(names) > 1)} {listed}")
+    if prototype.anchor is not None:
+        first, last = prototype.anchor
+        facts.append(f"anchored at {first}" + (f" to {last}" if last > first else ""))
+    return facts
+
+
+def weight_name(prototypes: Any) -> str:
+    """What a gallery calls its number: the evidence of a perfect match, or a state's confidence."""
+    return "worth" if prototypes.branches else "probability"
+
+
+def segment_text(case: Any, match: Any, prototype: Any) -> str:
+    """A match as written, or on strand "-" as its reverse complement."""
+    if match.strand == "-":
+        return "".join(facing(case.values[match.start : match.stop], "-", prototype))
     return match.text if match.text is not None else join(case.values[match.start : match.stop])
 
 
@@ -114,6 +90,10 @@ def quote(prototype: Any) -> str:
         n_channels, n_steps = prototype.values.shape
         return f"{n_steps} steps" + (f" of {n_channels} channels" if n_channels > 1 else "")
     return repr(shorten(prototype_text(prototype)))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" + ("" if count == 1 else "es" if noun.endswith("ch") else "s")
 
 
 def join(tokens: Any) -> str:
@@ -136,7 +116,7 @@ def visible(symbol: Any) -> str:
 def describe_path(explanation: Any) -> str:
     states = explanation.states.tolist()
     route = states if len(states) <= 21 else [*states[:10], "\u2026", *states[-10:]]
-    rows = [headline(explanation), "  states " + " ".join(map(str, route))]
+    rows = [headline(explanation), *cautions(explanation), f"  states {join(route)}"]
     for step in explanation.top_steps(3):
         rows.append(
             f"  {explanation.shifts[step]:+6.1%}  step {step}, {step_name(explanation, step)}, "
@@ -151,3 +131,7 @@ def step_name(explanation: Any, step: int) -> str:
         symbol = explanation.symbols[step]
         return f"[{start}:{stop}]" + ("" if symbol is None else f" as symbol {symbol}")
     return repr(shorten(explanation.case.values[start], 24))
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protoseq.display.layout import Ruler
+from protoseq.display.match_text import describe_matches
 from protoseq.display.residues import facing, log_odds
-from protoseq.display.wording import Contrast, describe_matches, margin
+from protoseq.display.wording import Contrast, margin
 from protoseq.explanations.base import Explanation
 from protoseq.explanations.cases import Case, case_at, written
 from protoseq.explanations.prototypes import Prototypes
@@ -59,6 +61,15 @@ class Match(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class SideColumns(Record):
+    """One case's ordinary columns, which a linear classifier weighs beside its similarities."""
+
+    names: tuple[str, ...]
+    values: np.ndarray
+    contributions: np.ndarray  # (n_columns, n_classes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class MatchExplanation(Explanation):
     """Why SCNPro gave one case its label. The contributions plus ``intercept`` are the logits.
 
@@ -82,6 +93,7 @@ class MatchExplanation(Explanation):
     _starts: np.ndarray
     _stops: np.ndarray
     _is_reverse: np.ndarray | None = None
+    _side: SideColumns | None = None
 
     @property
     def classes(self) -> np.ndarray:
@@ -129,6 +141,20 @@ class MatchExplanation(Explanation):
         """
         return read_only(self._attribution(self.contrast))
 
+    @property
+    def columns(self) -> pd.DataFrame | None:
+        """The ordinary columns that a linear classifier weighs beside the matches, or None.
+
+        Each row has a column's ``value``, its ``evidence`` and its ``contribution_<class>``. Those
+        contributions are part of this case's ``intercept``, and so of its ``baseline``.
+        """
+        if (side := self._side) is None:
+            return None
+        cells = {"value": side.values, "evidence": margin(side.contributions, self.contrast)}
+        for name, column in zip(self.classes, side.contributions.T, strict=True):
+            cells[f"contribution_{name}"] = column
+        return pd.DataFrame(cells, pd.Index(side.names, name="column"))
+
     def to_frame(self) -> pd.DataFrame:
         """One row per match, with a ``contribution_<class>`` column for each class.
 
@@ -162,7 +188,7 @@ class MatchExplanation(Explanation):
         channel_names: Any = None,
         sampling_rate: float | None = None,
     ) -> Any:
-        """Draw the input with its top matches, each beside its prototype, and the sum.
+        """Draw the input shaded by ``attribution``, its top cited matches, and the sum.
 
         Parameters
         ----------
@@ -183,11 +209,13 @@ class MatchExplanation(Explanation):
 
         return plot_matches(self, ax, top, channel_names, sampling_rate)
 
-    def to_html(self, *, top: int = 3) -> str:
+    def to_html(
+        self, *, top: int = 3, channel_names: Any = None, sampling_rate: float | None = None
+    ) -> str:
         """The same view as ``plot``, as an HTML fragment that needs no other file."""
-        from protoseq.display.html_records import matches_html
+        from protoseq.display.html_matches import matches_html
 
-        return matches_html(self, top)
+        return matches_html(self, top, Ruler(channel_names, sampling_rate))
 
     def __repr__(self) -> str:
         return describe_matches(self)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from protoseq.display.motif_files import fasta_text, meme_text
-from protoseq.display.wording import quote
+from protoseq.display.wording import quote, reach, standing
 from protoseq.explanations.records import FrozenFrame, Record, as_cell, read_only
 
 
@@ -75,16 +75,17 @@ class Prototype(Record):
     def __repr__(self) -> str:
         case = "case" if self.source == "fit" else "edit case"
         place = f"{case} {self.sample_index}[{self.start}:{self.stop}]"
-        return f"Prototype(label={self.label}, {place}, {quote(self)})"
+        facts = [f"label={self.label}", place, quote(self), *standing(self), *reach(self, None)]
+        return f"Prototype({', '.join(facts)})"
 
     def plot(self, ax: Any = None, *, channel_names: Any = None, sampling_rate: Any = None) -> Any:
-        """Draw this segment, and return the matplotlib axes."""
+        """Draw this segment, or its logo, and return the matplotlib axes."""
         from protoseq.display.gallery import plot_segment
 
         return plot_segment(self, ax, channel_names, sampling_rate)
 
     def _repr_html_(self) -> str:
-        from protoseq.display.html_records import prototype_html
+        from protoseq.display.html_prototypes import prototype_html
 
         return prototype_html(self)
 
@@ -172,6 +173,9 @@ class Prototypes(Record, Sequence[Prototype]):
     ) -> Any:
         """Draw a gallery of each class's weightiest prototypes.
 
+        A prototype is worth the evidence that a perfect match gives. They are ranked by that
+        times their support.
+
         Parameters
         ----------
         ax : matplotlib axes, default=None
@@ -200,7 +204,7 @@ class Prototypes(Record, Sequence[Prototype]):
         return plot_latent(self, ax)
 
     def _repr_html_(self) -> str:
-        from protoseq.display.html_records import gallery_html
+        from protoseq.display.html_prototypes import gallery_html
 
         return gallery_html(self)
 

@@ -1,15 +1,17 @@
 """Measures of prototypes and explanations, public as ``protoseq.metrics``."""
 
 import warnings
+from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from protoseq.estimator.parameters import check_parameters, private_generator, whole
-from protoseq.explanations import MatchExplanation
-from protoseq.explanations.cases import written
-from protoseq.inspection.wrappers import see_through
+from protoseq.explanations import Match, MatchExplanation
+from protoseq.explanations.records import as_cell
+from protoseq.inspection.wrappers import Route, follow
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.sequences.labels import read_targets
 from protoseq.vqrnn.classifier import VQRNNClassifier
@@ -31,28 +33,19 @@ def nearest_segments(model: Any, X: Any, *, n_nearest: int = 5) -> pd.DataFrame:
     -------
     DataFrame
         Columns ``prototype``, ``case``, ``start``, ``stop``, ``similarity``, ``values`` and
-        ``text``, with each prototype's nearest segment first.
+        ``text``, with each prototype's nearest segment first. Cases that it does not match are
+        left out. A model that reads both strands adds ``strand``; ``values`` are as written.
     """
     check_parameters(locals(), _RULES)
-    estimator, X = _scnpro(model, X)
-    explanations, ranked = (
-        estimator.explain(X),
-        _rank(np.asarray(estimator.transform(X)), n_nearest),
-    )
-    rows = {}
-    for case in np.unique(ranked):
-        explanation = explanations[case]
-        values, matches = explanation.case.values, {m.prototype: m for m in explanation.matches}
-        for rank, prototype in np.argwhere(ranked == case):
-            start, stop = matches[prototype].start, matches[prototype].stop
-            segment = (
-                values[:, start:stop] if isinstance(values, np.ndarray) else values[start:stop]
-            )
-            text = written(explanation.case, start, stop)["text"]
-            similarity = matches[prototype].similarity
-            rows[prototype, rank] = (prototype, case, start, stop, similarity, segment, text)
-    columns = ["prototype", "case", "start", "stop", "similarity", "values", "text"]
-    return pd.DataFrame([rows[key] for key in sorted(rows)], columns=columns)
+    route, rows = follow_to_matches(model, X), []
+    for case, values, match in nearest_matches(route, range(len(route.prototypes)), n_nearest):
+        inside = slice(match.start, match.stop)
+        segment = as_cell(values[:, inside] if isinstance(values, np.ndarray) else values[inside])
+        place = (match.prototype, case, match.start, match.stop)
+        rows.append((*place, match.similarity, segment, match.text, match.strand))
+    columns = ["prototype", "case", "start", "stop", "similarity", "values", "text", "strand"]
+    frame = pd.DataFrame(rows, columns=columns)
+    return frame if route.prototypes.both_strands else frame.drop(columns="strand")
 
 
 def prototype_quality(model: Any, X: Any, y: Any, *, n_nearest: int = 10) -> pd.DataFrame:
@@ -68,13 +61,15 @@ def prototype_quality(model: Any, X: Any, y: Any, *, n_nearest: int = 10) -> pd.
     Returns
     -------
     DataFrame
-        One row per prototype. ``purity`` is the share of its ``n_nearest`` most similar cases
-        that have its label. ``coverage`` is the share of its class's cases that it matches
+        One row per prototype. ``purity`` is the share of its ``n_nearest`` best matches that are
+        in cases with its label. ``coverage`` is the share of its class's cases that it matches
         better than it matches 95% of the other cases. ``redundancy`` is the highest correlation
-        of its similarities with those of another prototype, which ``twin`` names.
+        of its similarities with those of another prototype, which ``twin`` names. ``support``
+        and ``precision`` are as in its record, but on these cases.
     """
     check_parameters(locals(), _RULES)
-    estimator, X = _scnpro(model, X)
+    route = follow_to_matches(model, X)
+    estimator, X = route.estimator, route.X
     similarities = np.asarray(estimator.transform(X))
     targets = read_targets(y, len(similarities), None, None, estimator._unwrap(X).ids)
     labels = [prototype.label for prototype in estimator.prototypes_]
@@ -92,21 +87,27 @@ def prototype_quality(model: Any, X: Any, y: Any, *, n_nearest: int = 10) -> pd.
     centred /= np.maximum(np.linalg.norm(centred, axis=0), 1e-12)
     correlations = (centred.T @ centred).clip(-1, 1)
     np.fill_diagonal(correlations, -1)
+    is_match = similarities > estimator.prototypes_._floors
+    is_near = np.zeros_like(is_match)
+    np.put_along_axis(is_near, _rank(similarities, n_nearest), True, axis=0)
     columns = {
         "label": labels,
-        "purity": np.take_along_axis(is_own, _rank(similarities, n_nearest), axis=0).mean(axis=0),
+        "purity": _share(is_own, among=is_near & is_match),
         "coverage": coverage,
         "redundancy": correlations.max(axis=1),
         "twin": correlations.argmax(axis=1),
+        "support": _share(is_match, among=is_own),
+        "precision": _share(is_own, among=is_match),
     }
     return pd.DataFrame(columns).rename_axis("prototype")
 
 
 def deciding_matches(model: Any, X: Any) -> np.ndarray:
-    """How many of SCNPro's top matches outweigh all the evidence for every other class.
+    """How many of SCNPro's cited matches outweigh all the evidence for every other class.
 
-    Against each rival class, every remaining match that favours the rival is counted, and none
-    that favours the prediction. For multi-label, it is how many matches lift the likeliest
+    Evidence is counted from the floors, on top of the baseline, so it is 0 if the baseline is
+    enough. Against each rival class, every remaining match that favours the rival is counted, and
+    none that favours the prediction. For multi-label, it is how many matches lift the likeliest
     label past 0.5, or all of them if they do not.
 
     Parameters
@@ -118,17 +119,18 @@ def deciding_matches(model: Any, X: Any) -> np.ndarray:
     -------
     ndarray of shape (n_cases,)
     """
-    estimator, X = _scnpro(model, X)
-    counts = []
-    for explanation in estimator.explain(X):
+    route, counts = follow_to_matches(model, X), []
+    weights, floors = route.prototypes.weights, route.prototypes._floors
+    for explanation in route.explain():
         first, second = explanation.contrast
-        contributions = np.array([match.contribution for match in explanation.matches])
-        gains = contributions[:, [first]]
-        if second is not None:
-            gains = gains - np.delete(contributions, first, axis=1)
-        worst = explanation.intercept[first] + np.minimum(gains, 0).sum(axis=0)
-        is_decided = (worst + np.maximum(gains, 0).cumsum(axis=0) > 0).all(axis=1)
-        counts.append(is_decided.argmax() + 1 if is_decided.any() else len(gains))
+        numbers = [match.prototype for match in explanation.cited]
+        above = np.array([match.similarity for match in explanation.cited]) - floors[numbers]
+        terms = np.vstack([explanation.baseline, above[:, None] * weights[numbers]])
+        gains = terms[:, [first]] - (0 if second is None else np.delete(terms, first, axis=1))
+        worst = gains[0] + np.minimum(gains[1:], 0).sum(axis=0)
+        leads = np.vstack([worst, np.maximum(gains[1:], 0)]).cumsum(axis=0)
+        is_decided = (leads > 0).all(axis=1)
+        counts.append(is_decided.argmax() if is_decided.any() else len(numbers))
     return np.array(counts)
 
 
@@ -142,7 +144,8 @@ def deletion_effect(
     Parameters
     ----------
     model : estimator
-        SCNPro cites its top matches. A VQ-RNN cites the steps that raised its confidence most.
+        SCNPro cites its top matches for the prediction. A VQ-RNN cites the steps that raised its
+        confidence most.
     X : container of series or tokens
     top : int, default=1
         How many segments to remove.
@@ -153,44 +156,63 @@ def deletion_effect(
     Returns
     -------
     DataFrame
-        One row per case: the likeliest class's ``confidence``, and how far it falls without the
+        One row per case: the predicted class's ``confidence``, and how far it falls without the
         cited segments (``cited_drop``) and without random ones (``random_drop``).
     """
     check_parameters(locals(), _RULES)
-    estimator, X = see_through(model, X)
-    if not isinstance(estimator, SCNProClassifier | VQRNNClassifier):
+    route = follow(model, X)
+    if not isinstance(route.estimator, SCNProClassifier | VQRNNClassifier):
         raise ValueError("deletion_effect needs a classifier, with one prediction per case.")
     rng = private_generator(random_state)
-    cited = [(e.case.values, _cited_steps(e, top), e.proba) for e in estimator.explain(X)]
-    proba = np.array([own for _, _, own in cited])
+    cited = [
+        (e.case.values, _cited_steps(e, top), e._predicted_column(e.proba)) for e in route.explain()
+    ]
 
-    def drop(is_moved: bool) -> np.ndarray:
-        cases = [
-            _without(values, np.roll(steps, rng.integers(len(steps) + 1) if is_moved else 0))
-            for values, steps, _ in cited
-        ]
+    def confidence(move: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        cases = [_without(values, move(steps)) for values, steps, _ in cited]
         with warnings.catch_warnings():
             # What was removed is unknown on purpose, and X itself has been checked.
             warnings.simplefilter("ignore", UserWarning)
-            changes = proba - estimator.predict_proba(cases)
-        return changes[np.arange(len(proba)), proba.argmax(axis=1)]
+            proba = route.proba_of(cases)
+        return proba[np.arange(len(proba)), [column for *_, column in cited]]
 
+    def at_random(steps: np.ndarray) -> np.ndarray:
+        return np.roll(steps, rng.integers(len(steps) + 1))
+
+    whole = confidence(np.zeros_like)
     columns = {
-        "confidence": proba.max(axis=1),
-        "cited_drop": drop(is_moved=False),
-        "random_drop": np.mean([drop(is_moved=True) for _ in range(n_repeats)], axis=0),
+        "confidence": whole,
+        "cited_drop": whole - confidence(np.asarray),
+        "random_drop": whole - np.mean([confidence(at_random) for _ in range(n_repeats)], axis=0),
     }
     return pd.DataFrame(columns).rename_axis("case")
 
 
-def _scnpro(model: Any, X: Any) -> tuple[SCNProClassifier, Any]:
-    estimator, X = see_through(model, X)
-    if not isinstance(estimator, SCNProClassifier):
+def follow_to_matches(model: Any, X: Any) -> Route:
+    route = follow(model, X)
+    if not isinstance(route.estimator, SCNProClassifier):
         raise ValueError(
-            f"This needs the matches of an SCNProClassifier, not a {type(estimator).__name__}. "
-            "For states, see state_usage_ and deletion_effect."
+            "This needs the matches of an SCNProClassifier, not a "
+            f"{type(route.estimator).__name__}. For states, see state_usage_ and deletion_effect."
         )
-    return estimator, X
+    return route
+
+
+def nearest_matches(route: Route, numbers: Any, count: int) -> list[tuple[int, Any, Match]]:
+    """Each of some prototypes' best matches in turn, as a case's row, its values and the match."""
+    similarities = np.asarray(route.estimator.transform(route.X))
+    record_at = cache(route.estimator.explain(route.X).__getitem__)
+    return [
+        (case, record_at(case).case.values, record_at(case)._match(number))
+        for number in numbers
+        for case in _rank(similarities[:, number], count).tolist()
+        if similarities[case, number] > route.prototypes[number].floor
+    ]
+
+
+def _share(is_counted: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """For each column. NaN where ``among`` has no row."""
+    return (is_counted & among).sum(axis=0) / np.where(among.any(axis=0), among.sum(axis=0), np.nan)
 
 
 def _rank(similarities: np.ndarray, n_nearest: int) -> np.ndarray:
@@ -201,7 +223,8 @@ def _cited_steps(explanation: Any, top: int) -> np.ndarray:
     values = explanation.case.values
     is_cited = np.zeros(values.shape[1] if isinstance(values, np.ndarray) else len(values), bool)
     if isinstance(explanation, MatchExplanation):
-        spans: Any = [(match.start, match.stop) for match in explanation.matches[:top]]
+        citations = explanation._citations(explanation.contrast)[:top]
+        spans: Any = [(match.start, match.stop) for match, evidence in citations if evidence > 0]
     else:
         spans = explanation.spans[np.argsort(-explanation.shifts, kind="stable")[:top]]
     for start, stop in spans:

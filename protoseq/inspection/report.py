@@ -1,25 +1,38 @@
 """One HTML page about a fitted model and some cases."""
 
 import os
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.metrics import precision_recall_fscore_support
+import pandas as pd
+from sklearn.base import is_classifier
 
-from protoseq.display.html_page import case_html, page_html
-from protoseq.display.html_parts import safe, table
-from protoseq.display.html_records import automaton_html, gallery_html
-from protoseq.display.wording import headline, join, shorten
+from protoseq.display.html_matches import matches_html
+from protoseq.display.html_page import Entry, case_list, page_html
+from protoseq.display.html_parts import safe
+from protoseq.display.html_prototypes import gallery_html
+from protoseq.display.html_records import automaton_html, path_html
+from protoseq.display.html_scores import label_set, scores_html
+from protoseq.display.layout import Ruler
+from protoseq.display.terms import sums
+from protoseq.display.wording import counted, headline, join, quote, shorten
 from protoseq.estimator.parameters import check_parameters, whole
-from protoseq.inspection.wrappers import see_through
+from protoseq.explanations import Case, MatchExplanation
+from protoseq.explanations.cases import case_at
+from protoseq.inspection.wrappers import Route, follow
 from protoseq.sequences.labels import flatten_step_labels, read_targets
 from protoseq.sequences.pairing import pair_steps
 from protoseq.storage import write_atomically
-from protoseq.vqrnn.tagger import VQRNNTagger
 
 _OPEN_CASES = 3
+_TOP_MATCHES = 3
 _MAX_CLASSES = 200
+# In the gallery. Each class gets its share, and at least three.
+_PROTOTYPES = 60
+_OUTCOMES = ["mistake", "right", "unfamiliar"]
 
 
 def report(
@@ -29,19 +42,32 @@ def report(
     path: str | os.PathLike[str] = "report.html",
     *,
     max_cases: int = 100,
+    X_train: Any = None,
+    channel_names: Any = None,
+    units: Any = None,
+    sampling_rate: float | None = None,
 ) -> Path:
-    """Write one self-contained page: scores, prototypes or automaton, and cases to browse.
+    """Write one self-contained page: scores, prototypes or automaton, and cases to filter.
 
     Parameters
     ----------
     model : estimator
-        A fitted protoseq estimator, or a pipeline or search that ends in one.
+        A fitted protoseq estimator, or anything around one that ``protoseq.explain`` takes.
     X : container of series or tokens
     y : array-like, default=None
-        The true labels. With them, the page has scores and lists the mistakes first.
+        The true labels. With them, the page has scores and lists mistakes, then right cases.
     path : str or path, default="report.html"
     max_cases : int, default=100
-        How many cases to list. The scores cover all of them.
+        How many cases to list, from every class in turn. The scores cover all of them.
+    X_train : container of series or tokens, default=None
+        What ``model`` was fitted on, to draw each prototype within its source case. A model
+        keeps only the segments. By default, the sources are looked for in ``X``.
+    channel_names : list of str, default=None
+        By default, the columns of the input's frames.
+    units : str or list of str, default=None
+        The unit of every channel, or of each.
+    sampling_rate : float, default=None
+        Steps per second, to show time in seconds.
 
     Returns
     -------
@@ -49,52 +75,141 @@ def report(
         The file that was written.
     """
     check_parameters({"max_cases": max_cases}, {"max_cases": whole(0)})
-    estimator, X = see_through(model, X)
-    explanations, sections = estimator.explain(X), {}
-    truths, is_mistake = None, np.zeros(len(explanations), dtype=bool)
-    if y is not None:
-        truths, is_mistake, sections["Scores"] = _compare(estimator, X, y)
+    route, ruler = follow(model, X), Ruler(channel_names, sampling_rate, units)
+    estimator, explanations, sections = route.estimator, route.explain(), {}
+    marking = None if y is None else _mark(route, y)
+    if marking is not None:
+        sections["Scores"] = marking.scores
     if hasattr(estimator, "automaton_"):
         sections["Automaton"] = automaton_html(estimator.automaton_)
-    sections["Prototypes"] = gallery_html(estimator.prototypes_, max_classes=_MAX_CLASSES)
-
-    listed = np.argsort(~is_mistake, kind="stable")[:max_cases]
-    cases = [f"<p>{len(listed)} of {len(explanations)} cases. Click one to open it.</p>"]
-    for rank, row in enumerate(listed):
-        explanation = explanations[row]
-        summary = f"Case {row}. {headline(explanation)}"
-        summary += "" if truths is None else f", true: {shorten(truths[row])}"
-        cases.append(case_html(summary, explanation.to_html(), is_mistake[row], rank < _OPEN_CASES))
-    page = page_html(f"{type(estimator).__name__} report", sections | {"Cases": "\n".join(cases)})
+    sources = _source_cases(estimator, route.X if X_train is None else follow(model, X_train).X)
+    top = max(3, _PROTOTYPES // len(estimator.classes_) // 3 * 3)
+    sections["Prototypes"] = gallery_html(
+        route.prototypes, min(top, 12), _MAX_CLASSES, ruler, sources, explanations[0].case.values
+    )
+    sections["Cases"] = _cases_html(route, explanations, marking, max_cases, ruler)
+    page = page_html(f"{type(estimator).__name__} report", sections)
     write_atomically(path, page.encode(errors="replace"))
     return Path(path)
 
 
-def _compare(estimator: Any, X: Any, y: Any) -> tuple[list[str], np.ndarray, str]:
-    """Each case's truth in words, whether the model got it wrong, and the scores as HTML."""
-    predicted, unwrapped = estimator.predict(X), estimator._unwrap(X)
-    if isinstance(estimator, VQRNNTagger):
+@dataclass(frozen=True)
+class _Marking:
+    """The model's answers, compared with the true ones."""
+
+    truths: Any  # for each case: a label, a 0/1 row or a sequence of labels
+    is_mistake: np.ndarray
+    scores: str  # HTML
+
+
+def _mark(route: Route, y: Any) -> _Marking:
+    predicted, unwrapped = route.predictions, route.estimator._unwrap(route.X)
+    if not is_classifier(route.estimator):
         lengths = np.array([len(labels) for labels in predicted])
         truth = flatten_step_labels(pair_steps(y, unwrapped), lengths)
         rows = np.split(truth, np.cumsum(lengths)[:-1])
         is_mistake = np.array([(a != b).any() for a, b in zip(rows, predicted, strict=True)])
-        return list(map(join, rows)), is_mistake, _scores(truth, np.concatenate(predicted), "steps")
+        return _Marking(rows, is_mistake, scores_html(truth, np.concatenate(predicted), "steps"))
     targets = read_targets(y, len(predicted), None, None, unwrapped.ids)
     truth = targets.codes if targets.is_multilabel else targets.classes[targets.codes]
     if truth.shape != predicted.shape:
         raise ValueError(f"y has shape {truth.shape}, but the model predicts {predicted.shape}.")
-    words = [join(np.flatnonzero(row)) or "none" if truth.ndim == 2 else str(row) for row in truth]
     is_mistake = (truth != predicted).reshape(len(truth), -1).any(axis=1)
-    return words, is_mistake, _scores(truth, predicted, "cases")
+    return _Marking(truth, is_mistake, scores_html(truth, predicted, "cases"))
 
 
-def _scores(truth: np.ndarray, predicted: np.ndarray, unit: str) -> str:
-    n_right = (truth == predicted).reshape(len(truth), -1).all(axis=1).sum()
-    labels = np.arange(truth.shape[1]) if truth.ndim == 2 else np.union1d(truth, predicted)
-    columns = precision_recall_fscore_support(truth, predicted, zero_division=0)
-    rows = [
-        [safe(label), *(f"{score:.3f}" for score in scores), f"{support:.0f}"]
-        for label, *scores, support in zip(labels, *columns, strict=True)
+def _cases_html(
+    route: Route, explanations: Any, marking: _Marking | None, max_cases: int, ruler: Ruler
+) -> str:
+    answers = route.predictions if marking is None else marking.truths
+    is_single = isinstance(answers, np.ndarray) and answers.ndim == 1
+    is_single = is_single and is_classifier(route.estimator)
+    groups = answers if is_single else np.zeros(len(explanations))
+    is_mistake = np.zeros(len(groups), bool) if marking is None else marking.is_mistake
+    ids = route.estimator._unwrap(route.X).ids
+    ids = None if ids is None or ids.equals(pd.RangeIndex(len(groups))) else ids
+    entries = [
+        _entry(route, row, ids, explanations[row], marking, ruler)
+        for row in _choose(groups, is_mistake, max_cases)
     ]
-    accuracy = f"<p>Accuracy {n_right / len(truth):.3f}: {n_right} of {len(truth)} {unit}.</p>"
-    return accuracy + table(rows, ["Class", "Precision", "Recall", "F1", unit.capitalize()])
+    uses = Counter(choice for entry in entries for choice in entry.choices[_part(route)])
+    labels = sorted({c for e in entries for n in e.choices if "class" in n for c in e.choices[n]})
+    classes = list(dict.fromkeys([*map(str, route.estimator.classes_), *labels]))
+    filters = {"True class": classes, "Predicted class": classes, "Outcome": _OUTCOMES}
+    filters[_part(route)] = [choice for choice, _ in uses.most_common()]
+    n_unfamiliar = sum(explanation.is_unfamiliar for explanation in explanations)
+    words = [f"{len(entries)} of {counted(len(explanations), 'case')} are listed."]
+    if marking is not None and len(entries) < len(explanations):
+        words.append("Mistakes take up to half of the list, whatever their share of the cases.")
+    words.append(f"Unlike the training data: {n_unfamiliar} of {len(explanations)}.")
+    words.append("Click a case to open it.")
+    return f"<p>{safe(' '.join(words))}</p>{case_list(entries, filters, _OPEN_CASES)}"
+
+
+def _choose(groups: np.ndarray, is_mistake: np.ndarray, count: int) -> list[int]:
+    """Mistakes, then right cases: half each if there are enough, two of each group in turn."""
+    turns = pd.DataFrame({"group": groups, "is_mistake": is_mistake})
+    order = np.argsort(turns.groupby(["group", "is_mistake"]).cumcount() // 2, kind="stable")
+    mistakes, right = (np.asarray(order)[is_mistake[order] == own] for own in (True, False))
+    mistakes = mistakes[: max(-(-count // 2), count - len(right))]
+    return [*np.sort(mistakes).tolist(), *np.sort(right[: count - len(mistakes)]).tolist()]
+
+
+def _entry(
+    route: Route, row: int, ids: Any, explanation: Any, marking: _Marking | None, ruler: Ruler
+) -> Entry:
+    name = "" if ids is None else f" Id {shorten(ids[row], 40)}."
+    summary, outcomes = f"Case {row}.{name} {headline(explanation)}", []
+    choices = {"Predicted class": _labels_in(route, explanation.prediction)}
+    if marking is not None:
+        truth = marking.truths[row]
+        choices["True class"] = _labels_in(route, truth)
+        words = str(truth) if not np.ndim(truth) else join(truth)
+        summary += f", true: {shorten(label_set(truth) if _is_multilabel(route) else words)}"
+        outcomes.append("mistake" if marking.is_mistake[row] else "right")
+    choices["Outcome"] = outcomes + ["unfamiliar"] * explanation.is_unfamiliar
+    if isinstance(explanation, MatchExplanation):
+        body = matches_html(explanation, _TOP_MATCHES, ruler)
+        terms = (term for own in sums(explanation, _TOP_MATCHES) for term in own.shown)
+        numbers = sorted({term.match.prototype for term in terms})
+    else:
+        body = path_html(explanation, _TOP_MATCHES, ruler)
+        numbers = explanation.states[-1:].tolist()
+    records = route.prototypes
+    choices[_part(route)] = [f"#{n} ({records[n].label}) {quote(records[n])}" for n in numbers]
+    flags = [own.capitalize() for own in choices["Outcome"] if own != "right"]
+    return Entry(summary, flags, body, choices)
+
+
+def _labels_in(route: Route, answer: Any) -> list[str]:
+    labels = (
+        np.flatnonzero(answer) if _is_multilabel(route) else answer if np.ndim(answer) else [answer]
+    )
+    return list(dict.fromkeys(map(str, labels)))
+
+
+def _is_multilabel(route: Route) -> bool:
+    return bool(route.estimator._fitted["is_multilabel"])
+
+
+def _part(route: Route) -> str:
+    return "Prototype" if route.prototypes.branches else "Last state"
+
+
+def _source_cases(estimator: Any, X: Any) -> dict[int, Case]:
+    """Each prototype's case, if ``X`` holds the prototypes where they say that they are."""
+    cases, sources = estimator._read(X), {}
+    for number, prototype in enumerate(estimator.prototypes_):
+        if prototype.sample_index < len(cases):
+            case, inside = (
+                case_at(cases, prototype.sample_index),
+                slice(prototype.start, prototype.stop),
+            )
+            if isinstance(case.values, np.ndarray):
+                is_source = np.array_equal(case.values[:, inside], prototype.values, equal_nan=True)
+            else:
+                is_source = case.values[inside] == prototype.values
+            if is_source and prototype.stop > prototype.start:
+                sources[number] = case
+    # In other data, a common word may stand at the same place by chance.
+    return sources if 3 * len(sources) > len(estimator.prototypes_) else {}

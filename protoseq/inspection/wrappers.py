@@ -1,13 +1,28 @@
-"""Find the protoseq estimator inside pipelines, searches and sktime's wrappers."""
+"""Follow input through a fitted model to its protoseq estimator, and explain the model's answer."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
+import numpy as np
+from scipy.special import softmax
+from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
+from protoseq.display.wording import verdict
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.explanations.collection import Explanations
+from protoseq.explanations.records import plain
+from protoseq.inspection.nesting import (
+    change_made_by,
+    holds_estimator,
+    inside,
+    no_single_estimator,
+    steps_of,
+    transform,
+)
+from protoseq.inspection.side_information import LinearHead, branches_of, own_branch, read_head
 from protoseq.sequences.containers import rereadable
 
 
@@ -17,64 +32,162 @@ def explain(model: Any, X: Any) -> Explanations:
     Parameters
     ----------
     model : estimator
-        A protoseq estimator, or any nesting of scikit-learn's and sktime's pipelines and searches
-        that ends in one.
+        A protoseq estimator, or any nesting of pipelines, searches, calibration and thresholds
+        around one. An SCNProClassifier may also feed a linear classifier, alone or beside other
+        columns.
     X : container of series or tokens
         What ``model.predict`` takes.
 
     Returns
     -------
     sequence of explanations
-        Positions and values refer to the data as it reaches the estimator.
+        ``prediction`` and ``proba`` are those of ``model``. Positions and values refer to the data
+        as it reaches the estimator.
     """
-    estimator, X = see_through(model, X)
-    return estimator.explain(X)
+    return follow(model, X).explain()
 
 
-def see_through(model: Any, X: Any = None) -> tuple[Any, Any]:
-    """The fitted estimator that decides for ``model``, and ``X`` as it reaches that estimator."""
+@dataclass(frozen=True)
+class Route:
+    """The way from a model's input to its answer."""
+
+    estimator: Any
+    X: Any  # as it reaches the estimator
+    has_steps: bool = False  # whether anything transforms the input on the way
+    has_columns: bool = False  # whether the input is a table of which the estimator gets a part
+    # The outermost part whose answers can differ from the estimator's, and its input.
+    judge: Any = None
+    judge_X: Any = None
+    wrappers: tuple[str, ...] = ()  # the calibrations and thresholds, in words
+    head: LinearHead | None = None
+
+    @property
+    def prototypes(self) -> Any:
+        """The prototypes, with the weights that decide."""
+        return self.estimator.prototypes_ if self.head is None else self.head.prototypes
+
+    @cached_property
+    def predictions(self) -> Any:
+        if self.judge is None:
+            return self.estimator.predict(self.X)
+        return np.asarray(self.judge.predict(self.judge_X))
+
+    def explain(self) -> Explanations:
+        explanations = self.estimator.explain(self.X)
+        if self.judge is None:
+            return explanations
+        proba = None
+        if hasattr(self.judge, "predict_proba"):
+            proba = np.asarray(self.judge.predict_proba(self.judge_X))
+        records = _Judged(
+            explanations.__getitem__, self.predictions, proba, self.wrappers, self.head
+        )
+        return Explanations(records, range(len(explanations)))
+
+    def proba_of(self, cases: list[Any]) -> np.ndarray:
+        """The probabilities if the estimator were given ``cases``, one for each case of ``X``."""
+        if self.head is not None:
+            logits = np.asarray(self.estimator.transform(cases)) @ self.prototypes.weights
+            return softmax(logits + self.head.intercepts(), axis=1)
+        takes_cases = self.judge is not None and self.judge_X is self.X
+        return (self.judge if takes_cases else self.estimator).predict_proba(cases)
+
+
+def follow(model: Any, X: Any = None) -> Route:
+    """Follow ``X`` into ``model``. Without ``X``, only the route's estimator is found."""
+    X = rereadable(X)
     if isinstance(model, SequenceEstimator):
         check_is_fitted(model)
-        return model, rereadable(X)
-    if isinstance(model, Pipeline):
-        check_is_fitted(model)
-        is_transformed = X is not None and len(model) > 1
-        return see_through(model[-1], model[:-1].transform(X) if is_transformed else X)
-    if isinstance(model, FrozenEstimator):
-        return see_through(model.estimator, X)
-    if hasattr(model, "check_is_fitted"):
-        return _see_through_sktime(model, X)
-    if hasattr(model, "refit"):
-        return _see_through_search(model, X)
-    raise _no_single_estimator(model)
+        return Route(model, X)
+    if steps := steps_of(model):
+        if holds_estimator(steps[-1]) or not holds_estimator(steps):
+            route = follow(steps[-1], transform(steps[:-1], X))
+        else:
+            route = _follow_to_head(steps, X)
+        return replace(route, has_steps=route.has_steps or len(steps) > 1)
+    if (inner := inside(model)) is None:
+        raise no_single_estimator(model)
+    route = follow(inner, X)
+    if change := change_made_by(model):
+        return replace(route, judge=model, judge_X=X, wrappers=(*route.wrappers, change))
+    return route
 
 
-def _see_through_search(search: Any, X: Any) -> tuple[Any, Any]:
-    if not search.refit:
-        raise ValueError("The search has refit=False, so it holds no fitted model to explain.")
-    if not hasattr(search, "best_estimator_"):
-        check_is_fitted(search)
-    return see_through(search.best_estimator_, X)
+def _follow_to_head(steps: list[Any], X: Any) -> Route:
+    """A pipeline in which SCNPro is a transformer, and another classifier has the last word."""
+    before, joiner, later = _split_at_estimator(steps)
+    if isinstance(joiner, ColumnTransformer):
+        check_is_fitted(joiner)
+    X = transform(before, X)
+    branches = branches_of(joiner, X)
+    own = own_branch(joiner, branches)
+    inner_before, estimator, after = _split_at_estimator([own.transformer])
+    if not isinstance(estimator, SequenceEstimator):
+        raise no_single_estimator(estimator)
+    route = follow(estimator, transform(inner_before, own.X))
+    route = replace(route, has_columns=isinstance(joiner, ColumnTransformer))
+    if X is None:
+        return route
+    if not estimator.prototypes_.branches or estimator._fitted["is_multilabel"]:
+        raise no_single_estimator(
+            later[-1], "Only a single-label SCNProClassifier is explained through another model."
+        )
+    features, middle, classifier = joiner.transform(X), later[:-1], later[-1]
+    wrappers: list[str] = []
+    judge_X = transform(middle, features)
+    while (inner := steps_of(classifier) or inside(classifier)) is not None:
+        wrappers += filter(None, [change_made_by(classifier)])
+        *more, classifier = inner if isinstance(inner, list) else [inner]
+        middle += more
+    head = read_head(estimator, after, branches, own, features, middle, classifier)
+    return replace(route, judge=later[-1], judge_X=judge_X, wrappers=tuple(wrappers), head=head)
 
 
-def _see_through_sktime(model: Any, X: Any) -> tuple[Any, Any]:
-    # sktime's classification package is slow to import, and only its users need it.
-    from sktime.classification.compose import ClassifierPipeline
-
-    from protoseq.sktime_adapter import SktimeClassifier
-
-    model.check_is_fitted()
-    if isinstance(model, SktimeClassifier):
-        return model._fitted_estimator(), X
-    if isinstance(model, ClassifierPipeline):
-        return see_through(model.classifier_, X if X is None else model.transformers_.transform(X))
-    if hasattr(model, "refit"):
-        return _see_through_search(model, X)
-    raise _no_single_estimator(model)
+def _split_at_estimator(steps: list[Any]) -> tuple[list[Any], Any, list[Any]]:
+    """The steps before the one that holds the estimator, that step unwrapped, and those after."""
+    place = max(n for n, step in enumerate(steps) if holds_estimator(step))
+    step = steps[place]
+    if isinstance(step, SequenceEstimator) or (inner := steps_of(step) or inside(step)) is None:
+        return steps[:place], step, steps[place + 1 :]
+    inner = inner if isinstance(inner, list) else [inner]
+    return _split_at_estimator([*steps[:place], *inner, *steps[place + 1 :]])
 
 
-def _no_single_estimator(model: Any) -> ValueError:
-    return ValueError(
-        f"No single protoseq estimator decides for a {type(model).__name__}. Pass the estimator, "
-        "or a pipeline or search that ends in one."
-    )
+@dataclass(frozen=True)
+class _Judged:
+    """Reads an estimator's record of a case with the answer of the model around it."""
+
+    record_at: Callable[[int], Any]
+    predictions: np.ndarray
+    proba: np.ndarray | None
+    wrappers: tuple[str, ...]
+    head: LinearHead | None
+
+    def __call__(self, row: int) -> Any:
+        record, remarks = self.record_at(row), []
+        if self.head is not None:
+            record = self.head.reweigh(record, row)
+            prediction = plain(record.classes[record.logits.argmax()])
+            record = replace(record, prediction=prediction, proba=softmax(record.logits))
+            remarks.append(f"The weights are those of the {self.head.name}.")
+            if self.proba is None:
+                remarks.append("It gives no probability, so this is the softmax of its scores.")
+        column = int(np.argmax(record.classes == self.predictions[row]))
+        proba = record.proba if self.proba is None else self.proba[row]
+        if self.wrappers:
+            remarks.append(_what_changed(" and ".join(self.wrappers), record, column, proba))
+        return replace(
+            record,
+            prediction=plain(self.predictions[row]),
+            proba=proba,
+            _decided_column=column,
+            _remark=" ".join(remarks),
+        )
+
+
+def _what_changed(wrappers: str, record: Any, column: int, proba: np.ndarray) -> str:
+    if column != record.proba.argmax():
+        return f"{wrappers} changed the prediction from {verdict(record)}."
+    if not np.allclose(proba, record.proba):
+        return f"{wrappers} changed the probability from {record.proba[column]:.1%}."
+    return f"{wrappers} left this prediction as it was."

@@ -85,3 +85,35 @@ def binding_site(alphabet="ACGT"):
     )
     case = text_case("AAAAGTTCACAACCGCAAAA".translate(spell), by_letter=True)
     return explanation(case, records, {0: (4, 1.0), 1: (12, 0.75)}, reverse=[0])
+
+
+def recording():
+    """Twelve channels. A bump in channel 10 is matched within its anchor, and one in 3 against."""
+    values = np.random.default_rng(0).normal(size=(12, 100)) / 10
+    bump = np.hanning(20)
+    values[10, 30:50] += bump
+    values[3, 70:90] -= bump
+    shape = np.tile(bump, (12, 1))
+    records = prototypes(
+        [
+            prototype(shape, "fault", [4, 0], floor=0.25, channels=(10,), anchor=(25, 40)),
+            prototype(-shape, "sound", [0, 2], floor=0.25, channels=(3, 4)),
+        ],
+        ["fault", "sound"],
+    )
+    case = Case(values, channel_names=tuple(f"sensor {n}" for n in range(12)))
+    return explanation(case, records, {0: (30, 0.95), 1: (70, 0.6)})
+
+
+def tagged_review():
+    """Multi-label: anger and grief are predicted, and joy is not."""
+    records = prototypes(
+        [
+            prototype("furious", "anger", [4, 0, 0]),
+            prototype("sad", "grief", [0, 6, 0]),
+            prototype("glad", "joy", [0, 0, 3]),
+        ],
+        ["anger", "grief", "joy"],
+    )
+    found = {0: (1, 0.75), 1: (3, 0.8)}
+    return explanation(text_case("so angry and unhappy"), records, found, [-2, -1, -3])

@@ -1,0 +1,110 @@
+"""An SCNPro explanation as the short sum that every view shows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from protoseq.display.wording import Contrast, cautions, counted, margin, shorten
+
+_MAX_LABELS = 4
+
+
+@dataclass(frozen=True)
+class Term:
+    """One term of a sum. Only a match that is shown by itself has the last three fields."""
+
+    caption: str
+    evidence: float
+    match: Any = None
+    prototype: Any = None
+    weight: float = 0.0  # the prototype's weight for the class, less that for its rival
+
+    @property
+    def product(self) -> str:
+        """The arithmetic that gives ``evidence``."""
+        above = f"similarity {self.match.similarity:.2f}"
+        if self.prototype.floor:
+            above = f"({above} \u2212 floor {self.prototype.floor:.2f})"
+        return f"{above} \u00d7 weight {self.weight:+.2f}"
+
+
+@dataclass(frozen=True)
+class Sum:
+    """The terms of one margin, or of one label's logit, and where in the case they lie."""
+
+    caption: str
+    shown: list[Term]
+    rest: list[Term]
+    attribution: np.ndarray
+
+    @property
+    def total(self) -> Term:
+        return Term(self.caption, sum(term.evidence for term in self.shown + self.rest))
+
+
+def sums(explanation: Any, top: int) -> list[Sum]:
+    """The margin over the runner-up. For multi-label, the logit of each predicted label."""
+    if top < 1:
+        raise ValueError(f"top must be at least 1, not {top}.")
+    labels = _predicted_labels(explanation)[:_MAX_LABELS]
+    contrasts = [(label, None) for label in labels] or [explanation.contrast]
+    return [_sum(explanation, contrast, top) for contrast in contrasts]
+
+
+def notes(explanation: Any) -> list[str]:
+    """The sentences that stand between an explanation's headline and its sums."""
+    sentences = cautions(explanation)
+    if not explanation.cited:
+        sentences.append("No prototype matches this case.")
+    if (n_labels := len(_predicted_labels(explanation))) > _MAX_LABELS:
+        sentences.append(f"The likeliest {_MAX_LABELS} of {n_labels} labels are shown.")
+    return sentences
+
+
+def _predicted_labels(explanation: Any) -> list[int]:
+    if not isinstance(explanation.prediction, np.ndarray):
+        return []
+    columns = np.flatnonzero(explanation.prediction).tolist()
+    return sorted(columns, key=lambda column: -explanation.logits[column])
+
+
+def _sum(explanation: Any, contrast: Contrast, top: int) -> Sum:
+    terms = []
+    for match, evidence in explanation._citations(contrast):
+        prototype = explanation.prototypes[match.prototype]
+        caption = f"prototype {match.prototype} (class {prototype.label})"
+        terms.append(Term(caption, evidence, match, prototype, margin(prototype.weights, contrast)))
+    counting = [term for term in terms if term.evidence]
+    n_for = min(top, sum(term.evidence > 0 for term in counting))
+    n_against = min(top + 1 - n_for if n_for < top else 1, sum(t.evidence < 0 for t in counting))
+    others = counting[n_for : len(counting) - n_against]
+    shown = counting[:n_for] + counting[::-1][:n_against]
+
+    names = [explanation.classes[column] for column in contrast if column is not None]
+    rest = []
+    if others:
+        rest.append(Term(counted(len(others), "other match"), sum(t.evidence for t in others)))
+    if n_idle := len(terms) - len(counting):
+        whom = "other labels" if len(names) == 1 else "neither {} nor {}".format(*names)
+        rest.append(Term(f"{counted(n_idle, 'match')} for {whom}", 0.0))
+    columns = _column_terms(explanation._side, contrast, top)
+    baseline = margin(explanation.baseline, contrast) - sum(term.evidence for term in columns)
+    rest += [*columns, Term("baseline, when nothing matches", baseline + 0.0)]
+    caption = ("logit of {}" if len(names) == 1 else "margin of {} over {}").format(*names)
+    return Sum(caption, shown, rest, explanation._attribution(contrast))
+
+
+def _column_terms(side: Any, contrast: Contrast, top: int) -> list[Term]:
+    """The weightiest of the ordinary columns that stand beside the matches, then the others."""
+    if side is None:
+        return []
+    evidence = margin(side.contributions, contrast)
+    order = np.argsort(-np.abs(evidence), kind="stable")
+    terms = [
+        Term(f"column {shorten(side.names[n], 30)} = {side.values[n]:.3g}", evidence[n])
+        for n in order[:top]
+    ]
+    if len(others := order[top:]):
+        terms.append(Term(counted(len(others), "other column"), evidence[others].sum()))
+    return terms
