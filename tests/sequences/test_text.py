@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from protoseq.sequences.lettercase import may_fold_case
 from tests.support.examples import BOTH, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
@@ -60,6 +61,21 @@ def test_letter_case_that_carries_the_label_is_kept(model, pair):
     clf = make(model, "text", max_epochs=20).fit(X, y)
     assert (clf.lowercase_, clf.score(X, y)) == (False, 1)
     assert make(model, "text", lowercase=True).fit(X, y).score(X, y) == 0.5
+
+
+def test_soft_masked_dna_is_folded_unless_the_masking_carries_the_label():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    plain = ["".join(rng.choice(list("ACGT"), 60)) for _ in y]
+
+    def folds(texts):
+        return may_fold_case(texts, "residue", y)
+
+    masked = [text[:20] + text[20:45].lower() + text[45:] for text in plain]
+    assert folds(masked)
+    assert folds([text.replace("T", "U").replace("t", "u") for text in masked])
+    assert not folds(np.where(y, masked, plain).tolist())
+    assert not folds([text.replace("C", "W").replace("c", "w") for text in masked])
+    assert not folds(["".join(rng.choice(list("ACGTacgt"), 60)) for _ in y])
 
 
 def test_auto_takes_words_for_prose_and_characters_for_the_rest():
