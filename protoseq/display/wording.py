@@ -34,9 +34,11 @@ def verdict(explanation: Any) -> str:
 
 
 def cautions(explanation: Any) -> list[str]:
-    """What every view says under its headline: doubt, and what a wrapper changed."""
+    """What every view says under its headline: doubt, a wrapper's change, the model's notes."""
     doubt = explanation._doubt and f"Unfamiliar input: {explanation._doubt}. Doubt this prediction."
-    return [sentence for sentence in (doubt, explanation._remark) if sentence]
+    return [
+        sentence for sentence in (doubt, explanation._remark, *explanation._notes()) if sentence
+    ]
 
 
 def origin(prototype: Any) -> str:

@@ -21,6 +21,10 @@ class Explanation(Record):
         """Whether the case is unlike the training data, so that the prediction deserves doubt."""
         return self._doubt is not None
 
+    def _notes(self) -> list[str]:
+        """What the model itself has to add to the cautions."""
+        return []
+
     def _predicted_column(self, proba: np.ndarray) -> Any:
         """The likeliest column of ``proba``, unless a wrapper's threshold chose another."""
         return proba.argmax(axis=-1) if self._decided_column is None else self._decided_column

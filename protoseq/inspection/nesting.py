@@ -1,7 +1,7 @@
 """What scikit-learn's, imbalanced-learn's, sktime's and aeon's wrappers hold."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.frozen import FrozenEstimator
@@ -10,6 +10,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.base import SequenceEstimator
+
+
+class Change(NamedTuple):
+    """What a calibration or a threshold may do to a model's answers."""
+
+    by: str
+    of_probabilities: bool = False
 
 
 def holds_estimator(value: Any) -> bool:
@@ -73,14 +80,16 @@ def inside(model: Any) -> Any:
     return None
 
 
-def change_made_by(model: Any) -> str | None:
-    """A wrapper in words, if its answers can differ from those of the model inside it."""
+def changes_made_by(model: Any) -> tuple[Change, ...]:
+    """One change if a wrapper's answers can differ from those of the model in it, else none."""
     name = type(model).__name__
+    if isinstance(model, CalibratedClassifierCV):
+        return (Change(name, of_probabilities=True),)
     if isinstance(model, TunedThresholdClassifierCV):
-        return f"{name} (threshold {model.best_threshold_:.3g})"
-    if isinstance(model, FixedThresholdClassifier):
-        return name if model.threshold == "auto" else f"{name} (threshold {model.threshold:.3g})"
-    return name if isinstance(model, CalibratedClassifierCV) else None
+        return (Change(f"{name} (threshold {model.best_threshold_:.3g})"),)
+    if isinstance(model, FixedThresholdClassifier) and model.threshold != "auto":
+        return (Change(f"{name} (threshold {model.threshold:.3g})"),)
+    return (Change(name),) if isinstance(model, FixedThresholdClassifier) else ()
 
 
 def no_single_estimator(model: Any, remedy: str | None = None) -> ValueError:

@@ -19,6 +19,7 @@ from protoseq.display.html_scores import label_set, scores_html
 from protoseq.display.layout import Ruler
 from protoseq.display.terms import sums
 from protoseq.display.wording import counted, headline, join, quote, shorten
+from protoseq.estimator.classifier import SequenceClassifier
 from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.explanations import Case, MatchExplanation
 from protoseq.explanations.cases import case_at
@@ -26,6 +27,7 @@ from protoseq.inspection.wrappers import Route, follow
 from protoseq.sequences.labels import flatten_step_labels, read_targets
 from protoseq.sequences.pairing import pair_steps
 from protoseq.storage import write_atomically
+from protoseq.vqrnn.tagger import VQRNNTagger
 
 _OPEN_CASES = 3
 _TOP_MATCHES = 3
@@ -76,6 +78,11 @@ def report(
     """
     check_parameters({"max_cases": max_cases}, {"max_cases": whole(0)})
     route, ruler = follow(model, X), Ruler(channel_names, sampling_rate, units)
+    if not isinstance(route.estimator, SequenceClassifier | VQRNNTagger):
+        raise ValueError(
+            f"report needs a classifier or a tagger, not a {type(route.estimator).__name__}. "
+            "Use explain to read its cases."
+        )
     estimator, explanations, sections = route.estimator, route.explain(), {}
     marking = None if y is None else _mark(route, y)
     if marking is not None:
@@ -124,7 +131,8 @@ def _cases_html(
     answers = route.predictions if marking is None else marking.truths
     is_single = isinstance(answers, np.ndarray) and answers.ndim == 1
     is_single = is_single and is_classifier(route.estimator)
-    groups = answers if is_single else np.zeros(len(explanations))
+    is_unfamiliar = np.array([explanation.is_unfamiliar for explanation in explanations])
+    groups = np.where(is_unfamiliar, -1, pd.factorize(answers)[0] if is_single else 0)
     is_mistake = np.zeros(len(groups), bool) if marking is None else marking.is_mistake
     ids = route.estimator._unwrap(route.X).ids
     ids = None if ids is None or ids.equals(pd.RangeIndex(len(groups))) else ids
@@ -137,11 +145,10 @@ def _cases_html(
     classes = list(dict.fromkeys([*map(str, route.estimator.classes_), *labels]))
     filters = {"True class": classes, "Predicted class": classes, "Outcome": _OUTCOMES}
     filters[_part(route)] = [choice for choice, _ in uses.most_common()]
-    n_unfamiliar = sum(explanation.is_unfamiliar for explanation in explanations)
     words = [f"{len(entries)} of {counted(len(explanations), 'case')} are listed."]
     if marking is not None and len(entries) < len(explanations):
-        words.append("Mistakes take up to half of the list, whatever their share of the cases.")
-    words.append(f"Unlike the training data: {n_unfamiliar} of {len(explanations)}.")
+        words.append("The list favours mistakes, so it does not show their share.")
+    words.append(f"Unlike the training data: {is_unfamiliar.sum()} of {len(explanations)}.")
     words.append("Click a case to open it.")
     return f"<p>{safe(' '.join(words))}</p>{case_list(entries, filters, _OPEN_CASES)}"
 

@@ -156,6 +156,8 @@ def _series_values(case: Any, estimator: Any) -> np.ndarray:
     if isinstance(case, pd.Series | pd.DataFrame):
         if not case.index.is_monotonic_increasing:
             raise ValueError("The case's index is not in order of time. Use case.sort_index().")
+        for name in pd.DataFrame(case).select_dtypes(exclude=["number", "bool"]).columns:
+            raise ValueError(f"Column {name!r} holds no numbers. Drop it, or move it to the index.")
         values = case.to_numpy(float, na_value=np.nan).T
     elif np.ma.isMaskedArray(case):
         values = np.ma.filled(case.astype(float), np.nan)

@@ -15,7 +15,8 @@ from protoseq.estimator.base import SequenceEstimator
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.records import plain
 from protoseq.inspection.nesting import (
-    change_made_by,
+    Change,
+    changes_made_by,
     holds_estimator,
     inside,
     no_single_estimator,
@@ -58,7 +59,7 @@ class Route:
     # The outermost part whose answers can differ from the estimator's, and its input.
     judge: Any = None
     judge_X: Any = None
-    wrappers: tuple[str, ...] = ()  # the calibrations and thresholds, in words
+    changes: tuple[Change, ...] = ()
     head: LinearHead | None = None
 
     @property
@@ -80,7 +81,7 @@ class Route:
         if hasattr(self.judge, "predict_proba"):
             proba = np.asarray(self.judge.predict_proba(self.judge_X))
         records = _Judged(
-            explanations.__getitem__, self.predictions, proba, self.wrappers, self.head
+            explanations.__getitem__, self.predictions, proba, self.changes, self.head
         )
         return Explanations(records, range(len(explanations)))
 
@@ -108,8 +109,8 @@ def follow(model: Any, X: Any = None) -> Route:
     if (inner := inside(model)) is None:
         raise no_single_estimator(model)
     route = follow(inner, X)
-    if change := change_made_by(model):
-        return replace(route, judge=model, judge_X=X, wrappers=(*route.wrappers, change))
+    if changes := changes_made_by(model):
+        return replace(route, judge=model, judge_X=X, changes=route.changes + changes)
     return route
 
 
@@ -133,14 +134,14 @@ def _follow_to_head(steps: list[Any], X: Any) -> Route:
             later[-1], "Only a single-label SCNProClassifier is explained through another model."
         )
     features, middle, classifier = joiner.transform(X), later[:-1], later[-1]
-    wrappers: list[str] = []
+    changes: tuple[Change, ...] = ()
     judge_X = transform(middle, features)
     while (inner := steps_of(classifier) or inside(classifier)) is not None:
-        wrappers += filter(None, [change_made_by(classifier)])
+        changes = changes_made_by(classifier) + changes
         *more, classifier = inner if isinstance(inner, list) else [inner]
         middle += more
     head = read_head(estimator, after, branches, own, features, middle, classifier)
-    return replace(route, judge=later[-1], judge_X=judge_X, wrappers=tuple(wrappers), head=head)
+    return replace(route, judge=later[-1], judge_X=judge_X, changes=changes, head=head)
 
 
 def _split_at_estimator(steps: list[Any]) -> tuple[list[Any], Any, list[Any]]:
@@ -160,7 +161,7 @@ class _Judged:
     record_at: Callable[[int], Any]
     predictions: np.ndarray
     proba: np.ndarray | None
-    wrappers: tuple[str, ...]
+    changes: tuple[Change, ...]
     head: LinearHead | None
 
     def __call__(self, row: int) -> Any:
@@ -174,8 +175,8 @@ class _Judged:
                 remarks.append("It gives no probability, so this is the softmax of its scores.")
         column = int(np.argmax(record.classes == self.predictions[row]))
         proba = record.proba if self.proba is None else self.proba[row]
-        if self.wrappers:
-            remarks.append(_what_changed(" and ".join(self.wrappers), record, column, proba))
+        if self.changes:
+            remarks.append(_what_changed(self.changes, record, column, proba))
         return replace(
             record,
             prediction=plain(self.predictions[row]),
@@ -185,9 +186,11 @@ class _Judged:
         )
 
 
-def _what_changed(wrappers: str, record: Any, column: int, proba: np.ndarray) -> str:
+def _what_changed(changes: tuple[Change, ...], record: Any, column: int, proba: Any) -> str:
+    everyone = " and ".join(change.by for change in changes)
+    calibrations = " and ".join(change.by for change in changes if change.of_probabilities)
     if column != record.proba.argmax():
-        return f"{wrappers} changed the prediction from {verdict(record)}."
-    if not np.allclose(proba, record.proba):
-        return f"{wrappers} changed the probability from {record.proba[column]:.1%}."
-    return f"{wrappers} left this prediction as it was."
+        return f"{everyone} changed the prediction from {verdict(record)}."
+    if calibrations and not np.allclose(proba, record.proba):
+        return f"{calibrations} changed the probability from {record.proba[column]:.1%}."
+    return f"{everyone} left this prediction as it was."

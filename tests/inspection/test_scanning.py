@@ -76,6 +76,7 @@ def test_a_mapped_recording_is_never_loaded_whole(tmp_path):
         ("series", "some text", 5, "takes series"),
         ("series", np.zeros((3, 50)), 5, "Pass one case"),
         ("series", pd.Series([1.0, 2, 3], index=[2, 1, 0]), 2, "sort_index"),
+        ("series", pd.DataFrame({"at": pd.to_datetime([0, 1]), "x": 1}), 2, "Column 'at'"),
         ("channels", np.zeros((50, 2)), 5, "Transpose"),
     ],
 )

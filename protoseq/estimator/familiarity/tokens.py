@@ -18,8 +18,7 @@ GUESSED_LIMITS: Limits = {"length": (1, np.inf), "unknown": (0, 0.7)}
 # groups that double in size, so that the table of pairs stays small.
 _OWN_GROUPS = 40
 _SMOOTHING = 0.1
-# Shorter runs of one token arise by chance.
-_SHORT = 4
+_PRIOR_TOKENS = 8
 
 
 def count_pairs(batch: np.ndarray, n_tokens: int) -> np.ndarray:
@@ -37,7 +36,7 @@ def measure(batch: np.ndarray, pairs: np.ndarray | None, is_counted: bool = Fals
     is_repeat = is_token[:, 1:] & (batch[:, 1:] == batch[:, :-1])
     traits = {
         "unknown": (batch == UNKNOWN).sum(axis=1) / lengths,
-        "repeats": is_repeat.sum(axis=1) / (lengths + _SHORT),
+        "repeats": is_repeat.sum(axis=1) / (lengths + 1),
     }
     if pairs is not None:
         counts = np.maximum(pairs - int(is_counted), 0) + _SMOOTHING
@@ -48,7 +47,7 @@ def measure(batch: np.ndarray, pairs: np.ndarray | None, is_counted: bool = Fals
         excess[UNKNOWN] = excess[:, UNKNOWN] = 0
         summed = (excess[_pairs(batch, pairs.shape[1])] * is_token).sum(axis=1)
         # The mean of a few tokens is unsure, so it is drawn towards zero.
-        traits["surprise"] = summed / (lengths + 2 * _SHORT)
+        traits["surprise"] = summed / (lengths + _PRIOR_TOKENS)
     return traits
 
 
