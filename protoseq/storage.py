@@ -16,8 +16,12 @@ from protoseq.limits import MAX_STORED_BYTES, check_limit
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.vqrnn.classifier import VQRNNClassifier
 from protoseq.vqrnn.tagger import VQRNNTagger
+from protoseq.vqrnn.transducer import VQRNNTransducer
 
-_ESTIMATORS = {kind.__name__: kind for kind in (SCNProClassifier, VQRNNClassifier, VQRNNTagger)}
+_ESTIMATORS = {
+    kind.__name__: kind
+    for kind in (SCNProClassifier, VQRNNClassifier, VQRNNTagger, VQRNNTransducer)
+}
 _DOCUMENT, _BLOCK = "model.json", "arrays.bin"
 # What each parameter that only training needs becomes if it cannot be stored.
 _FALLBACKS = {"callbacks": None, "embeddings": None, "tokenizer": "auto"}
@@ -31,7 +35,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    estimator : SCNProClassifier, VQRNNClassifier or VQRNNTagger
+    estimator : SCNProClassifier, VQRNNClassifier, VQRNNTagger or VQRNNTransducer
     path : str or path
 
     Raises
@@ -74,7 +78,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    SCNProClassifier, VQRNNClassifier or VQRNNTagger
+    SCNProClassifier, VQRNNClassifier, VQRNNTagger or VQRNNTransducer
 
     Raises
     ------

@@ -249,6 +249,8 @@ class Automaton:
     ) -> Any:
         """Draw the automaton with matplotlib alone.
 
+        If its edges are named by groups of symbols, the picture is a grid of all of them.
+
         Parameters
         ----------
         ax : matplotlib axes, default=None

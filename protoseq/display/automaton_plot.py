@@ -1,16 +1,19 @@
-"""Draw an automaton with matplotlib alone, its states on a circle."""
+"""Draw an automaton or a transducer with matplotlib alone, its states on a circle."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 
+from protoseq.display.automaton_grid import plot_grid, suits_a_grid
 from protoseq.display.automaton_text import Captions, Edge, grouped_edges
 from protoseq.display.canvas import axes_for, plain_text
 from protoseq.display.palette import AGAINST, FAINT, INK, colour
+from protoseq.display.transducer_text import edge_captions, state_caption
 from protoseq.display.wording import shorten
 
 _MAX_STATES, _MAX_PATH_STATES = 12, 24
@@ -21,11 +24,73 @@ _FEW_SYMBOLS = 20
 _BEND = 0.18
 
 
-def plot_automaton(automaton: Any, ax: Any, path: Any, max_symbols: int, max_edges: int) -> Any:
-    path = [] if path is None else [int(state) for state in path]
-    if any(not 0 <= state < automaton.n_states for state in path):
-        raise ValueError(f"path must hold state numbers from 0 to {automaton.n_states - 1}.")
-    states, captions = _states_to_show(automaton, path), Captions(automaton, max_symbols)
+class _Node(NamedTuple):
+    caption: str
+    fill: str
+
+
+def plot_automaton(
+    automaton: Any,
+    ax: Any,
+    path: Any,
+    max_symbols: int = 3,
+    max_edges: int = 40,
+    symbols: Any = None,
+) -> Any:
+    path, captions = _checked(path, automaton.n_states), Captions(automaton, max_symbols)
+    if suits_a_grid(automaton, captions):
+        return plot_grid(automaton, captions, ax, path, symbols)
+    proba, start = automaton.proba, automaton.start
+    states = _states_to_show(automaton.state_counts, start, path)
+    if len(states) > _FEW_STATES:
+        states.sort(
+            key=lambda s: (proba[s].argmax(), proba[s].max() * (-1) ** (proba[s].argmax() + 1))
+        )
+    labels = {s: "\n".join(captions.state(s, width=9).rsplit(" ", 1)) for s in states}
+    nodes = {
+        s: _Node(f"{_name(s, start)}\n{labels[s]}", colour(int(proba[s].argmax()))) for s in states
+    }
+    return _plot_graph(automaton, nodes, captions.edge, ax, path, max_edges)
+
+
+def plot_transducer(transducer: Any, ax: Any, path: Any, max_symbols: int, max_edges: int) -> Any:
+    path = _checked(path, transducer.n_states)
+    nodes = {
+        state: _Node(
+            f"{_name(state, 0)}\n{shorten(state_caption(transducer, state), 11)}", colour(0)
+        )
+        for state in _states_to_show(transducer.edge_counts.sum(axis=1), 0, path)
+    }
+    return _plot_graph(
+        transducer,
+        nodes,
+        lambda e: edge_captions(transducer, [e], max_symbols)[0],
+        ax,
+        path,
+        max_edges,
+    )
+
+
+def _checked(path: Any, n_states: int) -> list[int]:
+    states = [] if path is None else [int(state) for state in path]
+    if any(not 0 <= state < n_states for state in states):
+        raise ValueError(f"path must hold state numbers from 0 to {n_states - 1}.")
+    return states
+
+
+def _name(state: int, start: int) -> str:
+    return f"{'start' if state == start else 'state'} {state}"
+
+
+def _plot_graph(
+    automaton: Any,
+    nodes: dict[int, _Node],
+    caption_of: Callable[[Edge], str],
+    ax: Any,
+    path: list[int],
+    max_edges: int,
+) -> Any:
+    states = list(nodes)
     is_crowded = len(states) > _FEW_STATES or len(automaton.alphabet) > _FEW_SYMBOLS
     has_key = is_crowded and not path
     ax = axes_for(ax, *((11.5 if has_key else 8, 8) if is_crowded else (5.5, 5.5)))
@@ -43,19 +108,19 @@ def plot_automaton(automaton: Any, ax: Any, path: Any, max_symbols: int, max_edg
     n_others = 0 if path and is_crowded else max(max_edges - len(walked), 0)
     others = sorted([edge for edge in inside if edge[:2] not in steps][:n_others], key=_ends)
     for edge in others:
-        caption = "" if has_key else captions.edge(edge)
+        caption = "" if has_key else caption_of(edge)
         _draw_edge(ax, edge, places, radius, caption, FAINT, 0.9)
     for edge in walked:
         caption = "step " + shorten(",".join(map(str, steps[edge[:2]])), 12)
         if not is_crowded:
-            caption = f"{captions.edge(edge)}\n{caption}"
+            caption = f"{caption_of(edge)}\n{caption}"
         _draw_edge(ax, edge, places, radius, caption, AGAINST, 2.2)
     for state, place in places.items():
-        _draw_state(ax, automaton, state, place, radius, is_last=path[-1:] == [state])
+        _draw_state(ax, nodes[state], place, radius, is_last=path[-1:] == [state])
 
     reach = 1.15 + 3 * radius
     if has_key:
-        key = (f"{e.source} \u2192 {e.target}: {captions.edge(e)}" for e in others)
+        key = (f"{e.source} \u2192 {e.target}: {caption_of(e)}" for e in others)
         ax.text(reach, 0, "\n".join(key), va="center", linespacing=1.5, **plain_text(size=8))
     if (n_edges := len(walked) + len(others)) < len(edges):
         note = f"{len(states)} of {automaton.n_states} states and {n_edges} of {len(edges)} edges"
@@ -69,31 +134,19 @@ def _ends(edge: Edge) -> tuple[int, int]:
     return edge.source, edge.target
 
 
-def _draw_state(
-    ax: Any, automaton: Any, state: int, place: np.ndarray, radius: float, is_last: bool
-) -> None:
-    fill = colour(int(automaton.proba[state].argmax()))
+def _draw_state(ax: Any, node: _Node, place: np.ndarray, radius: float, is_last: bool) -> None:
     rim: dict[str, Any] = {"edgecolor": AGAINST, "linewidth": 3} if is_last else {"edgecolor": INK}
-    ax.add_patch(Circle(tuple(place), radius, facecolor=(fill, 0.25), **rim))
-    name = f"{'start' if state == automaton.start else 'state'} {state}"
-    label = "\n".join(
-        shorten(part, 9) for part in Captions(automaton, 1).state(state).rsplit(" ", 1)
-    )
-    ax.text(*place, f"{name}\n{label}", ha="center", va="center", **plain_text(size=7.5))
+    ax.add_patch(Circle(tuple(place), radius, facecolor=(node.fill, 0.25), **rim))
+    ax.text(*place, node.caption, ha="center", va="center", **plain_text(size=7.5))
 
 
-def _states_to_show(automaton: Any, path: list[int]) -> list[int]:
-    """The start, the path's states and then the most used ones."""
-    by_use = np.argsort(-automaton.state_counts.astype(np.int64), kind="stable").tolist()
-    needed = list(dict.fromkeys([automaton.start, *path[-1:], *path]))[:_MAX_PATH_STATES]
-    fills_up = not path or automaton.n_states <= _MAX_STATES
+def _states_to_show(uses: np.ndarray, start: int, path: list[int]) -> list[int]:
+    """The start, and then in order the path's states and the most used ones."""
+    by_use = np.argsort(-uses, kind="stable").tolist()
+    needed = list(dict.fromkeys([start, *path[-1:], *path]))[:_MAX_PATH_STATES]
+    fills_up = not path or len(uses) <= _MAX_STATES
     chosen = list(dict.fromkeys(needed + by_use))[:_MAX_STATES] if fills_up else needed
-    if len(chosen) <= _FEW_STATES:
-        return [automaton.start, *sorted(chosen[1:])]
-    proba = automaton.proba
-    return sorted(
-        chosen, key=lambda s: (proba[s].argmax(), proba[s].max() * (-1) ** (proba[s].argmax() + 1))
-    )
+    return [start, *sorted(chosen[1:])]
 
 
 def _draw_edge(

@@ -32,25 +32,24 @@ class Captions:
 
     def __init__(self, automaton: Any, max_symbols: int) -> None:
         self._automaton, self._max_symbols = automaton, max_symbols
-        self.symbols = short_names(automaton.alphabet, _SYMBOL_WIDTH)
-        self._classes = short_names(automaton.classes, 24)
+        self.symbols = short_names(automaton.alphabet)
         self.groups = _groups_worth_naming(automaton)
-        self._group_of = np.zeros(len(self.symbols), dtype=int)
+        self.group_of = np.zeros(len(self.symbols), dtype=int)
         for number, columns in enumerate(self.groups):
-            self._group_of[columns] = number
+            self.group_of[columns] = number
 
-    def state(self, state: int) -> str:
-        automaton = self._automaton
+    def state(self, state: int, width: int = 24) -> str:
+        automaton, classes = self._automaton, short_names(self._automaton.classes, width)
         if automaton.is_multilabel:
             chosen = np.flatnonzero(automaton.labels[state])
-            return "{" + ", ".join(self._classes[column] for column in chosen) + "}"
+            return "{" + ", ".join(classes[column] for column in chosen) + "}"
         proba = automaton.proba[state]
-        return f"{self._classes[proba.argmax()]} {proba.max():.0%}"
+        return f"{classes[proba.argmax()]} {proba.max():.0%}"
 
     def edge(self, edge: Edge) -> str:
         if not self.groups:
             return self._listed(edge.columns, self._max_symbols)
-        return ", ".join(map(self.group, dict.fromkeys(self._group_of[edge.columns].tolist())))
+        return ", ".join(map(self.group, dict.fromkeys(self.group_of[edge.columns].tolist())))
 
     def group(self, number: int) -> str:
         columns = self.groups[number]
@@ -64,21 +63,27 @@ class Captions:
         return [f"{self.group(number)} = {self.members(number)}" for number in several]
 
     def _listed(self, columns: np.ndarray, count: int) -> str:
-        names = [self.symbols[column] for column in columns[:count]]
-        rest = len(columns) - len(names)
-        return ", ".join(names) + (f" +{rest}" if rest else "")
+        return listed([self.symbols[column] for column in columns[:count]], len(columns))
 
 
-def short_names(values: Iterable[Any], width: int) -> list[str]:
-    """Long names lose their middle, unless two different ones would then look the same."""
+def listed(names: list[str], total: int) -> str:
+    """The first few of ``total`` names, and how many more there are."""
+    return ", ".join(names) + (f" +{total - len(names)}" if total > len(names) else "")
+
+
+def short_names(values: Iterable[Any], width: int = _SYMBOL_WIDTH) -> list[str]:
+    """Long names lose their end, or else their middle, unless two would then look the same."""
     whole = [visible(value) for value in values]
-    head = (width - 1) // 2
-    cut = {
-        name: name if len(name) <= width else f"{name[:head]}\u2026{name[head + 1 - width :]}"
-        for name in whole
-    }
-    uses = Counter(cut.values())
-    return [cut[name] if uses[cut[name]] == 1 else name for name in whole]
+    names = {name: name for name in whole}
+    for head in (width - 1) // 2, width - 1:
+        cut = {
+            name: f"{name[:head]}\u2026{name[len(name) + head + 1 - width :]}"
+            for name in names
+            if len(name) > width
+        }
+        uses = Counter(cut.values())
+        names |= {name: short for name, short in cut.items() if uses[short] == 1}
+    return [names[name] for name in whole]
 
 
 def grouped_edges(automaton: Any) -> list[Edge]:
@@ -115,18 +120,18 @@ def automaton_text(automaton: Any, max_symbols: int, max_edges: int | None) -> s
 
 def automaton_dot(automaton: Any, max_symbols: int, max_edges: int | None) -> str:
     captions = Captions(automaton, max_symbols)
-    states = [captions.state(state) for state in range(automaton.n_states)]
+    states = {state: captions.state(state) for state in range(automaton.n_states)}
     edges = [(*edge[:2], captions.edge(edge)) for edge in grouped_edges(automaton)[:max_edges]]
     return dot_source(states, automaton.start, edges, captions.key())
 
 
 def dot_source(
-    states: list[str], start: int, edges: list[tuple[int, int, str]], key: list[str]
+    states: dict[int, str], start: int, edges: list[tuple[int, int, str]], key: list[str]
 ) -> str:
     lines = ["digraph automaton {", "  rankdir=LR;", "  start [shape=point];"]
     if key:
         lines.append('  label="' + "".join(f"{_escape(line)}\\l" for line in key) + '";')
-    lines += [f'  {n} [label="{n}\\n{_escape(caption)}"];' for n, caption in enumerate(states)]
+    lines += [f'  {n} [label="{n}\\n{_escape(caption)}"];' for n, caption in states.items()]
     lines.append(f"  start -> {start};")
     lines += [f'  {a} -> {b} [label="{_escape(caption)}"];' for a, b, caption in edges]
     return "\n".join([*lines, "}", ""])

@@ -1,4 +1,4 @@
-"""Draw a VQ-RNN explanation: the confidence along the input."""
+"""Draw a VQ-RNN explanation along its input: the confidence, or what was written."""
 
 from typing import Any
 
@@ -17,9 +17,10 @@ from protoseq.display.canvas import (
 )
 from protoseq.display.layout import leading_classes
 from protoseq.display.palette import AGAINST, FAINT, colour
-from protoseq.display.wording import headline, shorten, step_name, visible
+from protoseq.display.transducer_text import step_rows, transduction_headline
+from protoseq.display.wording import cautions, headline, shorten, step_name, visible
 
-_MAX_NAMED_STEPS = 60
+_MAX_NAMED_STEPS, _MAX_WRITING_STEPS = 60, 24
 _LINE_STYLES = ("-", "--", "-.", ":")
 
 
@@ -33,7 +34,9 @@ def plot_confidence(
     if is_series:
         ax = blank_axes(ax, 10, 5 + 0.2 * min(len(case.values), 8))
         panel = ax.inset_axes([0.07, 0.1, 0.8, 0.34])
-        above = ax.inset_axes([0.07, 0.52, 0.8, 0.4], sharex=panel)
+        above = ax.inset_axes(
+            [0.07, 0.52, 0.8, 0.4 - 0.035 * len(cautions(explanation))], sharex=panel
+        )
         names = case.channel_names if channel_names is None else channel_names
         draw_series(above, [(case.values, {})], 0, rate, names)
         for edge in edges if len(spans) <= _MAX_NAMED_STEPS else ():
@@ -41,9 +44,7 @@ def plot_confidence(
     else:
         ax = panel = above = axes_for(ax, 10, 3.8)
     title = visible(shorten(headline(explanation), 90))
-    above.set_title(
-        title, loc="left", weight="bold", pad=4 if is_series else 18, **plain_text(size=12)
-    )
+    _draw_heading(above, explanation, title, pad=4 if is_series else 18)
 
     columns, is_short = leading_classes(explanation), len(spans) <= _MAX_NAMED_STEPS
     handles = [
@@ -69,6 +70,16 @@ def plot_confidence(
         turn = 90 if any(len(token) > 2 for token in tokens) else 0
         panel.set_xticks(np.arange(len(tokens)), tokens, rotation=turn, **plain_text())
         panel.set_xlabel("")
+    for flags, marker in (explanation.is_unknown, "X"), (explanation.is_new_edge, "^"):
+        steps = np.flatnonzero(flags)
+        if len(steps):
+            panel.scatter(
+                edges[steps + 1],
+                explanation.confidence[steps + 1, columns[0]],
+                color=AGAINST,
+                marker=marker,
+                zorder=3,
+            )
     for rank, step in enumerate(explanation.top_steps(top)):
         shift = explanation.shifts[step]
         tint = AGAINST if shift < 0 else colour(0)
@@ -78,3 +89,36 @@ def plot_confidence(
         place = (edges[step : step + 2].mean(), 0.03 + 0.09 * (rank % 4))
         panel.text(*place, f"{name}{shift:+.0%}", ha="center", color=tint, **plain_text(size=8))
     return ax
+
+
+def plot_transduction(transduction: Any, ax: Any) -> Any:
+    rows = step_rows(transduction)
+    if len(rows) > _MAX_WRITING_STEPS:
+        rows[_MAX_WRITING_STEPS - 1 : -1] = [("\u2026",) * 3]
+    ax = axes_for(ax, 3 + 0.75 * len(rows), 2.4)
+    _draw_heading(ax, transduction, transduction_headline(transduction), pad=4)
+    for step, cells in enumerate(rows):
+        ax.axvline(step - 0.5, color=FAINT, linewidth=0.5)
+        for line, (cell, size) in enumerate(zip(cells, (11, 7, 11), strict=True)):
+            ax.text(step, line, cell, ha="center", va="center", **plain_text(size=size))
+    ax.set(xlim=(-0.5, len(rows) - 0.5), ylim=(2.5, -0.5), xticks=[], frame_on=False)
+    ax.set_yticks(range(3), ["read", "states", "wrote"])
+    return ax
+
+
+def _draw_heading(ax: Any, explanation: Any, title: str, pad: float) -> None:
+    """The title, and under it any cautions. ``pad`` is the points to leave above the axes."""
+    sentences = [visible(shorten(sentence, 130)) for sentence in cautions(explanation)]
+    ax.set_title(
+        title, loc="left", weight="bold", pad=pad + 12 * len(sentences), **plain_text(size=12)
+    )
+    if sentences:
+        place = {"xy": (0, 1), "xycoords": "axes fraction", "textcoords": "offset points"}
+        ax.annotate(
+            "\n".join(sentences),
+            xytext=(0, pad - 2),
+            va="bottom",
+            color=AGAINST,
+            **place,
+            **plain_text(),
+        )

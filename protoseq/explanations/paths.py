@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from protoseq.display.wording import describe_path
-from protoseq.explanations.base import Explanation
 from protoseq.explanations.cases import Case, case_at, written
 from protoseq.explanations.records import plain, read_only
+from protoseq.explanations.surprises import Surprises
 from protoseq.sequences.labels import decide
 from protoseq.sequences.reader import Cases
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PathExplanation(Explanation):
+class PathExplanation(Surprises):
     """The path that one case walked. The last state's probabilities are the prediction's.
 
     Attributes
@@ -74,7 +74,8 @@ class PathExplanation(Explanation):
             columns["text"] = [written(self.case, *span)["text"] for span in self.spans]
         for name, column in zip(self.classes, self.confidence[1:].T, strict=True):
             columns[f"proba_{name}"] = column
-        return pd.DataFrame(columns)
+        flags = {"is_unknown": self.is_unknown, "is_new_edge": self.is_new_edge}
+        return pd.DataFrame(columns | flags)
 
     def plot(
         self,
@@ -109,7 +110,9 @@ class PathExplanation(Explanation):
         """Draw the automaton with this case's path marked, and return the axes."""
         if self.automaton is None:
             raise ValueError("There is no automaton to draw, since the patches are unquantised.")
-        return self.automaton.plot(ax, path=self.states)
+        from protoseq.display.automaton_plot import plot_automaton
+
+        return plot_automaton(self.automaton, ax, self.states, symbols=self.symbols)
 
     def to_html(self, *, top: int = 3) -> str:
         """The same view as ``plot``, as an HTML fragment that needs no other file."""

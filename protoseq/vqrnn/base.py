@@ -22,6 +22,7 @@ from protoseq.sequences.reader import Cases, TokenReader
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State
 from protoseq.training.trainer import Trainer
+from protoseq.vqrnn.alphabets import spell, with_unknown
 from protoseq.vqrnn.config import Parameters
 from protoseq.vqrnn.feed import FeedMaker, net_recipe
 from protoseq.vqrnn.fit import fit_model
@@ -98,8 +99,7 @@ class AutomatonEstimator(SequenceEstimator):
         strings = self._strings(self._read(X))
         if self._automaton is None:
             raise ValueError(_NO_AUTOMATON)
-        symbols = np.array(self._automaton.alphabet, dtype=object)[strings.symbols]
-        return [part.tolist() for part in np.split(symbols, strings.offsets[1:])]
+        return spell(strings, self._automaton.alphabet)
 
     def explain(self, X: Any) -> Explanations:
         """Give the path that each case walks, with the confidence after every step.
@@ -127,7 +127,7 @@ class AutomatonEstimator(SequenceEstimator):
             self._fitted["is_multilabel"],
             self._readout.labels_each_step,
         )
-        return Explanations(table, range(len(cases)))
+        return self._explanations(table, cases)
 
     def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
         model, config, self.net_ = fit_model(self._parameters(), cases, self._readout, trainer)
@@ -167,13 +167,8 @@ class AutomatonEstimator(SequenceEstimator):
         """The symbols, and the one among them that stands for unknown tokens."""
         if not isinstance(self._reader, TokenReader):
             return tuple(range(size)), None
-        tokens: tuple[Any, ...] = self._reader.vocabulary.tokens
-        if all(isinstance(token, int) for token in tokens):
-            return (min(0, *tokens) - 1, *tokens), min(0, *tokens) - 1
-        unknown = "<unknown>"
-        while unknown in tokens:
-            unknown = f"<{unknown}>"
-        return (unknown, *tokens), unknown
+        alphabet = with_unknown(self._reader.vocabulary.tokens)
+        return alphabet, alphabet[0]
 
     def _patch_records(self, model: Model) -> Prototypes:
         """Each symbol's real patch. Its weights are the mean confidence just after reading it."""

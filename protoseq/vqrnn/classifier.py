@@ -19,11 +19,13 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     Parameters
     ----------
     n_prototypes : int or "auto", default="auto"
-        Codes per layer. One layer has at most this many states besides the start.
+        Codes per layer. One layer has at most this many states besides the start. Under "auto"
+        an automaton over a small alphabet may grow to 128 states.
     n_layers : int, default=1
         Stacked quantised layers. A state is then a combination of codes that training visits.
-    solver : {"auto", "annealed", "straight-through"}, default="auto"
+    solver : {"auto", "annealed", "grouped", "straight-through"}, default="auto"
         "annealed" carries a distribution over states and hardens it, and suits small alphabets.
+        "grouped" does so over a few learned groups of tokens, and suits prose.
         "straight-through" snaps a recurrent cell's state to a codebook.
     cell : {"auto", "elman", "gru", "additive"}, default="auto"
         The straight-through solver's cell. "additive" keeps a rounded running score.
@@ -35,7 +37,8 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     n_restarts : int or "auto", default="auto"
         The most networks to train. The one that explains the training data best is kept.
     merge_states : bool or "auto", default="auto"
-        Simplify the table for as long as that shortens the description of the training data.
+        Merge, split and rewire states for as long as that shortens the description of the
+        training data. If False, the table is the trained net's own.
     patch_size : int or "auto", default="auto"
         Steps of a series per symbol. "auto" is a quarter of the median length.
     n_symbols : int or "auto", default="auto"
@@ -102,6 +105,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
     _readout = AtEnd()
+    _learns_languages = True
 
     def __init__(
         self,

@@ -31,10 +31,18 @@ class Parameters:
     patch_size: int | str = "auto"
     n_symbols: int | str = "auto"
     quantize_patches: bool = True
+    embeddings: Any = None
 
     @property
     def asks_for_a_cell(self) -> bool:
         return self.n_layers > 1 or self.cell != "auto" or self.codebook_init != "warm"
+
+    def refuse_a_cell(self, solver: str) -> None:
+        if self.asks_for_a_cell:
+            raise ValueError(
+                f"solver={solver!r} has one layer of one-hot codes, and no cell. To set n_layers, "
+                "cell or codebook_init, use solver='straight-through' or 'auto'."
+            )
 
 
 @dataclass(frozen=True)
@@ -46,6 +54,7 @@ class Profile:
     alphabet_size: int  # 0 if patches stay unquantised
     patch_size: int | None
     labels_each_step: bool
+    is_multilabel: bool
 
     @property
     def is_series(self) -> bool:
@@ -56,6 +65,15 @@ class Profile:
         """Whether each symbol is seen often enough to learn edges of its own."""
         is_dense = self.labels_each_step or not self.is_series
         return is_dense and 0 < self.alphabet_size <= _SMALL_ALPHABET
+
+    @property
+    def max_epochs(self) -> int:
+        """Over a large alphabet, a net that is free in every symbol soon learns cases by heart."""
+        return 200 if self.has_small_alphabet else 20
+
+    @property
+    def max_restarts(self) -> int:
+        return 6 if self.has_small_alphabet else 1
 
 
 @dataclass(frozen=True)
@@ -75,10 +93,12 @@ class Config:
     learning_rate: float
     n_layers: int
     codebook_init: str
+    max_states: int  # that a table may grow to
 
     def resolved(self) -> dict[str, Any]:
         """The value that each parameter took which may be ``"auto"``."""
-        return {k: v for k, v in asdict(self).items() if k not in ("n_layers", "codebook_init")}
+        others = ("n_layers", "codebook_init", "max_states")
+        return {name: value for name, value in asdict(self).items() if name not in others}
 
 
 @dataclass(frozen=True)
@@ -88,21 +108,25 @@ class Defaults:
     n_prototypes: int
     learning_rate: float
     training_steps: int
-    min_epochs: int
+    epochs: tuple[int, int]  # the fewest and the most
+    max_restarts: int
     merge_states: bool = False
     cell: str | None = None
     latent_dim: int | None = None
+    max_states: int = 0
 
 
 def make_config(
     parameters: Parameters, profile: Profile, solver: str, defaults: Defaults
 ) -> Config:
-    n_cases, is_small = len(profile.lengths), profile.has_small_alphabet
+    n_cases = len(profile.lengths)
     batch_size = resolve(parameters.batch_size, 64 if n_cases < 20_000 else 128)
     batch_size = n_cases if batch_size == -1 else batch_size
     epochs = round(defaults.training_steps / -(-n_cases // batch_size))
-    epochs = min(max(epochs, defaults.min_epochs), 200 if is_small else 20)
-    restarts = int(np.clip(_TOKENS_PER_RESTART // max(profile.lengths.sum(), 1), 1, 6))
+    epochs = int(np.clip(epochs, *defaults.epochs))
+    restarts = int(
+        np.clip(_TOKENS_PER_RESTART // max(profile.lengths.sum(), 1), 1, defaults.max_restarts)
+    )
     config = Config(
         solver=solver,
         cell=defaults.cell,
@@ -111,12 +135,15 @@ def make_config(
         patch_size=profile.patch_size,
         n_symbols=profile.alphabet_size or None if profile.is_series else None,
         merge_states=bool(resolve(parameters.merge_states, defaults.merge_states)),
-        n_restarts=resolve(parameters.n_restarts, restarts if is_small else 1),
+        n_restarts=resolve(parameters.n_restarts, restarts),
         batch_size=batch_size,
         max_epochs=resolve(parameters.max_epochs, epochs),
         learning_rate=float(resolve(parameters.learning_rate, defaults.learning_rate)),
         n_layers=parameters.n_layers,
         codebook_init=parameters.codebook_init,
+        max_states=resolve(
+            parameters.n_prototypes, max(defaults.n_prototypes, defaults.max_states)
+        ),
     )
     _check_limits(config, profile.alphabet_size)
     return config
@@ -136,7 +163,5 @@ def _check_limits(config: Config, alphabet_size: int) -> None:
     check_limit("n_prototypes", n_codes, MAX_CODES, "Use a smaller codebook.")
     remedy = "Lower n_prototypes or max_vocabulary."
     check_limit("States times symbols", (n_codes + 1) * alphabet_size, MAX_TABLE_CELLS, remedy)
-    if config.merge_states:
-        if not alphabet_size:
-            raise ValueError("merge_states=True needs an automaton. Set quantize_patches=True.")
-        check_mergeable(n_codes + 1, alphabet_size)
+    if config.merge_states and not alphabet_size:
+        raise ValueError("merge_states=True needs an automaton. Set quantize_patches=True.")

@@ -1,5 +1,6 @@
 """Strings as the recurrent networks read them, in training and from a user's input."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,7 +54,7 @@ class FeedMaker:
 def net_recipe(
     network: type[RecurrentNetwork],
     state: State,
-    make_feed: FeedMaker,
+    make_feed: Callable[[Any, Any], Feed],
     rng: np.random.Generator | None = None,
 ) -> State:
     """The arguments from which skorch builds the module and its criterion."""

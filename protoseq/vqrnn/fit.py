@@ -1,6 +1,7 @@
 """A VQ-RNN fit: resolve the config, read symbols, solve, and describe each state."""
 
 import warnings
+from dataclasses import replace
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -45,38 +46,38 @@ def fit_model(
     can_end = np.ones(len(task.strings.symbols), dtype=bool)
     if isinstance(cases, SeriesCases):
         can_end = observed_patches(cases, task.rows, config.patch_size or 1)
-    hard, table, visited = _keep_states_with_a_prefix(best, task.strings, can_end)
+    codes, table, proba, visited = _keep_states_with_a_prefix(best, task.strings, can_end)
 
     strings = task.strings
     if table is not None and not profile.is_series and UNKNOWN not in strings.symbols:
         table[:, UNKNOWN] = np.arange(len(table))
-    proba = hard.proba()
-    if config.merge_states and table is not None:
-        proba = task.label_shares(table)
     _warn_if_nothing_was_learned(task, proba, readout.deciding_states(strings, visited), config)
 
     model = Model(
         patcher=task.patcher,
         patches=patches,
         network=best.net.module_.to_state(),
-        codes=hard.codes,
+        codes=codes,
         transitions=table,
         proba=proba,
         prototypes=_shortest_prefixes(cases, task, np.where(can_end, visited, 0), config),
         **_usage(table, strings, visited, len(proba)),
     )
+    if config.max_states > config.n_prototypes:
+        config = replace(config, n_prototypes=max(config.n_prototypes, len(proba)))
     return model, config, best.net
 
 
 def _profile(parameters: Parameters, cases: Cases, readout: Readout, trainer: Trainer) -> Profile:
     lengths, n_classes = cases.lengths[trainer.rows], len(trainer.targets.classes)
+    shape = readout.labels_each_step, trainer.targets.is_multilabel
     if not isinstance(cases, SeriesCases):
-        return Profile(lengths, n_classes, len(cases.vocabulary), None, readout.labels_each_step)
+        return Profile(lengths, n_classes, len(cases.vocabulary), None, *shape)
     size = resolve(parameters.patch_size, int(np.ceil(np.median(lengths) / _PATCHES_PER_CASE)))
     lengths = count_patches(lengths, size)
     n_symbols = int(np.clip(lengths.sum() // _PATCHES_PER_SYMBOL, 16, readout.max_series_symbols))
     n_symbols = resolve(parameters.n_symbols, n_symbols) if parameters.quantize_patches else 0
-    return Profile(lengths, n_classes, n_symbols, size, readout.labels_each_step)
+    return Profile(lengths, n_classes, n_symbols, size, *shape)
 
 
 def _make_task(
@@ -100,16 +101,17 @@ def _make_task(
 
 def _keep_states_with_a_prefix(
     best: Candidate, strings: Strings, can_end: np.ndarray
-) -> tuple[HardNetwork, np.ndarray | None, np.ndarray]:
-    """The network and table over the states that a prefix ends in, and each step's state."""
-    table, codes = best.table, best.hard.codes[best.origins]
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray, np.ndarray]:
+    """The codes, table and probabilities of the states that a prefix ends in, and the walk."""
+    codes, table, proba = best.hard.codes[best.origins], best.table, best.proba
     while True:
         hard = HardNetwork(best.hard.network, codes)
         visited = hard.walk(strings) if table is None else step_states(table, 0, strings)
         kept = np.union1d(0, visited[can_end])
         if len(kept) == len(codes):
-            return hard, table, visited
+            return codes, table, proba, visited
         table, codes = None if table is None else keep_states(table, kept), codes[kept]
+        proba = proba[kept]
 
 
 def _usage(table: np.ndarray | None, strings: Strings, visited: np.ndarray, n_states: int) -> State:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from protoseq.automata.walking import Strings, last_states
+from protoseq.automata.walking import Strings
 from protoseq.sequences.labels import Targets
 
 
@@ -25,8 +25,12 @@ class Readout(ABC):
         """The rows of the targets that belong to some of the strings."""
 
     @abstractmethod
+    def places(self, strings: Strings) -> np.ndarray:
+        """The step after which each target is read, or -1 for before any step."""
+
     def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
         """The state that answers for each target, given the state after each step."""
+        return np.append(visited, 0)[self.places(strings)]
 
     @abstractmethod
     def next_targets(self, strings: Strings) -> np.ndarray:
@@ -43,8 +47,8 @@ class AtEnd(Readout):
     def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
         return rows
 
-    def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
-        return last_states(visited, 0, strings)
+    def places(self, strings: Strings) -> np.ndarray:
+        return np.where(strings.lengths > 0, strings.offsets + strings.lengths - 1, -1)
 
     def next_targets(self, strings: Strings) -> np.ndarray:
         return np.repeat(np.arange(len(strings.lengths)), strings.lengths)
@@ -60,8 +64,8 @@ class AtEachStep(Readout):
     def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
         return strings.places(rows)
 
-    def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
-        return visited
+    def places(self, strings: Strings) -> np.ndarray:
+        return np.arange(len(strings.symbols))
 
     def next_targets(self, strings: Strings) -> np.ndarray:
         return np.arange(len(strings.symbols))

@@ -24,7 +24,8 @@ class VQRNNTagger(AutomatonEstimator):
     Parameters
     ----------
     n_prototypes : int or "auto", default="auto"
-        Codes per layer. One layer has at most this many states besides the start.
+        Codes per layer. One layer has at most this many states besides the start. Under "auto"
+        an automaton over a small alphabet may grow to 128 states.
     n_layers : int, default=1
         Stacked quantised layers. A state is then a combination of codes that training visits.
     solver : {"auto", "annealed", "straight-through"}, default="auto"
@@ -40,7 +41,8 @@ class VQRNNTagger(AutomatonEstimator):
     n_restarts : int or "auto", default="auto"
         The most networks to train. The one that explains the training data best is kept.
     merge_states : bool or "auto", default="auto"
-        Simplify the table for as long as that shortens the description of the training data.
+        Merge, split and rewire states for as long as that shortens the description of the
+        training data. If False, the table is the trained net's own.
     n_symbols : int or "auto", default="auto"
         The most symbols that series are quantised to.
     quantize_patches : bool, default=True

@@ -25,6 +25,7 @@ class Task:
     readout: Readout
     rows: np.ndarray
     patcher: State | None = None
+    word_vectors: np.ndarray | None = None  # pretrained, one for each symbol
 
     @cached_property
     def strings(self) -> Strings:
@@ -39,13 +40,14 @@ class Task:
     def has_symbols(self) -> bool:
         return self.versions[0].symbols.ndim == 1
 
-    def sample(self, rng: np.random.Generator) -> Sample:
+    def sample(self, rng: np.random.Generator, n_steps: int = _STEPS_PER_SAMPLE) -> Sample:
         """Random training strings, few enough to score many tables on."""
         strings, rows = self.versions[0], rng.permutation(self.rows)
-        rows = rows[: np.searchsorted(np.cumsum(strings.lengths[rows]), _STEPS_PER_SAMPLE) + 1]
+        rows = rows[: np.searchsorted(np.cumsum(strings.lengths[rows]), n_steps) + 1]
         chosen = self.readout.target_rows(strings, rows)
         labels, weights = self.targets.codes[chosen], self.targets.weights[chosen]
-        return Sample(strings.take(rows), labels, weights, self.readout.labels_each_step)
+        taken = strings.take(rows)
+        return Sample.labelled(taken, self.n_inputs, self.readout.places(taken), labels, weights)
 
     def label_shares(self, table: np.ndarray) -> np.ndarray:
         """Each state's shares of the labels that it decides, smoothed towards those passing by."""

@@ -1,3 +1,5 @@
+import html
+
 import numpy as np
 import pytest
 import torch
@@ -7,7 +9,6 @@ from sklearn.metrics import get_scorer, roc_auc_score
 from protoseq import VQRNNClassifier, VQRNNTagger
 from protoseq.automata.walking import Strings
 from protoseq.datasets import make_planted_series, make_tomita, tomita_automaton
-from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.network import Steps, read_steps
 from protoseq.vqrnn.solvers.annealed import Annealed
 from protoseq.vqrnn.solvers.straight_through import StraightThrough
@@ -76,6 +77,7 @@ def test_the_annealed_network_multiplies_its_transition_matrices(n_codes):
         {"cell": "additive"},
         {"n_layers": 3},
         {"solver": "annealed"},
+        {"solver": "grouped"},
     ],
     ids=str,
 )
@@ -91,38 +93,10 @@ def test_the_unmerged_table_agrees_with_the_trained_network(settings):
     assert clf.n_states_ <= 8 ** settings.get("n_layers", 1) + 1
 
 
-@pytest.mark.parametrize("per_step", [False, True])
-def test_errors_after_a_jump_match_brute_force(per_step):
-    rng = np.random.default_rng(0)
-    lengths, table, state_labels = (
-        np.array([5, 0, 3, 7]),
-        rng.integers(4, size=(4, 2)),
-        np.array([0, 1, 1, 0]),
-    )
-    strings = Strings.joined(rng.integers(2, size=15), lengths)
-    labels = rng.integers(2, size=15 if per_step else 4)
-    found = Sample(strings, labels, np.ones(len(labels)), per_step).errors_after_jump(
-        table, state_labels
-    )
-    for place, case in enumerate(np.repeat(np.arange(4), lengths)):
-        stop = strings.offsets[case] + lengths[case]
-        for state in range(4):
-            states = [state]
-            for symbol in strings.symbols[place + 1 : stop]:
-                states.append(table[states[-1], symbol])
-            wrong = (
-                state_labels[states] != labels[place:stop]
-                if per_step
-                else state_labels[states[-1]] != labels[case]
-            )
-            assert found[place, state] == np.sum(wrong)
-
-
 @pytest.mark.parametrize("language", [3, 5])
-def test_defaults_recover_a_language_from_noisy_labels(language):
-    clf = VQRNNClassifier(random_state=0).fit(
-        *make_tomita(language, label_noise=0.05, random_state=0)
-    )
+def test_a_language_is_recovered_from_noisy_labels(language):
+    X, y = make_tomita(language, label_noise=0.05, random_state=0)
+    clf = VQRNNClassifier(n_restarts=1, random_state=0).fit(X, y)
     assert same_language(clf.automaton_, tomita_automaton(language))
     assert clf.n_states_ == tomita_automaton(language).n_states
 
@@ -219,3 +193,23 @@ def test_torchs_default_dtype_changes_nothing(kind):
         assert_allclose(make("vqrnn", kind).fit(X, y).predict_proba(X), expected, atol=1e-5)
     finally:
         torch.set_default_dtype(torch.float32)
+
+
+def test_the_net_alone_learns_a_language():
+    X, y = make_tomita(4, 400, random_state=0)
+    settings = {"merge_states": False, "n_restarts": 1, "max_epochs": 40, "random_state": 0}
+    assert VQRNNClassifier(**settings).fit(X, y).score(X, y) == 1
+    assert VQRNNClassifier(learning_rate=1e-9, **settings).fit(X, y).score(X, y) < 0.8
+
+
+def test_unknown_symbols_and_new_edges_are_marked_in_every_view():
+    X = ["open read close", "open read read close", "open fail", "open read fail"] * 10
+    clf = make("vqrnn", "text", tokenizer="space").fit(X, [0, 0, 1, 1] * 10)
+    usual, odd = clf.explain([X[1], "open read KERNEL_PANIC fail read"])
+    assert not (usual.is_unknown | usual.is_new_edge).any()
+    assert odd.to_frame()["is_unknown"].tolist() == [False, False, True, False, False]
+    assert odd.to_frame()["is_new_edge"].tolist() == [False, False, False, False, True]
+    drawn = " ".join(text.get_text() for text in odd.plot().texts)
+    for view in (repr(odd), html.unescape(odd.to_html()), drawn):
+        assert "Unknown to the model: 'KERNEL_PANIC' at step 2" in view
+        assert "never took: 'read' at step 4" in view

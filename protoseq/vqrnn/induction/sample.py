@@ -1,104 +1,137 @@
-"""Labelled training strings, and how well a transition table explains them."""
+"""Labelled strings, and the length of describing them with a transition table."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from scipy.special import entr, gammaln
 
-from protoseq.automata.reduction import number_rows, reachable, restrict
-from protoseq.automata.walking import Strings, last_states
+from protoseq.automata.walking import Strings
+from protoseq.vqrnn.induction.kernels import (
+    Outcomes,
+    Walk,
+    count_outcomes,
+    counts_cost,
+    table_cost,
+    walk_table,
+)
 
-# The Dirichlet prior on where one symbol's edges lead. Small values favour few targets.
-PRIOR = 0.3
-# Labels tend to be clean or plainly noisy, so the first few errors cost this much more.
-_FIRST_ERRORS_COST = 20.0
+# Small, because a state tends to have one label, and to be left by few symbols.
+_LABEL_PRIOR = 0.1
+_SYMBOL_PRIOR = 0.1
 
 
+@dataclass(frozen=True)
 class Sample:
-    """Strings with one label and weight each, or with one for each step."""
+    """Each step may have a label to predict, and a next symbol."""
 
-    def __init__(
-        self, strings: Strings, labels: np.ndarray, weights: np.ndarray, per_step: bool
-    ) -> None:
+    strings: Strings
+    n_symbols: int
+    labels: Outcomes
+    following: Outcomes
+
+    @classmethod
+    def labelled(
+        cls,
+        strings: Strings,
+        n_symbols: int,
+        places: np.ndarray,
+        labels: np.ndarray,
+        weights: np.ndarray,
+    ) -> Self:
+        """``places`` has the step after which each label is read, or -1 for the start."""
         if labels.ndim == 2:
             labels = np.unique(labels, axis=0, return_inverse=True)[1].ravel()
-        self.strings, self.labels, self.weights, self.per_step = strings, labels, weights, per_step
-        self.strictness = 1.0
-        self.n_labels = int(labels.max(initial=0)) + 1
-        self.rounds = [
-            (rows, places, strings.symbols[places].astype(np.intp))
-            for rows, places in strings.rounds()
-        ]
+        strings = strings._replace(symbols=strings.symbols.astype(np.int32))
+        size, n_labels = len(strings.symbols), max(int(labels.max(initial=0)) + 1, 2)
+        nothing = _outcomes(size, 1, places[:0], labels[:0], weights[:0], _SYMBOL_PRIOR)
+        known = _outcomes(size, n_labels, places, labels, weights, _LABEL_PRIOR)
+        return cls(strings, n_symbols, known, nothing)
 
-    def visited(self, table: np.ndarray) -> np.ndarray:
-        """The state after each step, from state 0."""
-        width = table.shape[1]
-        row_starts = table.ravel().astype(np.intp) * width
-        visited = np.empty(len(self.strings.symbols), dtype=np.intp)
-        states = np.zeros(len(self.strings.lengths), dtype=np.intp)
-        for _, places, symbols in self.rounds:
-            visited[places] = states = row_starts.take(states[: len(symbols)] + symbols)
-        return visited // width
+    @cached_property
+    def ends(self) -> np.ndarray:
+        """The last step of each string that has one."""
+        return (self.strings.offsets + self.strings.lengths - 1)[self.strings.lengths > 0]
 
-    def label_counts(self, visited: np.ndarray, n_states: int) -> np.ndarray:
-        """The weight of each label in each state, ``(n_states, n_labels)``."""
-        states = visited if self.per_step else last_states(visited, 0, self.strings)
-        cells = states * self.n_labels + self.labels
-        return np.bincount(cells, self.weights, n_states * self.n_labels).reshape(n_states, -1)
+    @cached_property
+    def places_of_symbols(self) -> list[np.ndarray]:
+        symbols = self.strings.symbols
+        bounds = np.cumsum(np.bincount(symbols, minlength=self.n_symbols))
+        return np.split(np.argsort(symbols, kind="stable"), bounds[:-1])
+
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.labels.weights.sum() + self.labels.at_start.sum())
+
+    @property
+    def has_two_classes_of_strings(self) -> bool:
+        n_labelled = np.count_nonzero(self.labels.values >= 0)
+        return len(self.labels.at_start) == 2 and n_labelled == len(self.ends) > 0
+
+    def steps_of_label(self, label: int) -> np.ndarray:
+        """Whether each step is in a string that ends with ``label``."""
+        lengths = self.strings.lengths
+        return np.repeat(self.labels.values[self.ends] == label, lengths[lengths > 0])
+
+    def predicting(self, label: int) -> Self:
+        """This sample, with each symbol of one label's strings to be predicted as well."""
+        steps, before = np.flatnonzero(self.steps_of_label(label)), self._steps_before
+        symbols, size = self.strings.symbols, len(self.strings.symbols)
+        weights = np.ones(len(steps))
+        following = _outcomes(
+            size, self.n_symbols, before[steps], symbols[steps], weights, _SYMBOL_PRIOR
+        )
+        return replace(self, following=following)
+
+    def renamed(self, new_names: np.ndarray, n_symbols: int) -> Self:
+        """This sample over another alphabet. It must have no next symbols to predict."""
+        symbols = new_names.astype(np.int32)[self.strings.symbols]
+        return replace(self, strings=self.strings._replace(symbols=symbols), n_symbols=n_symbols)
+
+    def walk(self, table: np.ndarray) -> Walk:
+        symbols, is_last = self.strings.symbols, self._is_last
+        before, after = walk_table(_as_table(table), symbols, is_last)
+        counts = (count_outcomes(after, own, len(table)) for own in (self.labels, self.following))
+        return Walk(symbols, is_last, before, after, *counts)
 
     def errors(self, table: np.ndarray) -> float:
         """The weight that is wrong when each state takes its commonest label."""
-        counts = self.label_counts(self.visited(table), len(table))
+        counts = self.walk(table).label_counts
         return float(counts.sum() - counts.max(axis=1).sum())
 
-    def error_cost(self, errors: np.ndarray | float) -> np.ndarray:
-        """Nats to say which labels are wrong, and what they should be."""
-        total = max(self.weights.sum(), 1e-9)
-        rate = np.clip(errors / total, 0, 1 - 1 / max(self.n_labels, 2))
-        nats = total * (entr(rate) + entr(1 - rate) + rate * np.log(max(self.n_labels - 1, 1)))
-        return self.strictness * nats + _FIRST_ERRORS_COST * np.log1p(rate * total)
+    def outcome_cost(self, table: np.ndarray) -> float:
+        walk = self.walk(table)
+        labels = counts_cost(walk.label_counts, self.labels.prior)
+        return labels + counts_cost(walk.next_counts, self.following.prior)
 
     def description_length(self, table: np.ndarray) -> float:
-        """Nats for the table and its labels, plus nats for its mistakes."""
-        table = restrict(table, reachable(table, 0))
-        label_cost = len(table) * np.log(max(self.n_labels, 2))
-        return float(table_cost(table) + label_cost + self.error_cost(self.errors(table)))
+        """Nats for the table, plus nats for the outcomes given the table."""
+        return table_cost(_as_table(table)) + self.outcome_cost(table)
 
-    def errors_after_jump(self, table: np.ndarray, state_labels: np.ndarray) -> np.ndarray:
-        """``(steps, states)``: a string's errors from each step on, had it led to each state."""
-        is_wrong = (state_labels != np.arange(self.n_labels)[:, None]).astype(np.float32)
-        wrong = is_wrong[self.labels] * self.weights[:, None].astype(np.float32)
-        result = np.empty((len(self.strings.symbols), len(table)), dtype=np.float32)
-        later = result[:0]
-        for rows, places, symbols in reversed(self.rounds):
-            here = wrong[places] if self.per_step else wrong[rows]
-            here[: len(later)] = later + here[: len(later)] if self.per_step else later
-            result[places] = here
-            later = np.take_along_axis(here, table.T[symbols], axis=1)
-        return result
+    @cached_property
+    def _is_last(self) -> np.ndarray:
+        return np.bincount(self.ends, minlength=len(self.strings.symbols)) > 0
+
+    @cached_property
+    def _steps_before(self) -> np.ndarray:
+        return np.where(np.roll(self._is_last, 1), -1, np.arange(len(self._is_last)) - 1)
 
 
-def symbol_classes(table: np.ndarray) -> np.ndarray:
-    """Number the symbols so that those with the same edges share a number."""
-    return number_rows(table.T)
+def _outcomes(
+    n_steps: int,
+    size: int,
+    places: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    prior: float,
+) -> Outcomes:
+    step_values, step_weights = np.full(n_steps, -1, np.int32), np.zeros(n_steps)
+    is_step = places >= 0
+    step_values[places[is_step]], step_weights[places[is_step]] = values[is_step], weights[is_step]
+    at_start = np.bincount(values[~is_step], weights[~is_step], size).astype(np.float64)
+    return Outcomes(step_values, step_weights, at_start, prior)
 
 
-def target_codes(columns: np.ndarray) -> np.ndarray:
-    """Each edge's target, with "stays where it is" as one more target."""
-    return np.where(columns == np.arange(len(columns))[:, None], len(columns), columns)
-
-
-def target_counts(columns: np.ndarray) -> np.ndarray:
-    """``(columns, states + 1)``: how many of a column's edges have each target code."""
-    n_states, n_columns = columns.shape
-    cells = target_codes(columns) + (n_states + 1) * np.arange(n_columns)
-    return np.bincount(cells.ravel(), minlength=n_columns * (n_states + 1)).reshape(n_columns, -1)
-
-
-def table_cost(table: np.ndarray) -> float:
-    """Nats to name each symbol's class, and then each class's edges with an adaptive code."""
-    classes = symbol_classes(table)
-    _, firsts, sizes = np.unique(classes, return_index=True, return_counts=True)
-    counts = target_counts(table[:, firsts])
-    mass = PRIOR * counts.shape[1]
-    edges = len(firsts) * (gammaln(len(table) + mass) - gammaln(mass))
-    edges -= (gammaln(counts + PRIOR) - gammaln(PRIOR)).sum()
-    return float(edges + len(classes) * entr(sizes / len(classes)).sum())
+def _as_table(table: np.ndarray) -> np.ndarray:
+    """One type and layout, so that each kernel is compiled once."""
+    return np.ascontiguousarray(table, dtype=np.int32)

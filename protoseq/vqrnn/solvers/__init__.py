@@ -5,11 +5,12 @@ from protoseq.vqrnn.config import Parameters, Profile
 from protoseq.vqrnn.network import RecurrentNetwork
 from protoseq.vqrnn.solvers.annealed import AnnealedSolver
 from protoseq.vqrnn.solvers.base import Solver
+from protoseq.vqrnn.solvers.grouped import GroupedSolver
 from protoseq.vqrnn.solvers.straight_through import StraightThroughSolver
 
 # Under "auto", the first that suits the data is taken.
 SOLVERS: dict[str, type[Solver]] = {
-    solver.name: solver for solver in (AnnealedSolver, StraightThroughSolver)
+    solver.name: solver for solver in (GroupedSolver, AnnealedSolver, StraightThroughSolver)
 }
 
 

@@ -4,12 +4,8 @@ The method is DeepDFA's (Umili and Capobianco, 2024). Here the symbols share a f
 matrices, so that symbols which act alike learn from each other's examples.
 """
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
 import torch
-from torch.nn import functional
 
 from protoseq.estimator.parameters import resolve
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
@@ -19,40 +15,36 @@ from protoseq.vqrnn.config import (
     Defaults,
     Parameters,
     Profile,
+    check_mergeable,
     codes_for_classes,
     make_config,
 )
+from protoseq.vqrnn.induction.inducer import Inducer
 from protoseq.vqrnn.induction.starts import counting_table
-from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
+from protoseq.vqrnn.soft import SoftNetwork, temperature_at
 from protoseq.vqrnn.solvers.base import Candidate, Solver
 
-_FINAL_TEMPERATURE = 0.1
 _MAX_RANK = 8
 _BASES_SPREAD = 0.3
 _TABLE_LOGIT = 4.0
 _TABLE_NOISE = 0.7
 # Small, so that in a large alphabet a symbol does nothing until the data says otherwise.
 _EMBEDDING_SPREAD = 0.05
-_TINY = 1e-12
 _STICKINESS = (6.0, 3.0)
 _SHORT_STRING = 15
+_MAX_STATES = 128
+# Restarts end once this many in a row have changed nothing.
+_PATIENCE = 2
 
 
-def temperature_at(progress: float) -> float:
-    """1 for half of the training, and then falling."""
-    return float(_FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1))
-
-
-class Annealed(RecurrentNetwork):
-    """Its codes are one-hot, and code 0 is the start."""
+class Annealed(SoftNetwork):
+    """A symbol's embedding weighs a few matrices of logits."""
 
     trained = ("embedding", "shared", "bases", "head")
     shared: torch.Tensor  # (codes, codes): logits that all symbols have
     bases: torch.Tensor  # (dims, codes, codes): logits that each embedding dimension adds
-    head: torch.Tensor  # (codes, classes)
 
     embedding_rate = 0.1
-    temperature = _FINAL_TEMPERATURE
 
     @staticmethod
     def starting_state(
@@ -96,50 +88,17 @@ class Annealed(RecurrentNetwork):
             "head": 2 * proba[copied] - 1,
         }
 
-    def forward(self, steps: Steps) -> Output:
-        is_step, values = steps.is_step, steps.values[steps.is_step]
-        if values.is_floating_point():
-            numbers = torch.arange(len(values), device=values.device)
-        else:
-            values, numbers = values.unique(return_inverse=True)
-        logits = (self.embed(values) @ self.bases.flatten(1)).view(-1, *self.shared.shape)
-        logits = (logits + self.shared) / self.temperature
-        # The clamp keeps products of probabilities away from denormal numbers, which are slow.
-        moves = (logits - logits.detach().amax(dim=2, keepdim=True)).clamp(min=-25).softmax(dim=2)
-        stay = torch.eye(len(self.shared)).to(moves)[None]
-        padded = torch.full_like(is_step, len(moves), dtype=torch.int64).masked_scatter(
-            is_step, numbers
-        )
-        beliefs = _Beliefs.apply(torch.cat([moves, stay]), padded)
-        beliefs = beliefs.transpose(0, 1)[is_step] if self.is_tagger else beliefs[-1]
-        penalty = beliefs.new_zeros(())
-        if self.is_multilabel:
-            present, absent = beliefs @ self.head.sigmoid(), beliefs @ (-self.head).sigmoid()
-            return (present + _TINY).log() - (absent + _TINY).log(), penalty
-        return (beliefs @ self.head.softmax(dim=1) + _TINY).log(), penalty
+    def moves(self, values: torch.Tensor) -> torch.Tensor:
+        logits = (self.embed(values) @ self.bases.flatten(1)).unflatten(1, self.shared.shape)
+        return self.soften(logits + self.shared)
 
-    def start_codes(self) -> np.ndarray:
-        return np.zeros(1, dtype=np.int64)
-
-    def hard_step(
-        self, codes: torch.Tensor, values: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        rows = self.bases[:, codes[:, 0]]
-        logits = torch.einsum("nd,dnk->nk", self.embed(values), rows) + self.shared[codes[:, 0]]
-        return logits.argmax(dim=1, keepdim=True), logits
-
-    def state_vectors(self, codes: torch.Tensor) -> torch.Tensor:
-        return functional.one_hot(codes[:, 0], len(self.shared)).to(self.head.dtype)
-
-    def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
-        return self.head[codes[:, 0]]
-
-    def after_step(self, progress: float) -> None:
-        self.temperature = temperature_at(progress)
+    def move_logits(self, codes: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        rows = self.bases[:, codes]
+        return torch.einsum("nd,dnk->nk", self.embed(values), rows) + self.shared[codes]
 
 
 class AnnealedSolver(Solver):
-    """With merging, each net grows from the best table so far while that helps."""
+    """With merging, each net's table is a start for the search, which may add states."""
 
     name, network = "annealed", Annealed
 
@@ -149,41 +108,60 @@ class AnnealedSolver(Solver):
 
     @classmethod
     def configure(cls, parameters: Parameters, profile: Profile) -> Config:
-        if parameters.asks_for_a_cell:
-            raise ValueError(
-                "solver='annealed' has one layer of one-hot codes, and no cell. To set n_layers, "
-                "cell or codebook_init, use solver='straight-through' or 'auto'."
-            )
+        parameters.refuse_a_cell(cls.name)
         n_codes = resolve(parameters.n_prototypes, codes_for_classes(profile.n_classes))
         can_merge = profile.has_small_alphabet and n_codes <= 128
-        defaults = Defaults(n_codes, 0.2, training_steps=600, min_epochs=2, merge_states=can_merge)
+        # The search finishes what a shorter training leaves undone.
+        steps = 300 if resolve(parameters.merge_states, can_merge) else 600
+        defaults = Defaults(
+            n_codes,
+            0.2,
+            steps,
+            (2, profile.max_epochs),
+            profile.max_restarts,
+            can_merge,
+            max_states=_MAX_STATES,
+        )
         config = make_config(parameters, profile, cls.name, defaults)
         # One batch needs a transition matrix for each distinct input.
         size = n_codes**2 * min(profile.alphabet_size or 1_024, 1_024)
         remedy = "Lower n_prototypes, or use solver='straight-through'."
         check_limit("The annealed solver's transitions", size, MAX_TABLE_CELLS, remedy)
+        if config.merge_states:
+            check_mergeable(config.n_prototypes + 1, profile.alphabet_size)
         return config
 
-    def candidates(self) -> Iterator[Candidate]:
-        task, n_codes, can_grow = self.task, self.config.n_prototypes, self.config.merge_states
-        start = best = None
-        if self.sample and can_grow:
-            start = counting_table(self.sample, task.n_inputs, n_codes)
-        for restart in range(self.config.n_restarts):
-            if start is None:
-                state = self._random_state(restart // (1 + can_grow))
-            else:
-                state = Annealed.state_like(
-                    start, task.label_shares(start), n_codes, self.trainer.rng
-                )
-            net, feed = self.build(state)
-            # Cooling magnifies the logits, so the steps shrink with the temperature.
-            self.trainer.run(net, "annealed", feed, self.config.max_epochs, temperature_at)
-            yield (latest := self.compile(net))
-            best = latest if best is None or latest.cost < best.cost else best
-            is_promising = best is latest or start is None
-            is_useful = best.table is not None and len(best.table) > 1
-            start = best.table if can_grow and is_promising and is_useful else None
+    def solve(self) -> Candidate:
+        config = self.config
+        if self.sample is None or not config.merge_states:
+            trained = (self._train(self._random_state(n)) for n in range(config.n_restarts))
+            return min(trained, key=lambda found: found.cost)
+        inducer = Inducer(self.sample, config.max_states, self.trainer.rng)
+        start, misses, best = counting_table(self.sample, config.n_prototypes), 0, None
+        for restart in range(config.n_restarts):
+            state = self._random_state(restart // 2) if start is None else self._state_like(start)
+            latest, before = self._train(state), inducer.table
+            assert latest.table is not None
+            inducer.add([latest.table] if start is None else [latest.table, start])
+            is_new = not np.array_equal(inducer.table, before)
+            best, misses = (latest, 0) if is_new or best is None else (best, misses + 1)
+            if inducer.is_nearly_right or misses == _PATIENCE:
+                break
+            # A net grows from the best table while that helps, and otherwise starts afresh.
+            start = inducer.table if len(inducer.table) > 1 and (is_new or start is None) else None
+        assert best is not None
+        return self.with_table(best, inducer.table)
+
+    def _train(self, state: State) -> Candidate:
+        net, feed = self.build(state)
+        self.trainer.run(net, "annealed", feed, self.config.max_epochs, temperature_at)
+        return self.compile(net)
+
+    def _state_like(self, table: np.ndarray) -> State:
+        n_codes = max(
+            self.config.n_prototypes, min(2 * len(table), self.config.max_states), len(table)
+        )
+        return Annealed.state_like(table, self.task.label_shares(table), n_codes, self.trainer.rng)
 
     def _random_state(self, attempt: int) -> State:
         task = self.task
@@ -193,54 +171,3 @@ class AnnealedSolver(Solver):
         stickiness = _STICKINESS[attempt % len(_STICKINESS)] if needs_memory else 0.0
         sizes = task.n_inputs, len(task.targets.classes), self.config.n_prototypes
         return Annealed.starting_state(*sizes, stickiness, self.trainer.rng)
-
-
-class _Beliefs(torch.autograd.Function):
-    """The ``(steps, cases, codes)`` state distributions, with the backward pass of an HMM.
-
-    A vector times one of many matrices is a weighted sum of table rows, which
-    ``embedding_bag`` computes without gathering the matrices.
-    """
-
-    @staticmethod
-    def forward(ctx: Any, moves: torch.Tensor, symbols: torch.Tensor) -> torch.Tensor:
-        n_codes = moves.shape[1]
-        codes = torch.arange(n_codes, device=moves.device)
-        rows = (symbols.T.contiguous()[:, :, None] * n_codes + codes).flatten(1)
-        ctx.offsets = torch.arange(len(symbols), device=moves.device) * n_codes
-        table, beliefs = moves.detach().view(-1, n_codes), [moves.new_zeros(len(symbols), n_codes)]
-        beliefs[0][:, 0] = 1
-        for step_rows in rows:
-            beliefs.append(_weighted_rows(step_rows, ctx.offsets, table, beliefs[-1]))
-        stacked = torch.stack(beliefs)
-        ctx.save_for_backward(moves, rows, stacked)
-        return stacked[1:]
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
-        moves, rows, beliefs = ctx.saved_tensors
-        n_codes = moves.shape[1]
-        table = moves.detach().transpose(1, 2).reshape(-1, n_codes)
-        totals = gradients[0].clone(memory_format=torch.contiguous_format)
-        by_step = totals.unbind()
-        for step in range(len(rows) - 1, 0, -1):
-            by_step[step - 1].add_(_weighted_rows(rows[step], ctx.offsets, table, by_step[step]))
-
-        symbols, order = (rows[:, ::n_codes].flatten() // n_codes).sort(stable=True)
-        counts = torch.bincount(symbols, minlength=len(moves))
-        before, after = (
-            part.flatten(0, 1).index_select(0, order) for part in (beliefs[:-1], totals)
-        )
-        if len(moves) > n_codes:
-            outer = before[:, :, None] * after[:, None, :]
-            return torch.zeros_like(moves).index_add_(0, symbols, outer), None
-        pairs = zip(before.split(counts.tolist()), after.split(counts.tolist()), strict=True)
-        return torch.stack([first.T @ second for first, second in pairs]), None
-
-
-def _weighted_rows(
-    rows: torch.Tensor, offsets: torch.Tensor, table: torch.Tensor, weights: torch.Tensor
-) -> torch.Tensor:
-    return functional.embedding_bag(
-        rows, table, offsets, mode="sum", per_sample_weights=weights.view(-1)
-    )

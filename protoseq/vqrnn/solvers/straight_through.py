@@ -1,7 +1,5 @@
 """The slides' network: a recurrent cell whose state snaps to its nearest code at every step."""
 
-from collections.abc import Iterator
-
 import numpy as np
 import torch
 from scipy import sparse
@@ -20,10 +18,12 @@ from protoseq.vqrnn.config import (
     Defaults,
     Parameters,
     Profile,
+    check_mergeable,
     codes_for_classes,
     make_config,
 )
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
+from protoseq.vqrnn.pooling import count_symbols
 from protoseq.vqrnn.solvers.base import Candidate, Solver
 
 _GATES = {"elman": 1, "gru": 3, "additive": 0}
@@ -229,16 +229,26 @@ class StraightThroughSolver(Solver):
             rate, steps, dim = 0.01 if profile.is_series else 0.002, 150, profile.n_classes
             if profile.is_series:
                 n_codes = int(np.clip(_CODES_PER_CLASS * profile.n_classes, 64, 512))
-        defaults = Defaults(n_codes, rate, steps, min_epochs=4, cell=cell, latent_dim=dim)
+        defaults = Defaults(
+            n_codes,
+            rate,
+            steps,
+            (4, profile.max_epochs),
+            profile.max_restarts,
+            cell=cell,
+            latent_dim=dim,
+        )
         config = make_config(parameters, profile, cls.name, defaults)
         dim = config.latent_dim or 0
         size = dim * (profile.alphabet_size + config.n_layers * (6 * dim + config.n_prototypes))
         check_limit("The size of the network", size, MAX_NETWORK_WEIGHTS, "Lower latent_dim.")
+        if config.merge_states:
+            check_mergeable(config.n_prototypes + 1, profile.alphabet_size)
         return config
 
-    def candidates(self) -> Iterator[Candidate]:
-        for _ in range(self.config.n_restarts):
-            yield self.compile(self._train(self._starting_state()))
+    def solve(self) -> Candidate:
+        nets = (self._train(self._starting_state()) for _ in range(self.config.n_restarts))
+        return min((self.merged(self.compile(net)) for net in nets), key=lambda found: found.cost)
 
     def _starting_state(self) -> State:
         config, task = self.config, self.task
@@ -268,14 +278,12 @@ class StraightThroughSolver(Solver):
 
     def _symbol_logits(self) -> np.ndarray:
         """A linear model of the symbols' counts, from which the additive cell starts."""
-        task, parts = self.task, []
-        for strings in (version.take(task.rows) for version in task.versions):
-            bounds = np.append(strings.offsets, len(strings.symbols))
-            uses = (np.ones(bounds[-1], dtype=np.float32), strings.symbols, bounds)
-            parts.append(sparse.csr_array(uses, (len(task.rows), task.n_inputs)))
+        task = self.task
+        parts = [count_symbols(version.take(task.rows), task.n_inputs) for version in task.versions]
         rows, targets = np.tile(task.rows, len(parts)), task.targets
         counts = sparse.vstack(parts, format="csr")
-        return class_votes(counts, targets.codes[rows], targets.weights[rows], len(targets.classes))
+        labels = targets.codes[rows], targets.weights[rows]
+        return class_votes(counts, *labels, len(targets.classes), self.task.word_vectors)
 
 
 def _can_add(parameters: Parameters, profile: Profile) -> bool:

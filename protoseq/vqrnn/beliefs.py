@@ -1,0 +1,80 @@
+"""A distribution over states, carried through a soft transition matrix at each step."""
+
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+
+from protoseq.training.modules import to_numpy
+
+_kernel: Any = numba.njit(cache=True, nogil=True, fastmath=True)
+# A state with less belief than this is skipped, which makes a nearly hard net fast.
+_NEGLIGIBLE = 1e-8
+
+
+def carry_beliefs(
+    moves: torch.Tensor, symbols: torch.Tensor, lengths: torch.Tensor
+) -> torch.Tensor:
+    """Row 0 is the start. Then comes the distribution after each step of strings end to end.
+
+    ``moves`` is ``(symbols, states, states)``, with rows that add up to 1.
+    """
+    sizes = to_numpy(lengths)
+    sources = np.arange(len(symbols))
+    sources[(np.cumsum(sizes) - sizes)[sizes > 0]] = 0
+    return _Beliefs.apply(moves, to_numpy(symbols), sources)
+
+
+class _Beliefs(torch.autograd.Function):
+    """The steps are too small and too many for torch, so they run compiled, on the CPU."""
+
+    @staticmethod
+    def forward(ctx: Any, moves: torch.Tensor, symbols: np.ndarray, sources: np.ndarray) -> Any:
+        matrices = to_numpy(moves.contiguous())
+        beliefs = _forward(matrices, symbols, sources)
+        ctx.arrays = matrices, symbols, sources, beliefs
+        return torch.from_numpy(beliefs).to(moves.device)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None, None]:
+        totals = to_numpy(gradients[0]).copy(order="C")
+        return torch.from_numpy(_backward(*ctx.arrays, totals)).to(gradients[0].device), None, None
+
+
+@_kernel
+def _forward(moves: np.ndarray, symbols: np.ndarray, sources: np.ndarray) -> np.ndarray:
+    n_states = moves.shape[1]
+    beliefs = np.zeros((len(symbols) + 1, n_states), moves.dtype)
+    beliefs[0, 0] = 1
+    for step in range(len(symbols)):
+        matrix, before, after = moves[symbols[step]], beliefs[sources[step]], beliefs[step + 1]
+        for state in range(n_states):
+            belief = before[state]
+            if belief > _NEGLIGIBLE:
+                for target in range(n_states):
+                    after[target] += belief * matrix[state, target]
+    return beliefs
+
+
+@_kernel
+def _backward(
+    moves: np.ndarray,
+    symbols: np.ndarray,
+    sources: np.ndarray,
+    beliefs: np.ndarray,
+    totals: np.ndarray,
+) -> np.ndarray:
+    """As in an HMM. ``totals`` starts as each belief's own gradient, and gathers later ones."""
+    n_states = moves.shape[1]
+    gradient = np.zeros_like(moves)
+    for step in range(len(symbols) - 1, -1, -1):
+        matrix, own, after = moves[symbols[step]], gradient[symbols[step]], totals[step + 1]
+        for state in range(n_states):
+            belief, passed = beliefs[sources[step], state], moves.dtype.type(0)
+            if belief > _NEGLIGIBLE:
+                for target in range(n_states):
+                    passed += matrix[state, target] * after[target]
+                    own[state, target] += belief * after[target]
+                totals[sources[step], state] += passed
+    return gradient

@@ -1,0 +1,168 @@
+"""Shorten a table's description by greedy edits, using training data only.
+
+An edit replaces one state by another, makes symbols act like others, or redirects an edge, which
+may lead to a new copy of its old target. What it does to the outcomes is computed exactly. What
+it does to the table's own cost is first guessed, and then checked for the best few choices.
+"""
+
+import numpy as np
+
+from protoseq.automata.reduction import number_rows, reachable, restrict
+from protoseq.vqrnn.induction.kernels import TARGET_PRIOR, edit_costs, table_cost
+from protoseq.vqrnn.induction.sample import Sample
+
+_MAX_ROUNDS = 20
+# In nats. A guess may be this much too gloomy and still be checked.
+_SLACK = 3.0
+_MIN_GAIN = 1e-6
+# The table ends in two unreachable rows, in which copies of a state are tried.
+_SPARE = 2
+_MIN_USES_TO_SPLIT = 4
+# Trying an edit takes about as long as this many steps of a string.
+_EFFORT_PER_EDIT = 8_000
+_MAX_EFFORT_PER_DESCENT = 300_000_000
+
+
+class Search:
+    """Edits one table after another. ``effort`` counts the work done, in steps walked."""
+
+    def __init__(self, sample: Sample, max_states: int) -> None:
+        self.sample, self.max_states, self.effort = sample, max_states, 0
+
+    def improve(
+        self, table: np.ndarray, table_weights: tuple[float, ...] = (0.3, 1.0)
+    ) -> np.ndarray:
+        """Descend under each weight of the table's cost. A low one lets harmless edits go first."""
+        self._restart_from(table)
+        for self._table_weight in table_weights:
+            self._limit = self.effort + _MAX_EFFORT_PER_DESCENT
+            for _ in range(_MAX_ROUNDS):
+                before = self._table[:-_SPARE].copy()
+                self._replace_states()
+                self._redirect_edges(self._groups())
+                if np.array_equal(self._table[:-_SPARE], before):
+                    self._imitate_symbols()
+                if np.array_equal(self._table[:-_SPARE], before):
+                    self._redirect_edges(self._grouped_symbols())
+                if np.array_equal(self._table[:-_SPARE], before):
+                    break
+        return self._table[:-_SPARE].copy()
+
+    @property
+    def _n_states(self) -> int:
+        return len(self._table) - _SPARE
+
+    def _replace_states(self) -> None:
+        saving = 1.5 * self._table_cost / self._n_states
+        uses = np.bincount(self._walk.after, minlength=self._n_states)
+        alive = reachable(self._table, 0)
+        for state in np.argsort(uses, kind="stable"):
+            cells, others = np.flatnonzero(self._table == state), alive[alive != state]
+            if state not in alive or not len(others) or not len(cells):
+                continue
+            # States with the same edges are the safest to merge, so they go first among equals.
+            guesses = (self._table[others] != self._table[state]).mean(axis=1) - saving
+            places = np.flatnonzero(self._walk.after == state)
+            if self._try(places, cells, others[:, None], guesses, n_checks=2) is not None:
+                alive = reachable(self._table, 0)
+        self._restart_from(self._table)
+
+    def _imitate_symbols(self) -> None:
+        rows = np.arange(len(self._table))[:, None] * self._table.shape[1]
+        for symbols in self._groups() + self._grouped_symbols():
+            if self.effort > self._limit:
+                break
+            columns = self._table[:, [group[0] for group in self._groups()]].T
+            columns = columns[(columns != self._table[:, symbols[0]]).any(axis=1)]
+            if len(columns):
+                guesses = np.full(len(columns), -self._table_cost / len(columns))
+                choices = np.repeat(columns, len(symbols), axis=1)
+                self._try(self._places(symbols), (rows + symbols).ravel(), choices, guesses, 2)
+        self._restart_from(self._table)
+
+    def _redirect_edges(self, groups: list[np.ndarray]) -> None:
+        for symbols in groups:
+            if self.effort > self._limit:
+                break
+            places = self._places(symbols)
+            for state in range(self._n_states):
+                self._redirect(state, symbols, places[self._walk.before[places] == state])
+        self._restart_from(self._table)
+
+    def _redirect(self, state: int, symbols: np.ndarray, places: np.ndarray) -> None:
+        table, n_states = self._table, self._n_states
+        old, guesses = (
+            table[state, symbols[0]],
+            _recoding_costs(table[:n_states, symbols[0]], state),
+        )
+        if not len(places) and guesses.min() >= 0:
+            return
+        if n_states < self.max_states and len(places) >= _MIN_USES_TO_SPLIT:
+            # One copy leaves by the old loops, and the other keeps them as its own.
+            table[-2], table[-1] = table[old], np.where(table[old] == old, n_states + 1, table[old])
+            if old == state:
+                table[-2, symbols] = n_states
+            guesses = np.append(guesses, [self._table_cost / n_states] * _SPARE)
+        cells = state * table.shape[1] + symbols
+        target = self._try(places, cells, np.arange(len(guesses))[:, None], guesses)
+        if target is not None and target >= n_states:
+            table = self._table
+            table[n_states] = table[target]
+            self._take(np.vstack([np.where(table == target, n_states, table), table[:1]]))
+
+    def _try(
+        self,
+        places: np.ndarray,
+        cells: np.ndarray,
+        choices: np.ndarray,
+        guesses: np.ndarray,
+        n_checks: int = 1,
+    ) -> int | None:
+        """Write the best of ``choices`` into ``cells`` if that pays, and return its number."""
+        choices = np.broadcast_to(choices, (len(choices), len(cells))).astype(np.int32, order="C")
+        outcomes = self.sample.labels, self.sample.following
+        costs, n_steps = edit_costs(self._table, self._walk, *outcomes, places, cells, choices)
+        self.effort += n_steps + _EFFORT_PER_EDIT
+        hopes = costs + self._table_weight * guesses
+        for choice in np.argsort(hopes, kind="stable")[:n_checks]:
+            if hopes[choice] > _SLACK:
+                break
+            edited = self._table.copy()
+            edited.flat[cells] = choices[choice]
+            added = self._table_weight * (table_cost(edited) - self._table_cost)
+            if costs[choice] + added < -_MIN_GAIN:
+                self._take(edited)
+                return int(choice)
+        return None
+
+    def _restart_from(self, table: np.ndarray) -> None:
+        table = restrict(table, reachable(table, 0))
+        self._take(np.vstack([table, *[table[:1]] * _SPARE]))
+
+    def _take(self, table: np.ndarray) -> None:
+        self._table = np.ascontiguousarray(table, dtype=np.int32)
+        self._walk, self._table_cost = self.sample.walk(table), table_cost(self._table)
+        self.effort += len(self._walk.after)
+
+    def _groups(self) -> list[np.ndarray]:
+        numbers = number_rows(self._table[:-_SPARE].T)
+        return [np.flatnonzero(numbers == number) for number in range(numbers.max() + 1)]
+
+    def _grouped_symbols(self) -> list[np.ndarray]:
+        """On its own, each symbol that acts like some other."""
+        return [one for group in self._groups() if len(group) > 1 for one in group[:, None]]
+
+    def _places(self, symbols: np.ndarray) -> np.ndarray:
+        return np.sort(np.concatenate([self.sample.places_of_symbols[s] for s in symbols]))
+
+
+def _recoding_costs(column: np.ndarray, state: int) -> np.ndarray:
+    """What leading one edge of a column to each target adds to ``table_cost``."""
+    n_states = len(column)
+    codes = np.where(column == np.arange(n_states), n_states, column)
+    counts = np.bincount(codes, minlength=n_states + 1) + TARGET_PRIOR
+    counts[codes[state]] -= 1
+    costs = np.log(counts[codes[state]] / counts[:-1])
+    costs[state] = np.log(counts[codes[state]] / counts[-1])
+    costs[column[state]] = np.inf
+    return costs

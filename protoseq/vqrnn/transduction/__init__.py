@@ -1,0 +1,1 @@
+"""From pairs of sequences to a transducer: alignment, its net, and compiling."""
