@@ -66,7 +66,7 @@ def automaton_suites(folder):
 @cache
 def warm_up():
     """Load the compiled kernels, which a process does once."""
-    VQRNNClassifier(max_epochs=1, n_restarts=1).fit(*make_tomita(4, 20, random_state=0))
+    VQRNNClassifier(max_epochs=1, n_restarts=1).fit(*make_tomita(1, 50, random_state=0))
 
 
 def fit_timed(dataset, split, model, seed):
