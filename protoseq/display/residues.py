@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from protoseq.display.palette import BASE_COLOURS, INK, RESIDUE_COLOURS, colour
 
@@ -29,7 +28,7 @@ def facing(letters: Sequence[Any], strand: str | None, prototype: Any) -> tuple[
     return tuple(letter.translate(table) for letter in reversed(letters))
 
 
-def log_odds(letters: Sequence[Any], profile: pd.DataFrame) -> np.ndarray:
+def log_odds(letters: Sequence[Any], profile: Any) -> np.ndarray:
     """Each letter's bits under ``profile``, against even odds. A letter that it lacks gets 0."""
     names = list(profile.columns)
     columns = {_folded(name): column for column, name in enumerate(names)}
@@ -58,12 +57,12 @@ def has_logo(prototype: Any) -> bool:
     return profile is not None and all(map(is_letter, profile.columns))
 
 
-def most_bits(profile: pd.DataFrame) -> float:
+def most_bits(profile: Any) -> float:
     """The height of a logo at a position that takes one letter only."""
     return float(np.log2(max(profile.shape[1], 2)))
 
 
-def logo_letters(profile: pd.DataFrame) -> Iterator[tuple[int, str, float, float, str]]:
+def logo_letters(profile: Any) -> Iterator[tuple[int, str, float, float, str]]:
     """Each letter's position, itself, its foot and its head in bits, and its colour."""
     shares, letters = profile.to_numpy(), [str(letter) for letter in profile.columns]
     bits = most_bits(profile) + (shares * np.log2(np.maximum(shares, 1e-12))).sum(axis=1)
