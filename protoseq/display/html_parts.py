@@ -25,7 +25,7 @@ def table(rows: Iterable[Iterable[str]], header: Iterable[str] = ()) -> str:
 
 
 def fragment(*parts: str) -> str:
-    style = "font-family:sans-serif;font-size:14px;margin:8px 0;max-width:60em"
+    style = "font-family:sans-serif;font-size:14px;margin:8px 0;max-width:68em"
     return f'<div class="protoseq tex2jax_ignore" style="{style}">{"".join(parts)}</div>'
 
 

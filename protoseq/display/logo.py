@@ -49,7 +49,7 @@ def draw_alignment(ax: Any, prototype: Any, rows: list[Row], min_columns: int = 
         tints = [FAINT] * len(row.before) + tints + [FAINT] * len(row.after)
         cells = zip([*row.before, *row.letters, *row.after], tints, strict=True)
         for column, (letter, tint) in enumerate(cells, start=1 - len(row.before)):
-            weight = "normal" if tint == FAINT else "bold"
+            weight = "bold" if tint in (INK, MARK_COLOURS["|"]) else "normal"
             ax.text(column, -0.6 - depth, visible(letter), color=tint, weight=weight, **style)
     labels = ["prototype", *(row.label for row in rows)]
     ax.set_yticks([-0.6 - n for n in range(len(labels))], labels, **plain_text(size=FONT_SIZE - 1))

@@ -1,5 +1,6 @@
 """An SCNPro explanation as printed text."""
 
+import textwrap
 from itertools import groupby
 from typing import Any
 
@@ -20,7 +21,10 @@ from protoseq.display.wording import (
 
 _CELLS = 60
 _CONTEXT = 36
-_MAX_RUNS = 12
+_MAX_RUNS = 8
+_LINE_WIDTH = 98
+# Keeps a number on the line of its words.
+_GLUE = "\0"
 # Evidence under this share of the case's strongest is not marked.
 _FAINT = 0.1
 
@@ -29,7 +33,7 @@ def describe_matches(explanation: Any) -> str:
     case, rows = explanation.case, [headline(explanation), *notes(explanation)]
     for own in sums(explanation, top=3):
         if own.attribution.any():
-            rows.append(f"  {_highlight(case, own)}")
+            rows += [f"  {line}" for line in _highlight(case, own)]
         rows += [f"  {term.evidence:+6.2f}  {_sentence(case, term)}" for term in own.shown]
         rows += [f"  {term.evidence:+6.2f}  {term.caption}" for term in own.rest]
         rows.append(f"= {own.total.evidence:+6.2f}  {own.caption}")
@@ -43,16 +47,17 @@ def _sentence(case: Any, term: Term) -> str:
         words, there = repr(shorten(segment_text(case, match, prototype))), quote(prototype)
         here = f"{words} at {here}" if is_spelled_out(case) else words
     facts = reach(prototype, case.channel_names)
-    if prototype.floor:
+    if round(prototype.floor, 2):
         facts.append(f"floor {prototype.floor:.2f}")
     facts.append(f"weight {term.weight:+.2f}")
     return f"{here} is {match.similarity:.2f} like {term.caption}, {there}; {', '.join(facts)}"
 
 
-def _highlight(case: Any, own: Sum) -> str:
+def _highlight(case: Any, own: Sum) -> list[str]:
     if isinstance(case.values, np.ndarray) or is_spelled_out(case):
-        return _strip(own.attribution)
-    return _bracketed(case, own.attribution)
+        return [_strip(own.attribution)]
+    lines = textwrap.wrap(_bracketed(case, own.attribution), _LINE_WIDTH, break_on_hyphens=False)
+    return [line.replace(_GLUE, " ") for line in lines]
 
 
 def _strip(attribution: np.ndarray) -> str:
@@ -73,15 +78,16 @@ def _bracketed(case: Any, attribution: np.ndarray) -> str:
     for sign, group in groupby(range(len(tokens)), key=signs.__getitem__):
         steps = list(group)
         text = "".join(gap + token for gap, token in tokens[steps[0] : steps[-1] + 1])
-        runs.append((" " * text[:1].isspace(), " ".join(text.split()), sign * sizes[steps].sum()))
+        words = " ".join(map(visible, text.split()))
+        runs.append((" " * text[:1].isspace(), words, sign * sizes[steps].sum()))
     least = sorted((abs(evidence) for *_, evidence in runs), reverse=True)[:_MAX_RUNS][-1]
     parts = []
     for is_marked, alike in groupby(runs, key=lambda run: run[2] and abs(run[2]) >= least):
         if is_marked:
-            parts += [f"{gap}[{_middle_cut(text)} {size:+.1f}]" for gap, text, size in alike]
+            parts += [f"{gap}[{_middle_cut(text)}{_GLUE}{size:+.1f}]" for gap, text, size in alike]
         else:
             parts.append(_middle_cut("".join(gap + text for gap, text, _ in alike)))
-    return visible("".join(parts).strip())
+    return "".join(parts).strip()
 
 
 def _middle_cut(text: str) -> str:

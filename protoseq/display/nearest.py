@@ -32,7 +32,7 @@ def plot_nearest(
         own = prototypes[number]
         facts = [f"Prototype {number} ({own.label})", *standing(own), *reach(own, channel_names)]
         captions[number] = ", ".join(facts + ["no match here"] * (not matches))
-    if found and _are_residues(prototypes):
+    if found and are_residues(prototypes):
         stacks = {
             captions[n]: (prototypes[n], [_row(prototypes[n], *one) for one in matches])
             for n, matches in found.items()
@@ -48,7 +48,7 @@ def plot_nearest(
     return plot_tiles(grid, ax, channel_names, sampling_rate)
 
 
-def _are_residues(prototypes: Any) -> bool:
+def are_residues(prototypes: Any) -> bool:
     return all(
         not isinstance(own.values, np.ndarray)
         and (has_logo(own) or (len(own.values) > 1 and all(map(is_letter, own.values))))

@@ -10,7 +10,8 @@ from protoseq.display.palette import BASE_COLOURS, INK, RESIDUE_COLOURS, colour
 DNA, RNA, AMINO_ACIDS = "ACGT", "ACGU", "ACDEFGHIKLMNPQRSTVWY"
 _BASES, _PARTNERS = "ACGTURYKMBDHV", "TGCAAYRMKVHDB"
 # A letter under this share of a logo's height could not be seen.
-_SMALLEST_LETTER = 0.01
+_SMALLEST_LETTER = 0.015
+_FAVOURED_BITS = 0.5
 
 
 def is_letter(token: Any) -> bool:
@@ -46,7 +47,7 @@ def marks(letters: Sequence[Any], prototype: Any) -> str:
     profile = prototype.profile
     scores = np.zeros(len(letters)) if profile is None else log_odds(letters, profile)
     return "".join(
-        "|" if _folded(letter) == _folded(own) else "+" if score > 0 else "\u00b7"
+        "|" if _folded(letter) == _folded(own) else "+" if score > _FAVOURED_BITS else "\u00b7"
         for letter, own, score in zip(letters, prototype.values, scores, strict=False)
     ).ljust(len(letters), "\u00b7")
 

@@ -119,10 +119,10 @@ def logo_svg(profile: Any) -> str:
     for position, letter, low, high, tint in logo_letters(profile):
         place = f"{(position + 0.5) * LETTER_WIDTH} {_LOGO_HEIGHT - low * pixels:.1f}"
         stretch = (high - low) * pixels / (_CAPITAL * 16)
-        font = 'font-size="16" font-weight="bold" text-anchor="middle"'
-        moved = f'transform="translate({place}) scale(1 {stretch:.3f})"'
-        shapes.append(f'<text {font} fill="{tint}" {moved}>{escape(letter)}</text>')
-    return _svg(LETTER_WIDTH * len(profile), _LOGO_HEIGHT + 2, "sequence logo", shapes)
+        moved = f'transform="matrix(1 0 0 {stretch:.2f} {place})"'
+        shapes.append(f'<text fill="{tint}" {moved}>{escape(letter)}</text>')
+    letters = ['<g font-size="16" font-weight="bold" text-anchor="middle">', *shapes, "</g>"]
+    return _svg(LETTER_WIDTH * len(profile), _LOGO_HEIGHT + 2, "sequence logo", letters)
 
 
 def _svg(width: float, height: float, name: str, shapes: list[str]) -> str:

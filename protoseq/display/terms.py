@@ -8,6 +8,8 @@ import numpy as np
 from protoseq.display.wording import Contrast, cautions, counted, margin, shorten
 
 _MAX_LABELS = 4
+# A match with under this share of the strongest one's evidence is not shown by itself.
+_SLIGHT = 0.02
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Term:
     def product(self) -> str:
         """The arithmetic that gives ``evidence``."""
         above = f"similarity {self.match.similarity:.2f}"
-        if self.prototype.floor:
+        if round(self.prototype.floor, 2):
             above = f"({above} \u2212 floor {self.prototype.floor:.2f})"
         return f"{above} \u00d7 weight {self.weight:+.2f}"
 
@@ -76,8 +78,9 @@ def _sum(explanation: Any, contrast: Contrast, top: int) -> Sum:
         caption = f"prototype {match.prototype} (class {prototype.label})"
         terms.append(Term(caption, evidence, match, prototype, margin(prototype.weights, contrast)))
     counting = [term for term in terms if term.evidence]
-    n_for = min(top, sum(term.evidence > 0 for term in counting))
-    n_against = min(top + 1 - n_for if n_for < top else 1, sum(t.evidence < 0 for t in counting))
+    least = _SLIGHT * max((abs(term.evidence) for term in counting), default=0)
+    n_for = min(top, sum(term.evidence > least for term in counting))
+    n_against = min(top + 1 - n_for, sum(term.evidence < -least for term in counting))
     others = counting[n_for : len(counting) - n_against]
     shown = counting[:n_for] + counting[::-1][:n_against]
 

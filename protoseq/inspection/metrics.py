@@ -198,9 +198,17 @@ def follow_to_matches(model: Any, X: Any) -> Route:
     return route
 
 
-def nearest_matches(route: Route, numbers: Any, count: int) -> list[tuple[int, Any, Match]]:
-    """Each of some prototypes' best matches in turn, as a case's row, its values and the match."""
-    similarities = np.asarray(route.estimator.transform(route.X))
+def nearest_matches(
+    route: Route, numbers: Any, count: int, skips_repeats: bool = False
+) -> list[tuple[int, Any, Match]]:
+    """Each of some prototypes' best matches in turn, as a case's row, its values and the match.
+
+    With ``skips_repeats``, a case is left out if an earlier one matches just as well.
+    """
+    similarities = np.array(route.estimator.transform(route.X))
+    for number in numbers if skips_repeats else ():
+        _, firsts = np.unique(similarities[:, number].round(4), return_index=True)
+        similarities[np.delete(np.arange(len(similarities)), firsts), number] = -1
     record_at = cache(route.estimator.explain(route.X).__getitem__)
     return [
         (case, record_at(case).case.values, record_at(case)._match(number))

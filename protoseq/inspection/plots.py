@@ -40,7 +40,8 @@ def plot_nearest(
 ) -> Any:
     """Draw SCNPro prototypes, each beside its most similar segments in ``X``.
 
-    Residues are stacked in alignment under the prototype's logo, in its direction.
+    Residues are stacked in alignment under the prototype's logo, in its direction. Each wording of
+    a phrase is shown once.
 
     Parameters
     ----------
@@ -65,7 +66,8 @@ def plot_nearest(
     for number in numbers:
         check_parameters({"prototypes": number}, {"prototypes": whole(0, len(records) - 1)})
     found: dict[int, list[Any]] = {number: [] for number in numbers}
-    for case, values, match in nearest_matches(route, found, n_nearest):
+    is_wording = route.estimator.input_type_ == "tokens" and not nearest.are_residues(records)
+    for case, values, match in nearest_matches(route, found, n_nearest, skips_repeats=is_wording):
         found[match.prototype].append((case, values, match))
     names = records.channel_names if channel_names is None else channel_names
     return nearest.plot_nearest(records, found, ax, names, sampling_rate)

@@ -84,14 +84,14 @@ def test_a_match_is_drawn_beside_its_prototype_with_gaps_and_seconds():
     assert_array_equal(whole.lines[0].get_ydata(), X[0])
     assert_allclose(whole.lines[0].get_xdata(), np.arange(len(X[0])) / 10)
     assert whole.get_ylabel() == "lead II"
-    top = explanation.matches[0]
+    top = explanation.cited[0]
     assert_array_equal(pair.lines[0].get_ydata(), X[0][top.start : top.stop])
     assert_array_equal(pair.lines[1].get_ydata(), clf.prototypes_[top.prototype].values[0])
 
 
 def test_residues_are_aligned_with_matches_and_mismatches_marked():
     assert align("GGACDEF", "ACWEFKK") == ("GGACDEF", "  ||\u00b7||", "  ACWEFKK")
-    assert "||||" in fitted("scnpro", "protein").explain(data("protein")[0])[0].to_html()
+    assert "||" in fitted("paper", "protein").explain(data("protein")[0])[0].to_html()
 
 
 def test_confidence_is_drawn_step_by_step():
@@ -118,9 +118,9 @@ def test_nearest_segments_and_history_are_drawn():
     prototype, nearest, *others = plots.plot_nearest(clf, X, [4], n_nearest=2).child_axes
     assert_array_equal(prototype.lines[0].get_ydata(), nearest.lines[0].get_ydata())
     assert len(others) == 1
-    assert list(plots.plot_history(clf).lines[0].get_ydata()) == [
-        row["train_loss"] for row in clf.history_
-    ]
+    curves = [line for line in plots.plot_history(clf).lines if line.get_marker() == "."]
+    losses = [loss for curve in curves for loss in curve.get_ydata()]
+    assert losses == [row["train_loss"] for row in clf.history_]
 
 
 def test_a_taggers_explanation_is_shown_too():

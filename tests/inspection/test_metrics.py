@@ -19,6 +19,7 @@ def test_prototype_quality(kind):
             y[:, int(row["label"])] > 0 if y.ndim == 2 else y == row["label"],
         )
         nearest = sorted(range(len(y)), key=lambda case, column=column: -column[case])[:4]
+        nearest = [case for case in nearest if column[case] > clf.prototypes_[number].floor]
         assert row["purity"] == is_own[nearest].mean()
         assert row["coverage"] == np.mean(column[is_own] > np.percentile(column[~is_own], 95))
         assert row["redundancy"] == pytest.approx(
@@ -30,7 +31,8 @@ def test_nearest_segments_are_real_and_ordered():
     clf, (X, _) = fitted("scnpro", "series"), data("series")
     nearest, similarities = metrics.nearest_segments(clf, X, n_nearest=3), clf.transform(X)
     for number, group in nearest.groupby("prototype"):
-        assert list(group["similarity"]) == sorted(similarities[:, number], reverse=True)[:3]
+        best = sorted(similarities[:, number], reverse=True)[:3]
+        assert list(group["similarity"]) == [s for s in best if s > clf.prototypes_[number].floor]
     for row in nearest.itertuples():
         assert_array_equal(row.values[0], X[row.case, row.start : row.stop])
 
@@ -39,26 +41,28 @@ def test_deciding_matches_is_the_fewest_that_beat_every_rival():
     clf, (X, _) = fitted("scnpro", "series"), data("series")
 
     def decides(explanation, count):
-        own, rows = explanation.prediction, [match.contribution for match in explanation.matches]
+        own, baseline = explanation.prediction, explanation.baseline
+        records = [(match, clf.prototypes_[match.prototype]) for match in explanation.cited]
+        rows = [(match.similarity - record.floor) * record.weights for match, record in records]
         return all(
             sum(
                 row[own] - row[rival]
                 for n, row in enumerate(rows)
                 if n < count or row[own] < row[rival]
             )
-            > 0
+            > baseline[rival] - baseline[own]
             for rival in {0, 1, 2} - {own}
         )
 
     for explanation, count in zip(clf.explain(X), metrics.deciding_matches(clf, X), strict=True):
         assert decides(explanation, count)
-        assert not decides(explanation, count - 1)
+        assert not count or not decides(explanation, count - 1)
 
 
 def test_the_cited_drop_is_the_change_without_the_top_match():
     clf, (X, _) = fitted("scnpro", "series"), data("series")
     effect, explanation = metrics.deletion_effect(clf, X, random_state=0), clf.explain(X)[0]
-    X[0, explanation.matches[0].start : explanation.matches[0].stop] = np.nan
+    X[0, explanation.cited[0].start : explanation.cited[0].stop] = np.nan
     left = clf.predict_proba(X[:1])[0, explanation.prediction]
     assert effect["cited_drop"][0] == pytest.approx(explanation.proba.max() - left, abs=1e-5)
 
