@@ -39,17 +39,20 @@ def automaton_suites(folder):
     names, peers = mlregtest_names(folder), ["slides", "rpni", "gru"]
     untrained, prose = ["vqrnn-untrained"], ["sst2", "trec", "moody"]
     mlregtest = grid(names, ["vqrnn", "gru", "rpni"]) + grid(names[2::5], untrained)
-    mlregtest += grid([name for name in names if ".Zp." in name], ["vqrnn-no-counter"])
-    words = grid([*prose, "adfa_ld"], ["vqrnn", *untrained, "linear"]) + grid(prose, ["vqrnn"], 3)
+    mlregtest += grid(names, ["vqrnn-no-counter"])
+    words = grid([*prose, "adfa_ld"], ["vqrnn", *untrained, "linear"]) + grid(
+        [*prose, "adfa_ld"], ["vqrnn"], 3
+    )
     words += grid(["sst2"], ["vqrnn-12"]) + grid(prose[:2], ["vqrnn-pretrained"])
     words += grid(["hdfs"], ["vqrnn", "linear"])
     return {
         "tomita-clean": tomita(0, 2, peers),
-        "tomita-noisy": tomita(5, 1, peers),
+        "tomita-noisy": tomita(5, 2, peers),
+        "tomita-very-noisy": tomita(20, 1, []),
         "mlregtest": (measure_mlregtest, mlregtest, True),
         "stamina": (
             measure_table,
-            grid(STAMINA, ["vqrnn", "linear"]) + grid(STAMINA[:4], untrained),
+            grid(STAMINA, ["vqrnn", "linear"]) + grid(STAMINA[:2], untrained),
             False,
         ),
         "words": (measure_table, list(dict.fromkeys(words)), False),
@@ -59,7 +62,7 @@ def automaton_suites(folder):
             grid(G2P, ["vqrnn"]) + grid(G2P[1:], untrained),
             False,
         ),
-        "series-training": (measure_table, grid(UCR32[::4], ["vqrnn", *untrained]), True),
+        "series-training": (measure_table, grid(UCR32, ["vqrnn", *untrained]), True),
     }
 
 
@@ -145,7 +148,8 @@ def measure_table(dataset, model, seed, folder):
 
 def measure_transduction(dataset, model, seed, folder):
     split, start = load(dataset, folder), time.process_time()
-    estimator = VQRNNTransducer(random_state=seed, **SETTINGS[model])
+    epochs = 1 if model == "vqrnn-untrained" else "auto"
+    estimator = VQRNNTransducer(random_state=seed, max_epochs=epochs, **SETTINGS[model])
     estimator.fit(split.X_train, split.y_train)
     result = {"fit_s": time.process_time() - start, "states": estimator.n_states_}
     return {"accuracy": estimator.score(split.X_test, split.y_test)} | result

@@ -10,7 +10,7 @@ _BAYES_SHARE = 0.15
 _PENALTY = 1.0
 _ITERATIONS = 40
 _SHORT_CASE = 25
-_MEANING_SCALE = 2.0
+_VECTOR_SCALE = 2.0
 # Symbols times classes. L-BFGS keeps about twenty arrays of this size.
 MAX_VOTES = 10_000_000
 
@@ -20,13 +20,13 @@ def class_votes(
     targets: np.ndarray,
     weights: np.ndarray,
     n_classes: int,
-    meanings: np.ndarray | None = None,
+    vectors: np.ndarray | None = None,
 ) -> np.ndarray:
     """``(symbols, classes)`` logits that each occurrence of a symbol adds.
 
     They are a logistic regression's plus a share of naive Bayes's, a mix that beats either on
-    short texts (Wang and Manning, 2012). ``counts`` is ``(cases, symbols)``. With ``meanings``,
-    a pretrained vector for each symbol, symbols that mean the same get similar votes.
+    short texts (Wang and Manning, 2012). ``counts`` is ``(cases, symbols)``. With ``vectors``,
+    a pretrained vector for each symbol, symbols that mean the same get similar logits.
     """
     truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
     bayes = _naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
@@ -37,21 +37,21 @@ def class_votes(
     rarity = (np.log1p(0.3 / uses_per_case) / 5).astype(np.float32)
     scaled = counts.copy()
     scaled.data *= rarity[scaled.indices]
-    # Long cases hold more evidence, and more of it is counted twice by naive Bayes.
+    # Long cases say more, and more of it is counted twice by naive Bayes.
     brevity = min(1, _SHORT_CASE / uses_per_case.sum())
-    if meanings is not None:
-        scale = np.float32(_MEANING_SCALE / meanings.shape[1] ** 0.5)
-        meanings = meanings * rarity[:, None] * scale
-        scaled = sparse.hstack([scaled, sparse.csr_array(counts @ meanings)], format="csr")
+    if vectors is not None:
+        scale = np.float32(_VECTOR_SCALE / vectors.shape[1] ** 0.5)
+        vectors = vectors * rarity[:, None] * scale
+        scaled = sparse.hstack([scaled, sparse.csr_array(counts @ vectors)], format="csr")
     coef = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity)
-    votes = coef[: len(rarity)] * rarity[:, None] + _BAYES_SHARE * brevity * bayes
-    return votes if meanings is None else votes + meanings @ coef[len(rarity) :]
+    logits = coef[: len(rarity)] * rarity[:, None] + _BAYES_SHARE * brevity * bayes
+    return logits if vectors is None else logits + vectors @ coef[len(rarity) :]
 
 
 def _naive_bayes(by_class: np.ndarray) -> np.ndarray:
     shares = (by_class.sum(axis=0) + 1) / (by_class.sum() + by_class.shape[1])
-    votes = np.log(by_class / shares + len(shares))
-    return votes - votes.mean(axis=1, keepdims=True)
+    logits = np.log(by_class / shares + len(shares))
+    return logits - logits.mean(axis=1, keepdims=True)
 
 
 def _logistic(

@@ -70,3 +70,23 @@ def test_words_seen_once_do_not_make_it_sure():
 def test_series_are_refused():
     with pytest.raises(ValueError, match="needs tokens"):
         VQRNNClassifier(solver="grouped").fit(*data("series"))
+
+
+@pytest.mark.parametrize(
+    ("n_classes", "settings"),
+    [
+        (1, {}),
+        (2, {"n_prototypes": 1}),
+        (12, {"solver": "grouped"}),
+        (3, {"n_prototypes": 2, "early_stopping": True}),
+        (3, {"max_vocabulary": 120, "class_weight": {0: 0}}),
+    ],
+)
+def test_odd_sizes_keep_the_guarantees(n_classes, settings):
+    X, y = ["", *moody_sentences(59, np.random.default_rng(0))[0]], np.arange(60) % n_classes
+    clf = VQRNNClassifier(max_epochs=2, random_state=0, **settings).fit(X, y)
+    assert clf.solver_ == "grouped"
+    assert clf.n_states_ <= clf.n_prototypes_ + 1
+    assert_array_equal(clf.automaton_.predict(clf.encode(X)), clf.predict(X))
+    paths = clf.explain([prototype.text for prototype in clf.prototypes_])
+    assert [path.states[-1] for path in paths] == list(range(clf.n_states_))

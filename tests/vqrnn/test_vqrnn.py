@@ -1,4 +1,5 @@
 import html
+import re
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import get_scorer, roc_auc_score
 
-from protoseq import VQRNNClassifier, VQRNNTagger
+from protoseq import VQRNNClassifier, VQRNNTagger, VQRNNTransducer
 from protoseq.automata.walking import Strings
 from protoseq.datasets import make_planted_series, make_tomita, tomita_automaton
 from protoseq.vqrnn.network import Steps, read_steps
@@ -213,3 +214,19 @@ def test_unknown_symbols_and_new_edges_are_marked_in_every_view():
     for view in (repr(odd), html.unescape(odd.to_html()), drawn):
         assert "Unknown to the model: 'KERNEL_PANIC' at step 2" in view
         assert "never took: 'read' at step 4" in view
+
+
+@pytest.mark.parametrize(
+    ("other", "own"),
+    [(VQRNNTagger, {"solver", "lowercase"}), (VQRNNTransducer, {"n_prototypes", "lowercase"})],
+)
+def test_shared_parameters_are_described_alike(other, own):
+    def entries(estimator):
+        section = estimator.__doc__.split("Attributes")[0]
+        return dict(
+            re.findall(r"^    (\w[\w, ]*) : (.*\n(?:        .*\n)*)", section, re.MULTILINE)
+        )
+
+    first, second = entries(VQRNNClassifier), entries(other)
+    assert {name for name in first.keys() & second.keys() if first[name] != second[name]} == own
+    assert set(", ".join(second).split(", ")) == set(other().get_params())

@@ -6,6 +6,7 @@ says where the language ends. The table that predicts those symbols is called *t
 """
 
 import numpy as np
+from scipy.special import chdtrc
 
 from protoseq.automata.reduction import equivalence_classes, keep_states, reachable, restrict
 from protoseq.vqrnn.induction.growth import grow
@@ -18,6 +19,8 @@ from protoseq.vqrnn.induction.word_tables import decision_list
 _EFFORT = 4e7
 # A share of wrong labels that is as good as none.
 _FEW_ERRORS = 0.01
+# Up to this share may be noise, unless a chi-squared test finds it uneven over the states.
+_MILD_NOISE, _SIGNIFICANCE = 0.1, 0.01
 # The tight table wins with this share of the other's errors.
 _CLEARLY_FEWER = 0.75
 # Where the labels need no more, the tight table may have this many times the states.
@@ -35,8 +38,16 @@ class Inducer:
         self._label, self._is_new = 0, True
 
     @property
-    def is_nearly_right(self) -> bool:
-        return self.sample.errors(self.table) <= _FEW_ERRORS * self.sample.total_weight
+    def is_finished(self) -> bool:
+        """Whether the errors are few, or as evenly spread over the states as noise would be."""
+        counts = self.sample.walk(self.table).label_counts
+        totals = counts.sum(axis=1)
+        errors, totals = (totals - counts.max(axis=1))[totals > 0], totals[totals > 0]
+        rate = errors.sum() / totals.sum()
+        if rate <= _FEW_ERRORS or rate > _MILD_NOISE:
+            return bool(rate <= _FEW_ERRORS)
+        spread = (np.square(errors - rate * totals) / (totals * rate * (1 - rate))).sum()
+        return bool(chdtrc(len(totals) - 1, spread) > _SIGNIFICANCE)
 
     def add(self, starts: list[np.ndarray]) -> None:
         """Search on from some tables, for the kind that leads and at first for both."""
@@ -70,8 +81,8 @@ class Inducer:
         max_states = self.max_states
         if self.sample.errors(self._plain) <= _FEW_ERRORS * self.sample.total_weight / 2:
             max_states = min(max_states, _MAX_GROWTH * len(self._plain))
-        starts = [start for start in starts if len(start) <= max_states + 1]
         best = self._plain if self._tight is None else self._tight
+        starts = [start for start in starts if len(start) <= max_states + 1] or [best]
         self._tight = self._search(self.sample.predicting(self._label), starts, best, max_states)
 
     def _search(
@@ -109,15 +120,15 @@ class Inducer:
             return False
         few = _FEW_ERRORS * self.sample.total_weight
         errors, plain_errors = self.sample.errors(tight), self.sample.errors(self._plain)
-        if errors < _CLEARLY_FEWER * plain_errors - few / 2:
+        # It wins outright with clearly fewer errors, or with twice the gain over one state.
+        most_errors = self.sample.errors(one_state_table(self.sample.n_symbols))
+        if errors < max(_CLEARLY_FEWER * plain_errors, 2 * plain_errors - most_errors) - few / 2:
             return True
         is_as_good = errors <= min(plain_errors + few / 2, 3 * few)
         is_small = len(tight) <= _MAX_GROWTH * len(self._plain)
-        return (
-            is_as_good
-            and is_small
-            and self._language_cost(tight) < self._language_cost(self._plain)
-        )
+        if not (is_as_good and is_small):
+            return False
+        return self._language_cost(tight) < self._language_cost(self._plain)
 
     def _language_cost(self, table: np.ndarray) -> float:
         """The description length, if each string of the language is a draw from those as long.

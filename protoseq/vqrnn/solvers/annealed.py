@@ -145,7 +145,7 @@ class AnnealedSolver(Solver):
             inducer.add([latest.table] if start is None else [latest.table, start])
             is_new = not np.array_equal(inducer.table, before)
             best, misses = (latest, 0) if is_new or best is None else (best, misses + 1)
-            if inducer.is_nearly_right or misses == _PATIENCE:
+            if inducer.is_finished or misses == _PATIENCE:
                 break
             # A net grows from the best table while that helps, and otherwise starts afresh.
             start = inducer.table if len(inducer.table) > 1 and (is_new or start is None) else None

@@ -272,7 +272,7 @@ class StraightThroughSolver(Solver):
         rows = trainer.rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
         chunks = by_length(rows, feed.lengths, self.config.batch_size)
         usual_length = max(1.0, np.median(feed.lengths[rows]))
-        net.module_.place_codes([feed.inputs(part, training=True) for part in chunks], usual_length)
+        net.module_.place_codes([feed.inputs(part) for part in chunks], usual_length)
         trainer.run(net, "quantised", feed, epochs - warm_epochs, OneCycle(scale=_FINE_TUNING_RATE))
         return net
 
