@@ -52,7 +52,7 @@ def automaton_suites(folder):
         "mlregtest": (measure_mlregtest, mlregtest, True),
         "stamina": (
             measure_table,
-            grid(STAMINA, ["vqrnn", "linear"]) + grid(STAMINA[:2], untrained),
+            grid(STAMINA, ["vqrnn", "linear"]),
             False,
         ),
         "words": (measure_table, list(dict.fromkeys(words)), False),
