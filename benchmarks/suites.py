@@ -5,9 +5,9 @@ from itertools import product
 from typing import NamedTuple
 
 from benchmarks.accuracy import measure_accuracy, measure_steadiness
-from benchmarks.data import CHIP, IRREGULAR, LOGS, MULTIVARIATE, UCR16, UCR32, mlregtest_names
+from benchmarks.data import CHIP, IRREGULAR, LOGS, MULTIVARIATE, UCR16, UCR32
 from benchmarks.hard_series import FOR_BOTH_MODELS, TRIALS, measure_hard_series
-from benchmarks.languages import measure_mlregtest, measure_tagging, measure_tomita
+from benchmarks.languages import automaton_suites
 from benchmarks.models import SPARSITY
 from benchmarks.motifs import GENERATORS, measure_motifs
 from benchmarks.peers import PUBLISHED
@@ -26,14 +26,6 @@ class Suite(NamedTuple):
 
 def grid(datasets, models, n_seeds=1):
     return list(product(datasets, models, range(n_seeds)))
-
-
-def tomita(noise, n_seeds):
-    languages = [f"tomita{language}-{noise}%" for language in range(1, 8)]
-    others = ["vqrnn-unmerged", "slides", "rpni", "gru"] if noise < 20 else []
-    return Suite(
-        measure_tomita, grid(languages, ["vqrnn"], n_seeds) + grid(languages, others), True
-    )
 
 
 def all_suites(folder):
@@ -61,8 +53,6 @@ def all_suites(folder):
         "text": grid(texts, ["scnpro", "scnpro-untrained", "scnpro-pretrained", "linear"]),
         "text-more": grid(more_texts, ["scnpro", "linear"]),
         "text-cnn": grid(["amazon-binary", "yelp-binary", "sst2", "trec"], ["cnn"]),
-        "automata": grid(["sst2", "trec"], ["vqrnn", "vqrnn-gru", "slides", "gru"])
-        + grid(["hdfs"], ["vqrnn-32", "gru", "linear"]),
         "paper": grid(["mitbih/10000"], [*departures, *ablation])
         + grid(["pfam/5000"], ["paper", "3-solve-head", "scnpro", *ablation])
         + grid(["amazon-binary/5000", "yelp-binary/5000"], ["paper", "scnpro"]),
@@ -73,17 +63,13 @@ def all_suites(folder):
     suites = {
         name: Suite(measure_accuracy, jobs, name in pooled) for name, jobs in accuracy.items()
     }
-    languages, ranked = mlregtest_names(folder), ["scnpro", "vqrnn", *SKTIME_MODELS]
+    ranked = ["scnpro", "vqrnn", *SKTIME_MODELS]
+    suites |= {name: Suite(*parts) for name, parts in automaton_suites(folder).items()}
     return suites | {
         "steady": Suite(measure_steadiness, grid(archive[::4], ["scnpro"]), True),
         "hard-series": Suite(
             measure_hard_series, grid(TRIALS, ["scnpro"]) + grid(FOR_BOTH_MODELS, ["vqrnn"])
         ),
-        "tomita-clean": tomita(0, 10),
-        "tomita-noisy": tomita(5, 10),
-        "tomita-very-noisy": tomita(20, 3),
-        "mlregtest": Suite(measure_mlregtest, grid(languages, ["vqrnn", "gru", "rpni"]), True),
-        "tagging": Suite(measure_tagging, grid(["parity", "addition"], ["tagger"], 3)),
         "motifs": Suite(
             measure_motifs,
             grid(GENERATORS, ["scnpro"], 3)

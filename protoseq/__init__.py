@@ -9,18 +9,21 @@ if TYPE_CHECKING:
     from protoseq import datasets, explanations, metrics, plots
     from protoseq.automata.automaton import Automaton
     from protoseq.inspection.report import report
+    from protoseq.inspection.scanning import scan
     from protoseq.inspection.wrappers import explain
     from protoseq.scnpro.classifier import SCNProClassifier
     from protoseq.sequences.containers import as_cases
     from protoseq.storage import load, save
     from protoseq.vqrnn.classifier import VQRNNClassifier
     from protoseq.vqrnn.tagger import VQRNNTagger
+    from protoseq.vqrnn.transducer import VQRNNTransducer
 
 __all__ = [
     "Automaton",
     "SCNProClassifier",
     "VQRNNClassifier",
     "VQRNNTagger",
+    "VQRNNTransducer",
     "__version__",
     "as_cases",
     "datasets",
@@ -31,6 +34,7 @@ __all__ = [
     "plots",
     "report",
     "save",
+    "scan",
 ]
 
 # Names load on first use, so that reading an automaton or a record never imports torch.

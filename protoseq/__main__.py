@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from sktime.datasets import load_gunpoint
 
@@ -10,6 +11,26 @@ from protoseq.datasets import make_tomita
 from protoseq.inspection.report import report
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.vqrnn.classifier import VQRNNClassifier
+
+_THINGS = ["screen", "battery", "tablet", "charger", "case", "camera"]
+_REMARKS = {
+    "satisfied": [
+        "is lovely",
+        "works well",
+        "is worth the price",
+        "is not bad",
+        "is easy to use",
+        "keeps going",
+    ],
+    "unhappy": [
+        "is bad",
+        "keeps crashing",
+        "is not worth the price",
+        "is a waste of money",
+        "is hard to use",
+        "broke",
+    ],
+}
 
 
 def explain_series(folder: Path) -> None:
@@ -24,6 +45,30 @@ def explain_series(folder: Path) -> None:
     explanation.plot(figure.add_axes((0.02, 0.01, 0.96, 0.98)))
     figure.savefig(folder / "explanation.png")
     report(classifier, X_test, y_test, folder / "report.html")
+
+
+def explain_text() -> None:
+    texts, labels = make_reviews(random_state=0)
+    classifier = SCNProClassifier(random_state=0).fit(texts[:-100], labels[:-100])
+    print("SCNPro on generated product reviews")
+    print(f"Test accuracy: {classifier.score(texts[-100:], labels[-100:]):.3f}\n")
+    review = "The screen is lovely, but it keeps crashing and is not worth the price."
+    print(review, classifier.explain([review])[0], sep="\n", end="\n\n")
+
+
+def make_reviews(random_state: int) -> tuple[list[str], list[str]]:
+    """Each has two remarks of its own mood, and sometimes one of the other."""
+    rng, texts = np.random.default_rng(random_state), []
+    labels = ["satisfied", "unhappy"] * 250
+    for label, other in zip(labels, labels[::-1], strict=True):
+        remarks = [
+            *rng.choice(_REMARKS[label], 2, replace=False),
+            *rng.choice(_REMARKS[other], int(rng.random() < 0.4)),
+        ]
+        texts.append(
+            " ".join(f"The {rng.choice(_THINGS)} {remark}." for remark in rng.permutation(remarks))
+        )
+    return texts, labels
 
 
 def learn_language(folder: Path) -> None:
@@ -48,6 +93,7 @@ def main() -> None:
     except OSError as error:
         parser.error(f"cannot create the output folder: {error}")
     explain_series(folder)
+    explain_text()
     learn_language(folder)
     for name in ("explanation.png", "report.html", "automaton.png"):
         print(f"Wrote {folder / name}")

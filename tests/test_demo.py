@@ -10,7 +10,9 @@ def test_the_demo_prints_its_accuracy_and_writes_its_files(tmp_path):
     assert [float(score) > 0.95 for score in re.findall(r"accuracy.*: (\S+)", printed)] == [
         True,
         True,
+        True,
     ]
+    assert "crashing' is 1.00 like" in printed
     assert "Automaton(4 states" in printed
     assert {file.name for file in tmp_path.iterdir()} == {
         "automaton.png",

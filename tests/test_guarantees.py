@@ -19,7 +19,7 @@ from tests.support.guarantees import (
 
 every_kind = pytest.mark.parametrize("kind", KINDS)
 every_model = pytest.mark.parametrize("model", MODELS)
-scnpro_models = pytest.mark.parametrize("model", ["scnpro", "paper"])
+scnpro_models = pytest.mark.parametrize("model", ["scnpro", "paper", "convolution"])
 vqrnn_models = pytest.mark.parametrize("model", ["vqrnn", "stacked"])
 
 

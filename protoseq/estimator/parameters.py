@@ -10,6 +10,8 @@ import numpy as np
 import torch
 from skorch.callbacks import Callback
 
+from protoseq.features.pretrained import is_embeddings
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -62,6 +64,11 @@ BOOLEAN = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False"
 NON_NEGATIVE = Rule(lambda value: is_number(value) and value >= 0, "a number >= 0")
 
 SHARED_RULES = {
+    "embeddings": NONE
+    | Rule(
+        is_embeddings,
+        "a mapping from token to vector, or the name or folder of a Hugging Face model",
+    ),
     "input_type": one_of("auto", "series", "tokens"),
     "tokenizer": one_of("auto", "word", "space", "char") | Rule(callable, "a callable"),
     "lowercase": AUTO | BOOLEAN,

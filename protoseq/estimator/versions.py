@@ -2,7 +2,7 @@
 
 from typing import Any
 
-FORMAT = 1
+FORMAT = 2
 
 
 def check_format(stored: Any) -> None:
@@ -18,4 +18,14 @@ def check_format(stored: Any) -> None:
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
     """Bring stored state up to ``FORMAT``. A new format adds its step from the last one here."""
     check_format(state.get("format"))
-    return state
+    return _from_format_1(state) if state["format"] == 1 else state
+
+
+def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one kind of SCNPro network and of head, and so named neither."""
+    fitted = state["fitted"]
+    if fitted is not None and "encoders" in fitted["model"]["network"]:
+        network = fitted["model"]["network"]
+        network = network | {"kind": "sphere", "head": network["head"] | {"kind": "dense"}}
+        fitted = fitted | {"model": fitted["model"] | {"network": network}}
+    return state | {"format": 2, "fitted": fitted}

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from protoseq.estimator.classifier import SequenceClassifier
-from protoseq.estimator.parameters import private_generator
+from protoseq.estimator.parameters import one_of, private_generator
 from protoseq.explanations.cases import snapshot
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import MatchTable
@@ -16,6 +16,7 @@ from protoseq.explanations.records import plain, read_only
 from protoseq.scnpro.config import PAPER_METHOD, PAPER_TASKS, RULES, Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.editing import Editor, match_classes
+from protoseq.scnpro.encoders.registry import NAMES
 from protoseq.scnpro.fit import fit_model
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.network import net_recipe
@@ -30,44 +31,54 @@ class SCNProClassifier(SequenceClassifier):
     """Classify sequences by how much their segments resemble real training segments.
 
     Each prototype is compared with every window of a case, and its best match counts. The logits
-    are the weighted sum of those similarities, so ``explain`` gives the whole computation. The
-    method builds on SCNPro (Ni et al., 2021), which :meth:`from_paper` sets up.
+    are the weighted sum of those similarities, so ``explain`` gives the whole computation. Most
+    prototypes do not match a given case, which keeps its explanation short. The method
+    builds on SCNPro (Ni et al., 2021), which :meth:`from_paper` sets up.
 
     Parameters
     ----------
     n_prototypes : int or "auto", default="auto"
-        Prototypes per class and filter size. "auto" gives a class at most 50 in all.
+        Prototypes per class and filter size. Under "auto" a class gets those that earn a place.
     filter_sizes : sequence of int or float, or "auto", default="auto"
         An int is a width in steps. A float in (0, 1] is a share of the median training length.
-    encoder : {"auto", "summary", "convolution"}, default="auto"
-        How a window becomes a vector: a map of its shape and texture or of its n-grams, or the
-        paper's convolution. "auto" is "summary" unless ``n_layers`` or ``dilation`` is above 1.
+    sparsity : float, default=1.0
+        How much accuracy may be given for shorter explanations. 0 is the most accurate.
+    encoder : {"auto", "series", "phrases", "residues", "convolution", "summary"}, default="auto"
+        How windows are compared. "auto" and "summary" take "series" for numbers, "residues" for
+        a small alphabet of letters, and else "phrases". "convolution" is the paper's, and is
+        what "auto" takes if ``n_layers`` or ``dilation`` is above 1.
     n_layers : int, default=1
         Stacked convolutions per filter size.
     dilation : int, default=1
         Steps between a convolution's taps. A window spans
         ``n_layers * dilation * (filter_size - 1) + 1`` steps.
     latent_dim : int or "auto", default="auto"
-        The length of a window's vector: the paper's number of channels.
+        The length of a window's learned vector, for series and the convolution.
     embedding_dim : int or "auto", default="auto"
-        The length of a token's vector.
-    embeddings : mapping from token to vector, default=None
-        Pretrained word or residue vectors to start from, such as a dict or gensim's KeyedVectors.
+        The length of a token's vector, for phrases and the convolution.
+    embeddings : str, path or mapping from token to vector, default=None
+        Pretrained vectors to start from: a dict, gensim's KeyedVectors, or the name or folder of
+        a Hugging Face encoder. The last needs the extra ``protoseq[pretrained]``, in ``fit`` only.
+    reverse_complement : bool or "auto", default="auto"
+        Whether DNA and RNA are matched on both strands. "auto" does so if the words that tell
+        the training classes apart do so on both.
     prototype_init : {"segments", "random"}, default="segments"
-        Start prototypes on real segments of their class, or at random points.
+        For the convolution: start prototypes on real segments of their class, or at random.
     projection : {"tied", "final"}, default="tied"
-        Keep prototypes on their segments for the last part of training, or move them there once
-        at the end.
+        For the convolution: keep prototypes on their segments for the last part of training, or
+        move them there once at the end.
     refit_head : bool, default=True
-        Solve for the head's weights once the prototypes are final.
+        For the convolution: solve for the head once the prototypes are final. That gives them
+        floors, unless ``sparsity`` is 0.
     clustering_weight, evidence_weight, diversity_weight : float, default=0.01
-        The weights of the three terms of the paper's Eq. 12.
+        For the convolution: the weights of the three terms of the paper's Eq. 12.
     min_distance : float, default=1.0
         The squared distance below which the diversity term pushes two prototypes apart.
     input_type : {"auto", "series", "tokens"}, default="auto"
         Under "auto", numbers are series and strings are tokens.
-    tokenizer : {"auto", "word", "char"} or callable, default="auto"
-        "auto" takes words if more than a fifth of the strings hold a space, and else characters.
+    tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
+        "auto" takes words if more than a fifth of the strings hold a space, "space" if they are
+        logs of names such as ``disk.open``, and else characters.
     lowercase : bool or "auto", default="auto"
         Whether to ignore letter case. "auto" ignores it in words and in one-case residues,
         unless it tells the training classes apart. It keeps it in other characters, in lists of
@@ -93,7 +104,7 @@ class SCNProClassifier(SequenceClassifier):
     Attributes
     ----------
     prototypes_ : Prototypes
-        Real training segments, by filter size and then by class.
+        Real training segments, each with its floor, support and precision.
     coef_ : ndarray of shape (n_classes, n_features_out)
         Non-negative weights: a column per prototype, and two rows for two classes.
     intercept_ : ndarray of shape (n_classes,)
@@ -123,7 +134,7 @@ class SCNProClassifier(SequenceClassifier):
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
-    _rules = RULES
+    _rules = RULES | {"encoder": one_of("auto", "summary", *NAMES)}
     _predictor: Model
 
     def __init__(
@@ -131,12 +142,14 @@ class SCNProClassifier(SequenceClassifier):
         *,
         n_prototypes: int | str = "auto",
         filter_sizes: Sequence[float] | float | str = "auto",
+        sparsity: float = 1.0,
         encoder: str = "auto",
         n_layers: int = 1,
         dilation: int = 1,
         latent_dim: int | str = "auto",
         embedding_dim: int | str = "auto",
         embeddings: Mapping[Any, Any] | None = None,
+        reverse_complement: bool | str = "auto",
         prototype_init: str = "segments",
         projection: str = "tied",
         refit_head: bool = True,
@@ -239,16 +252,19 @@ class SCNProClassifier(SequenceClassifier):
         cases = snapshot(self._read(X))
         similarities = np.empty((len(cases), len(self.prototypes_)))
         starts = np.empty(similarities.shape, dtype=np.int32)
+        is_reverse = np.empty(starts.shape, dtype=bool) if self.prototypes_.both_strands else None
         logits = np.empty((len(cases), len(self.classes_)))
         for rows, chunk, found in self._predictor.scan(cases, np.arange(len(cases))):
             similarities[rows], starts[rows] = chunk, found.starts
-            logits[rows] = chunk @ self.coef_.T + self.intercept_
+            if is_reverse is not None:
+                is_reverse[rows] = found.is_reverse
+            logits[rows] = self._predictor.logits_of(chunk)
         proba = probabilities(logits, self._fitted["is_multilabel"])
         predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
         outcome = (self.intercept_, predictions, proba, logits)
-        matches = (similarities, starts, self._predictor.matcher.widths())
+        matches = (similarities, starts, self._predictor.matcher.widths(), is_reverse)
         table = MatchTable(cases, self.prototypes_, *outcome, *matches)
-        return Explanations(table, range(len(cases)))
+        return self._explanations(table, cases)
 
     def prune(self, X: Any, y: Any, n_keep: int, sample_weight: Any = None) -> Self:
         """Keep the best few prototypes of each class, and solve the head again.
@@ -257,7 +273,8 @@ class SCNProClassifier(SequenceClassifier):
         ----------
         X : container of series or tokens
         y : array-like
-            Labelled cases of every class, usually the training data.
+            Labelled cases of every class, usually the training data. Each prototype's support
+            and precision are counted again on them.
         n_keep : int
             Prototypes per class, over all filter sizes.
         sample_weight : array-like of shape (n_cases,), default=None
@@ -292,7 +309,8 @@ class SCNProClassifier(SequenceClassifier):
         SCNProClassifier
             A new fitted estimator. Cloning or refitting it discards the edit.
         """
-        return self._with_model(self._editor(X, y, sample_weight).edit(self._predictor, drop, add))
+        editor = self._editor(X, y, sample_weight)
+        return self._with_model(*editor.edit(self._predictor, drop, add))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of ``transform``: ``prototype0``, ``prototype1`` and so on."""
@@ -306,29 +324,46 @@ class SCNProClassifier(SequenceClassifier):
 
     def _restore_model(self, state: State) -> None:
         self._predictor = model = Model(**state, device=self.device_)
-        self.coef_, self.intercept_ = read_only(model.coef), read_only(model.intercept)
+        self.coef_, self.intercept_, floors = map(read_only, model.terms)
         items = tuple(
-            Prototype(label=plain(self.classes_[label]), weights=weights, **stored, **described)
-            for stored, described, label, weights in zip(
-                model.prototypes, model.matcher.describe(), model.labels, self.coef_.T, strict=True
+            Prototype(
+                label=plain(self.classes_[label]),
+                weights=weights,
+                floor=floor,
+                **stored,
+                **described,
+            )
+            for stored, described, label, weights, floor in zip(
+                model.prototypes,
+                model.matcher.describe(),
+                model.labels,
+                self.coef_.T,
+                floors.tolist(),
+                strict=True,
             )
         )
         channel_names = self._fitted["reader"].get("channel_names")
         branches = tuple(model.matcher.branches().tolist())
-        self.prototypes_ = Prototypes(items, self.classes_, channel_names, branches)
+        self.prototypes_ = Prototypes(
+            items, self.classes_, channel_names, branches, model.matcher.both_strands
+        )
 
     def _net_recipe(self) -> State:
         return net_recipe(self._predictor.kind, self._predictor.network, self._fitted["reader"])
 
     def _editor(self, X: Any, y: Any, sample_weight: Any) -> Editor:
         cases = self._read(X)
-        targets = read_targets(y, len(cases), sample_weight, self.class_weight)
+        targets = read_targets(y, len(cases), sample_weight, self.class_weight, cases.ids)
         targets = match_classes(targets, self.classes_, self._fitted["is_multilabel"])
         data = TrainingData(cases, targets, np.flatnonzero(targets.weights))
         return Editor(data, private_generator(deepcopy(self.random_state)))
 
-    def _with_model(self, model: Model) -> Self:
+    def _with_model(self, model: Model, new_tokens: tuple[Any, ...] = ()) -> Self:
         edited, fitted = type(self)(), self._fitted | {"model": model.to_state()}
+        if new_tokens:
+            fitted["reader"] = fitted["reader"] | {
+                "tokens": fitted["reader"]["tokens"] + new_tokens
+            }
         edited.__setstate__(self.__getstate__() | {"fitted": fitted})
         return edited
 

@@ -10,7 +10,6 @@ from protoseq.estimator.parameters import (
     AUTO,
     BOOLEAN,
     NON_NEGATIVE,
-    NONE,
     Rule,
     is_number,
     is_whole,
@@ -19,6 +18,7 @@ from protoseq.estimator.parameters import (
     whole,
 )
 from protoseq.explanations.records import plain
+from protoseq.scnpro.selection import Quota
 
 
 def _is_size(value: Any) -> bool:
@@ -33,16 +33,12 @@ def _are_sizes(value: Any) -> bool:
 RULES = {
     "n_prototypes": AUTO | whole(1),
     "filter_sizes": AUTO | Rule(_are_sizes, "integers >= 1 or floats in (0, 1]"),
-    "encoder": one_of("auto", "summary", "convolution"),
+    "sparsity": NON_NEGATIVE,
+    "reverse_complement": AUTO | BOOLEAN,
     "n_layers": whole(1, 64),
     "dilation": whole(1),
     "latent_dim": AUTO | whole(2, 4_096),
     "embedding_dim": AUTO | whole(1, 4_096),
-    "embeddings": NONE
-    | Rule(
-        lambda v: hasattr(v, "__getitem__") and not isinstance(v, str | list | tuple | np.ndarray),
-        "a mapping from token to vector",
-    ),
     "prototype_init": one_of("segments", "random"),
     "projection": one_of("tied", "final"),
     "refit_head": BOOLEAN,
@@ -54,6 +50,7 @@ RULES = {
 
 PAPER_METHOD: dict[str, Any] = {
     "encoder": "convolution",
+    "sparsity": 0.0,
     "latent_dim": 50,
     "prototype_init": "random",
     "projection": "final",
@@ -92,6 +89,9 @@ class Config:
     batch_size: int
     max_epochs: int
     learning_rate: float
+    has_fixed_count: bool  # whether the user set ``n_prototypes``
+    sparsity: float
+    reverse_complement: bool | None  # None while it is automatic, and where it does not apply
     n_layers: int
     dilation: int
     embeddings: Any
@@ -106,8 +106,10 @@ class Config:
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any], lengths: np.ndarray) -> "Config":
         """``lengths`` are those of the training cases."""
-        values = {field.name: plain(parameters[field.name]) for field in fields(cls)}
+        names = {field.name for field in fields(cls)}
+        values = {name: plain(value) for name, value in parameters.items() if name in names}
         values |= {name: resolve(values[name], 0) for name in _AUTOMATIC}
+        values["reverse_complement"] = resolve(values["reverse_complement"], None)
         length = max(1.0, float(np.median(lengths)))
         sizes = values["filter_sizes"]
         sizes = sizes if np.ndim(sizes) else [sizes] * bool(sizes)
@@ -116,12 +118,19 @@ class Config:
         )
         if values["batch_size"] == -1:
             values["batch_size"] = len(lengths)
-        return cls(**values)
+        return cls(has_fixed_count=values["n_prototypes"] > 0, **values)
 
     def filled(self, **defaults: Any) -> "Config":
         """With ``defaults`` in place of the settings that are still automatic."""
         return replace(self, **{k: v for k, v in defaults.items() if not getattr(self, k)})
 
+    def quota(self, branches: np.ndarray, least_gain: float) -> Quota:
+        """A fixed count for each filter size, or a cap on all that ends at ``least_gain``."""
+        if self.has_fixed_count:
+            return Quota(self.n_prototypes, branches)
+        return Quota(self.n_prototypes, np.zeros_like(branches), least_gain)
+
     def resolved(self) -> dict[str, Any]:
         """What each ``"auto"`` became, or None where it does not apply."""
-        return {name: getattr(self, name) or None for name in ("encoder", *_AUTOMATIC)}
+        resolved = {name: getattr(self, name) or None for name in ("encoder", *_AUTOMATIC)}
+        return resolved | {"reverse_complement": bool(self.reverse_complement)}

@@ -11,11 +11,13 @@ from protoseq.limits import MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.segments import Segment, is_observed
+from protoseq.scnpro.selection import Lesson
 from protoseq.sequences.labels import Targets
 from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.tokens import UNKNOWN
 from protoseq.training.batches import balanced_sample
 
-_CASES_FOR_PRUNING = 3_000
+_CASES_TO_READ = 3_000
 _RIDGE = 1e-3
 
 
@@ -31,21 +33,23 @@ class Editor:
         if not is_whole(n_keep) or n_keep < 1:
             raise ValueError(f"n_keep must be an integer >= 1, not {n_keep!r}.")
         targets = self.data.targets
-        rows, _ = balanced_sample(self.data.rows, targets.strata(), _CASES_FOR_PRUNING, self.rng)
-        similarities = model.similarities(self.data.cases, rows)
-        logits = similarities @ model.coef.T
+        rows, _ = balanced_sample(self.data.rows, targets.strata(), _CASES_TO_READ, self.rng)
+        similarities = model.similarities(self.data.cases, rows) - model.terms.floors
+        logits = similarities @ model.terms.coef.T
         if not targets.is_multilabel:
             logits -= logits.mean(axis=1, keepdims=True)
         return self._keep(model, _forward_selection(similarities, logits, model.labels, n_keep))
 
-    def edit(self, model: Model, drop: Any, add: Any) -> Model:
+    def edit(self, model: Model, drop: Any, add: Any) -> tuple[Model, tuple[Any, ...]]:
+        """The model, and the tokens of added segments that its vocabulary has to gain."""
         labels, targets = model.labels, self.data.targets
         dropped = _read_numbers(drop, len(labels))
         additions = [self._read_addition(item) for item in (() if add is None else add)]
         count = len(labels) + len(additions)
         check_limit("The number of prototypes", count, MAX_PROTOTYPES, "Add fewer.")
+        editor, new_tokens = self._knowing([segment for segment, _ in additions])
         for segment, label in additions:
-            model = self._add(model, segment, label, dropped)
+            model = editor._add(model, segment, label, dropped)
         kept = np.setdiff1d(np.arange(count), dropped)
         lost = np.setdiff1d(labels, model.labels[kept])
         if len(lost) and (not targets.is_multilabel or not len(kept)):
@@ -53,18 +57,33 @@ class Editor:
                 f"This would leave class {targets.classes[lost[0]]} with no prototype. "
                 "Keep one, or add one in the same call."
             )
-        return self._keep(model, kept)
+        return editor._keep(model, kept), new_tokens
+
+    def _knowing(self, segments: list[Segment]) -> tuple["Editor", tuple[Any, ...]]:
+        """An editor whose vocabulary has every token of ``segments``, and the new ones."""
+        cases = self.data.cases
+        if isinstance(cases, SeriesCases):
+            return self, ()
+        known = cases.vocabulary
+        keys = (
+            known.key(token)
+            for case, start, stop in segments
+            for token in cases.values(case)[start:stop]
+        )
+        new = tuple(key for key in dict.fromkeys(keys) if known.number(key) == UNKNOWN)
+        if new:
+            cases = replace(known, tokens=known.tokens + new).encode(cases.source, cases.ids)
+        return replace(self, data=replace(self.data, cases=cases)), new
 
     def _keep(self, model: Model, kept: np.ndarray) -> Model:
         """The model with the prototypes ``kept``, in rising order, and its head solved again."""
         network, is_kept = model.build(), np.isin(np.arange(len(model.labels)), kept)
-        state = network.matcher.keeping(is_kept) | {"head": network.head.keeping(is_kept)}
+        state = network.keeping(is_kept)
         model = Model(state, [model.prototypes[j] for j in np.sort(kept)], model.device)
         network = model.build()
         network.solve_head(self.data, self.rng)
         model = replace(model, network=network.to_state())
-        model.warn_if_useless(self.data, self.rng)
-        return model
+        return model.surveyed(self.data.cases, self.data.targets, self.rng)
 
     def _read_addition(self, item: Any) -> tuple[Segment, int]:
         if (
@@ -101,7 +120,16 @@ class Editor:
                 )
         network = model.build()
         state = network.matcher.adding(self.data, segment, self.rng)
-        state |= {"head": network.head.adding(label)}
+        alone = model.kind(
+            model.kind(state).keeping(np.arange(len(model.labels) + 1) == len(model.labels))
+        )
+        rows, _ = balanced_sample(
+            self.data.rows, self.data.targets.strata(), _CASES_TO_READ, self.rng
+        )
+        distances = alone.to(model.device).distances(self.data.cases, rows)[:, 0]
+        state |= {
+            "head": network.head.adding(label, distances, Lesson.of_labels(self.data.targets, rows))
+        }
         return Model(state, [*model.prototypes, added], model.device)
 
 

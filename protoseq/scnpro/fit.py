@@ -3,11 +3,16 @@
 import warnings
 from dataclasses import replace
 
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
 from protoseq.explanations.cases import excerpt
+from protoseq.limits import MAX_CASE_LENGTH, MAX_NETWORK_WEIGHTS, MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.registry import choose_encoder
 from protoseq.scnpro.model import Model
+from protoseq.sequences.series import SeriesCases
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 
@@ -16,20 +21,61 @@ def fit_model(
     config: Config, data: TrainingData, trainer: Trainer
 ) -> tuple[Model, Config, SequenceNet]:
     """The model, the config with nothing left automatic, and the net that was trained."""
-    encoder = choose_encoder(config, data.cases)
-    _check_members(data)
-    config = encoder.resolve(replace(config, encoder=encoder.name), data)
-    net, segments = encoder.fit(config, data, trainer)
+    encoder = choose_encoder(config, data)
+    _check_data(config, data)
+    config = encoder.resolve(replace(config, encoder=encoder.name), data, trainer.rng)
+    _check_config(config, data, encoder.matcher.has_strands)
+
+    net, segments, new_tokens = encoder.fit(config, data, trainer)
+    if new_tokens:
+        # The estimator and the net both read later input through this state.
+        trainer.reader["tokens"] += new_tokens
     prototypes = [excerpt(data.cases, *segment) | {"source": "fit"} for segment in segments]
     model = Model(net.module_.to_state(), prototypes, trainer.device)
-    model.warn_if_useless(data, trainer.rng)
-    return model, config, net
+    _warn_if_collapsed(model)
+    if not config.has_fixed_count:
+        n_groups = len(data.members) * len(config.filter_sizes)
+        config = replace(config, n_prototypes=-(-len(segments) // n_groups))
+    return model.surveyed(data.cases, data.targets, trainer.rng), config, net
 
 
-def _check_members(data: TrainingData) -> None:
+def _check_data(config: Config, data: TrainingData) -> None:
+    if isinstance(data.cases, SeriesCases) and config.embeddings is not None:
+        raise ValueError("embeddings is set, but X holds series. Vectors are for tokens.")
     if not data.members:
         raise ValueError("No case has a label, a token and a weight above zero. Check X and y.")
     for label, name in enumerate(data.targets.classes):
         if label not in data.members and len(data.targets.members(label)):
             message = f"Class {name} has only empty cases, and so no prototype."
             warnings.warn(f"{message} It will hardly be predicted.", stacklevel=2)
+
+
+def _check_config(config: Config, data: TrainingData, has_strands: bool) -> None:
+    if config.reverse_complement and not has_strands:
+        raise ValueError(
+            f"reverse_complement=True needs DNA or RNA and encoder='residues', but the encoder "
+            f"is {config.encoder!r}. Use False or 'auto'."
+        )
+    n_groups = data.n_classes * (len(config.filter_sizes) if config.has_fixed_count else 1)
+    count, widest = config.n_prototypes * n_groups, max(config.filter_sizes)
+    check_limit("The number of prototypes", count, MAX_PROTOTYPES, "Lower n_prototypes.")
+    check_limit("The widest window", widest, MAX_CASE_LENGTH, "Use smaller filter_sizes.")
+    size = count * (data.n_classes + config.latent_dim + widest * max(config.embedding_dim, 1))
+    remedy = "Lower n_prototypes, filter_sizes or latent_dim."
+    check_limit("The size of the network", size, MAX_NETWORK_WEIGHTS, remedy)
+
+
+def _warn_if_collapsed(model: Model) -> None:
+    vectors = [fields["vector"] for fields in model.matcher.describe()]
+    firsts = np.searchsorted(np.sort(model.matcher.branches()), model.matcher.branches())
+    order = np.argsort(model.matcher.branches(), kind="stable")
+    is_one_each = len(set(firsts)) == len(vectors)
+    if not is_one_each and all(
+        np.allclose(v, vectors[order[n]], atol=1e-3) for v, n in zip(vectors, firsts, strict=True)
+    ):
+        warnings.warn(
+            "The prototypes have collapsed: they all share one latent vector. Check that the "
+            "cases differ, or lower learning_rate.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )

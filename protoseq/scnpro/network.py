@@ -8,64 +8,90 @@ import torch
 from torch import nn
 
 from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.dense_head import DenseHead
 from protoseq.scnpro.encoders.base import Matcher
-from protoseq.scnpro.head import Head, solve_head
+from protoseq.scnpro.head import Head, RadiusHead, Training
+from protoseq.scnpro.selection import Lesson
 from protoseq.sequences.containers import unwrap
 from protoseq.sequences.reader import reader_from_state
 from protoseq.training.batches import balanced_sample
 from protoseq.training.feeds import Batch, Feed
 from protoseq.training.losses import label_loss
-from protoseq.training.modules import State, to_numpy
+from protoseq.training.modules import State
 
-_HEAD_RATE = 6.0
+_HEADS: dict[str, type[Head]] = {"dense": DenseHead, "radius": RadiusHead}
+_PLAIN = Training()
+# Below about this much, the penalty on a contribution is linear and not a root.
+_SMALL_CONTRIBUTION = 0.02
 _NUMBERS_FOR_HEAD = 20_000_000
 
 
 class PrototypeNetwork(nn.Module):
     """Built from plain state. ``rng`` draws the dropout masks in training."""
 
-    def __init__(self, kind: Any, state: State, rng: np.random.Generator | None = None) -> None:
+    def __init__(
+        self,
+        kind: Any,
+        state: State,
+        rng: np.random.Generator | None = None,
+        settings: Training = _PLAIN,
+    ) -> None:
         super().__init__()
         self.matcher: Matcher = kind({k: v for k, v in state.items() if k != "head"}, rng)
-        self.head = Head(state["head"])
+        self.head = _HEADS[state["head"]["kind"]](state["head"], rng, settings)
         self.eval()
 
     def to_state(self) -> State:
         return self.matcher.to_state() | {"head": self.head.to_state()}
 
     def forward(self, inputs: Any) -> tuple[Any, ...]:
-        """The logits, and then what the loss needs. skorch's scoring needs a plain tuple."""
-        closeness, *rest = self.matcher(inputs)
-        return self.head(closeness), closeness, *rest
+        """The logits, the contributions, the weights, and whatever else the loss needs."""
+        distances, *rest = self.matcher(inputs)
+        return *self.head(distances), self.head.weights, *rest
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        return [*self.matcher.parameter_groups(), (list(self.head.parameters()), _HEAD_RATE)]
+        return [*self.matcher.parameter_groups(), *self.head.parameter_groups()]
 
     def after_step(self, progress: float) -> None:
-        self.head.weights.clamp_(min=0)
+        self.head.after_step(progress)
         self.matcher.after_step(progress)
 
-    @torch.no_grad()
-    def solve_head(self, data: TrainingData, rng: np.random.Generator) -> None:
-        """Solve for the head's weights, on a sample if the data is large."""
-        targets, head = data.targets, self.head
-        size = int(np.clip(_NUMBERS_FOR_HEAD // len(head.labels), 1_000, 60_000))
-        rows, stands_for = balanced_sample(data.rows, targets.strata(), size, rng)
-        coef, intercept = solve_head(
-            self.matcher.closeness(data.cases, rows),
-            targets.indicator(rows),
-            targets.weights[rows] * stands_for,
-            to_numpy(head.labels),
-            self.matcher.head_penalties(data.n_classes),
-            targets.is_multilabel,
+    def keeping(self, is_kept: np.ndarray) -> State:
+        return self.matcher.keeping(is_kept) | {"head": self.head.keeping(is_kept)}
+
+    def measure(self, data: TrainingData, rng: np.random.Generator) -> tuple[np.ndarray, Lesson]:
+        """The distances and labels of the training cases, or of a sample if they are many."""
+        size = int(np.clip(_NUMBERS_FOR_HEAD // len(self.head.labels), 1_000, 60_000))
+        rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
+        return self.matcher.distances(data.cases, rows), Lesson.of_labels(
+            data.targets, rows, stands_for
         )
-        head.weights.copy_(torch.from_numpy(coef))
-        head.intercept.copy_(torch.from_numpy(intercept))
+
+    def solve_head(self, data: TrainingData, rng: np.random.Generator) -> None:
+        self.head.solve(*self.measure(data, rng), self.matcher)
 
 
-class LabelLoss(nn.Module):
+class BriefLoss(nn.Module):
+    """Cross-entropy with the teacher or else the labels, plus the roots of the contributions.
+
+    One large contribution then costs less than several small ones with the same sum.
+    """
+
+    def __init__(self, penalty: float = 0.0, ridge: float = 0.0) -> None:
+        super().__init__()
+        self.penalty, self.ridge = penalty, ridge
+
     def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
-        return label_loss(output[0], targets, batch.weights)
+        logits, contributions, weights = output[:3]
+        teacher = batch.teacher_proba
+        if teacher is None or targets.ndim == 2:
+            loss = label_loss(logits, targets if teacher is None else teacher, batch.weights)
+        else:
+            loss = -((logits.log_softmax(dim=1) * teacher).sum(dim=1) * batch.weights).mean()
+        roots = (contributions + _SMALL_CONTRIBUTION).sqrt() - _SMALL_CONTRIBUTION**0.5
+        return (
+            loss + self.penalty * roots.sum() / len(roots) + self.ridge / 2 * weights.square().sum()
+        )
 
 
 def net_recipe(
@@ -77,7 +103,7 @@ def net_recipe(
         "module__kind": kind,
         "module__state": state,
         "module__rng": rng,
-        "criterion": LabelLoss,
+        "criterion": BriefLoss,
         "make_feed": partial(_read_input, reader),
     }
 

@@ -54,3 +54,11 @@ def keep_mask(
     """A dropout mask from a private generator, scaled to have mean 1."""
     kept = rng.random(shape, dtype=np.float32) >= rate
     return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(like)
+
+
+def keep_freed_memory() -> None:
+    """Free one large block, after which glibc keeps blocks of that size for the next batch.
+
+    It would otherwise return every batch's temporaries to the system, and fault them in again.
+    """
+    np.empty(30 * 2**20, dtype=np.uint8)

@@ -71,6 +71,13 @@ class SequenceNet(NeuralNetClassifier):
         if not all(weights.isfinite().all() for weights in self.module_.parameters()):
             raise ValueError("Training diverged: the weights are not finite. Lower learning_rate.")
 
+    def restart_from(self, state: dict[str, Any]) -> None:
+        """Go on with a module built from another state, keeping the history and the callbacks."""
+        self.module__state = state
+        self.initialize_module()
+        self.module_.to(self.device)
+        self.initialize_optimizer()
+
     def predict_proba(self, X: Any) -> np.ndarray:
         logits = torch.cat([output[0].detach().cpu() for output in self.forward_iter(X)]).double()
         return (logits.sigmoid() if self.is_multilabel else logits.softmax(dim=1)).numpy()

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from protoseq.sequences.labels import Targets
 from protoseq.training.feeds import Examples, Feed
-from protoseq.training.modules import State
+from protoseq.training.modules import State, keep_freed_memory
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import ONE_CYCLE, Schedule
 
@@ -48,12 +48,13 @@ class Trainer:
         feed: Feed,
         epochs: int,
         schedule: Schedule = ONE_CYCLE,
-        train: Examples | None = None,
+        teacher_proba: np.ndarray | None = None,
     ) -> None:
-        """Train ``net`` on the training rows of ``feed``, or on ``train``. Add to the history."""
+        """Train ``net`` on the training rows of ``feed``, and add to the history."""
         if epochs < 1:
             return
-        train = Examples(feed, self.rows, self.targets) if train is None else train
+        keep_freed_memory()
+        train = Examples(feed, self.rows, self.targets, teacher_proba)
         held = self.validation_rows[np.argsort(feed.lengths[self.validation_rows], kind="stable")]
         valid = Examples(feed, held, self.targets) if len(held) else None
         bar = tqdm(total=epochs * len(train), desc=stage, unit="case") if self.verbose else None

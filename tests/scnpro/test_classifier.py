@@ -102,14 +102,14 @@ def test_pretrained_vectors_carry_meaning_to_a_word_with_no_useful_label():
 def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch):
     for model, kind, case in [
         ("scnpro", "series", np.random.default_rng(0).normal(50, 3, size=3_001)),
-        ("scnpro", "protein", "".join(data("protein")[0])),
         ("paper", "protein", "".join(data("protein")[0])),
     ]:
         whole = (
             fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
         )
         with monkeypatch.context() as patch:
-            patch.setattr("protoseq.scnpro.encoders.sphere.scanning.NUMBERS_PER_CHUNK", 2_000)
+            for module in ("sphere.scanning", "series.matcher"):
+                patch.setattr(f"protoseq.scnpro.encoders.{module}.NUMBERS_PER_CHUNK", 2_000)
             pieces = (
                 fitted(model, kind)
                 .explain([case])[0]
@@ -143,8 +143,8 @@ def test_a_class_of_empty_texts_gets_no_prototype():
     assert {prototype.label for prototype in clf.prototypes_} == {"x", "y"}
 
 
-def test_the_guarantees_hold_when_cases_are_set_aside_or_the_encoder_is_deep():
-    for kind, n_cases in (("text", 450), ("series", 2_000)):
+def test_the_guarantees_hold_on_many_cases():
+    for kind, n_cases in (("protein", 700), ("series", 2_000)):
         X, y = data(kind, n_cases)
         clf = make("scnpro", kind).fit(X, y)
         assert clf.score(X, y) > 0.95

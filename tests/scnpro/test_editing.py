@@ -65,7 +65,7 @@ def test_an_added_segment_may_lie_off_the_models_grid_in_other_data():
     [
         ({"drop": [999]}, "from 0 to"),
         ({"drop": [0.5]}, "prototype numbers"),
-        ({"drop": range(30)}, "no prototype"),
+        ({"drop": range(18)}, "no prototype"),
         ({"add": [(99, 0, 5)]}, "30 cases"),
         ({"add": [(0, 30, 50)]}, "40 steps"),
         ({"add": (0, 1, 5)}, "triples"),

@@ -17,13 +17,16 @@ MODELS = {
     "paper": lambda **more: SCNProClassifier.from_paper(
         "protein", **{"filter_sizes": (2, 3), "n_layers": 2, "dilation": 2} | QUICK | more
     ),
+    "convolution": lambda **more: SCNProClassifier(
+        **{"encoder": "convolution", "filter_sizes": (3, 5), "n_prototypes": 2} | QUICK | more
+    ),
     "vqrnn": lambda **more: VQRNNClassifier(**{"n_prototypes": 8, "n_restarts": 1} | QUICK | more),
     "stacked": lambda **more: VQRNNClassifier(
         **{"n_prototypes": 4, "n_layers": 2, "n_restarts": 1} | QUICK | more
     ),
 }
 BOTH = ["scnpro", "vqrnn"]
-KINDS = ["series", "channels", "ragged", "text", "protein", "events", "multilabel"]
+KINDS = ["series", "channels", "ragged", "text", "protein", "dna", "events", "multilabel"]
 
 
 def tagger(**more):
@@ -45,6 +48,8 @@ def data(kind, n_cases=30):
     if kind == "protein":
         X, y, _ = make_planted_tokens(n_cases, n_classes=3, length=40, random_state=0)
         return [case[: rng.integers(25, 41)] for case in X], y
+    if kind == "dna":
+        return planted_dna(n_cases, ["CACGTGTTA", "GGAATTGCC", "TGACTCAGG"], rng)[:2]
     if kind == "events":
         return [[*rng.integers(5, size=rng.integers(12)).tolist(), 7 + int(c)] for c in y], y
     fillers = ["The", "food", "was", "caf\u00e9", "don\u2019t", "really,", "and", "service."]
@@ -54,6 +59,20 @@ def data(kind, n_cases=30):
     ]
     texts[4] = ""
     return texts, np.array(["good", "bad", "fair"])[y]
+
+
+def reverse_complement(text):
+    return text.translate(str.maketrans("ACGT", "TGCA"))[::-1]
+
+
+def planted_dna(n_cases, motifs, rng, both_strands=True, length=40):
+    """Each case has its class's motif at a random place. An empty motif plants nothing."""
+    X, y, starts = [], np.arange(n_cases) % len(motifs), rng.integers(length - 12, size=n_cases)
+    for label, start in zip(y, starts, strict=True):
+        text, motif = "".join(rng.choice(list("ACGT"), length)), motifs[label]
+        motif = reverse_complement(motif) if both_strands and rng.random() < 0.5 else motif
+        X.append(text[:start] + motif + text[start + len(motif) :])
+    return X, y, starts
 
 
 def make(model, kind, **more):

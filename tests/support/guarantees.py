@@ -38,7 +38,13 @@ def assert_contributions_are_exact(clf, X, y):
         assert_allclose(logits, explanation.logits, atol=1e-10)
         assert_allclose(expit(logits) if y.ndim == 2 else softmax(logits), proba, atol=1e-10)
         assert_array_equal(explanation.prediction, label)
+        above = sum(
+            (m.similarity - clf.prototypes_[m.prototype].floor) * clf.coef_[:, m.prototype]
+            for m in explanation.cited
+        )
+        assert_allclose(explanation.baseline + above, explanation.logits, atol=1e-10)
         for match in explanation.matches:
+            assert clf.prototypes_[match.prototype].floor <= match.similarity <= 1
             assert_allclose(match.contribution, match.similarity * clf.coef_[:, match.prototype])
 
 

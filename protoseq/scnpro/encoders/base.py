@@ -10,7 +10,6 @@ from torch import nn
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.head import Penalties
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.training.feeds import Feed
@@ -22,8 +21,9 @@ from protoseq.training.trainer import Trainer
 class Found(NamedTuple):
     """Each prototype's best window in some cases. Arrays are ``(cases, prototypes)``."""
 
-    closeness: np.ndarray  # 1 for a window just like the prototype
+    distances: np.ndarray  # 0 for a window just like the prototype, and infinite if there is none
     starts: np.ndarray
+    is_reverse: np.ndarray | None = None
 
 
 class Matcher(nn.Module, ABC):
@@ -31,6 +31,10 @@ class Matcher(nn.Module, ABC):
 
     It is built from its stored form and, in training, a generator for dropout.
     """
+
+    kind: ClassVar[str]  # in the stored form
+    has_strands: ClassVar[bool] = False  # whether ``both_strands`` can be true
+    both_strands = False
 
     @abstractmethod
     def to_state(self) -> State: ...
@@ -41,7 +45,7 @@ class Matcher(nn.Module, ABC):
 
     @abstractmethod
     def forward(self, inputs: Any) -> tuple[torch.Tensor, ...]:
-        """The closeness of the best windows, and then whatever else the encoder's loss needs."""
+        """The distances of the best windows, and then whatever else the encoder's loss needs."""
 
     @abstractmethod
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
@@ -71,9 +75,6 @@ class Matcher(nn.Module, ABC):
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
         """Parameters, with their multiple of the learning rate."""
 
-    @abstractmethod
-    def head_penalties(self, n_classes: int) -> Penalties: ...
-
     def after_step(self, progress: float) -> None:
         """Put the parameters back within their bounds."""
 
@@ -81,27 +82,35 @@ class Matcher(nn.Module, ABC):
         """Switch to float64, so that rounding hardly depends on the other cases in a batch."""
         self.double()
 
-    def closeness(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
+    def distances(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
         """``(len(rows), n_prototypes)`` in float32, for fitting."""
         table = np.empty((len(rows), len(self.widths())), dtype=np.float32)
         for chunk, found in self.scan(cases, rows):
-            table[chunk] = found.closeness
+            table[chunk] = found.distances
         return table
 
 
 class Fitted(NamedTuple):
     net: SequenceNet
     segments: list[Segment]  # one for each prototype
+    new_tokens: tuple[Any, ...] = ()  # that the matcher knows beyond the vocabulary
 
 
 class Encoder(ABC):
-    """One way to fit SCNPro. It owns its defaults, starting state and candidates."""
+    """One way to fit SCNPro. It owns its defaults, starting state and candidates, for one fit."""
 
     name: ClassVar[str]
+    matcher: ClassVar[type[Matcher]]
+    reads: ClassVar[tuple[type, ...]]  # the kinds of cases
+
+    @classmethod
+    def suits(cls, cases: Cases) -> bool:
+        """Whether it is a good choice for these cases, if the user made none."""
+        return isinstance(cases, cls.reads)
 
     @abstractmethod
-    def resolve(self, config: Config, data: TrainingData) -> Config:
-        """Fill in each setting that is still automatic, and check the limits."""
+    def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
+        """Fill in each setting that is still automatic."""
 
     @abstractmethod
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted: ...

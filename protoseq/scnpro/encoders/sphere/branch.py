@@ -1,6 +1,6 @@
 """Windows of a batch of cases, and the branch that maps those of one width to vectors."""
 
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -47,9 +47,6 @@ class Embedded(NamedTuple):
 class Branch(PlainModule):
     """Maps each window of one width to a vector, reading nothing outside that window."""
 
-    # Of the learning rate, for the table of token vectors that it reads.
-    table_rate: ClassVar[float] = 10.0
-
     kind: str
     width: int
     stride: int
@@ -64,10 +61,6 @@ class Branch(PlainModule):
     def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
         """A branch of this kind for windows of ``width`` steps, at every position."""
         raise NotImplementedError
-
-    def n_cacheable(self) -> int:
-        """How many numbers of each window ``prepare`` makes that are worth keeping in training."""
-        return 0
 
     def for_prediction(self) -> None:
         self.double()

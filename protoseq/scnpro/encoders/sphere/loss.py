@@ -14,7 +14,7 @@ class PrototypeLoss(nn.Module):
 
     def __init__(
         self,
-        labels: list[torch.Tensor],
+        labels: torch.Tensor,  # of one filter size's prototypes
         clustering_weight: float,
         evidence_weight: float,
         diversity_weight: float,
@@ -28,12 +28,12 @@ class PrototypeLoss(nn.Module):
         self.min_distance = min_distance
 
     def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
-        (logits, _, by_branch, vectors), weights = output, batch.weights
+        (logits, _, _, by_branch, vectors), weights = output, batch.weights
         assert weights is not None
         loss = label_loss(logits, targets, weights)
-        for distances, prototypes, labels in zip(by_branch, vectors, self.labels, strict=True):
-            labels = labels.to(targets.device)
-            is_own = targets[:, labels] > 0 if targets.ndim == 2 else targets[:, None] == labels
+        labels = self.labels.to(targets.device)
+        is_own = targets[:, labels] > 0 if targets.ndim == 2 else targets[:, None] == labels
+        for distances, prototypes in zip(by_branch, vectors, strict=True):
             own = distances.masked_fill(~is_own, torch.inf)
             # A batch may lack a prototype's class, and a case may have no label or no token.
             if self.clustering_weight:

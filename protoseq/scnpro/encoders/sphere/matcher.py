@@ -1,4 +1,4 @@
-"""A branch and its prototypes for each filter size. Closeness is ``exp(-d²)``."""
+"""A branch and its prototypes for each filter size. Distances are squared ones."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -16,7 +16,6 @@ from protoseq.scnpro.encoders.sphere.ngrams import NgramTable
 from protoseq.scnpro.encoders.sphere.scanning import Scanner
 from protoseq.scnpro.encoders.sphere.series_summary import SeriesSummary
 from protoseq.scnpro.encoders.sphere.token_summary import TokenSummary
-from protoseq.scnpro.head import Penalties, head_penalties
 from protoseq.scnpro.segments import (
     Segment,
 )
@@ -28,11 +27,14 @@ _BRANCHES = {
     "series_summary": SeriesSummary,
     "token_summary": TokenSummary,
 }
+# A multiple of the learning rate.
+_TABLE_RATE = 10.0
 _NGRAM_DROPOUT = 0.2
-_SIMILARITY_DROPOUT = 0.1
 
 
 class SphereMatcher(Matcher):
+    kind = "sphere"
+
     def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
         super().__init__()
         self.radius = state["radius"]
@@ -46,6 +48,7 @@ class SphereMatcher(Matcher):
 
     def to_state(self) -> State:
         return {
+            "kind": self.kind,
             "radius": self.radius,
             "table": None if self.table is None else self.table.to_state(),
             "encoders": [encoder.to_state() for encoder in self.encoders],
@@ -90,9 +93,6 @@ class SphereMatcher(Matcher):
         state["encoders"].append(closest.resized(width, data, rng))
         vector = SphereMatcher(state).encode_segments(data.cases, -1, [segment])
         return state | {"vectors": [*state["vectors"], to_numpy(vector)]}
-
-    def head_penalties(self, n_classes: int) -> Penalties:
-        return head_penalties(self.widths(), self.table is not None, n_classes)
 
     @torch.no_grad()
     def encode_segments(self, cases: Cases, branch: int, segments: list[Segment]) -> torch.Tensor:
@@ -143,16 +143,13 @@ class SphereMatcher(Matcher):
                 self.encode(inputs, dropout), inputs.windows.values(), prototypes, strict=True
             )
         ]
-        similarities = torch.cat(distances, dim=1).neg().exp()
-        if dropout:
-            similarities = similarities * self._mask(similarities.shape, _SIMILARITY_DROPOUT)
-        return similarities, distances, prototypes
+        return torch.cat(distances, dim=1), distances, prototypes
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
         groups = [
             (self.encoders, 1.0),
             (self.vectors, 1.0),
-            (self.table, self.encoders[0].table_rate),
+            (self.table, _TABLE_RATE),
         ]
         return [(list(part.parameters()), rate) for part, rate in groups if part is not None]
 

@@ -5,7 +5,6 @@ from itertools import chain
 
 import numpy as np
 import torch
-from scipy import linalg
 
 from protoseq.scnpro.encoders.sphere.scanning import Scanner
 from protoseq.scnpro.segments import (
@@ -18,9 +17,6 @@ from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import to_numpy
 
-_CANDIDATES_PER_PROTOTYPE = 5
-_MAX_CANDIDATES = 3_000
-_RIDGE = 1.0
 _NEAREST_TO_KEEP = 64
 # Per class.
 _CASES_TO_SEARCH = 5_000
@@ -50,58 +46,6 @@ class DistinctSegments:
             return self.cases.source[case][:, start:stop].astype(np.float64).tobytes()
         offset = self.cases.offsets[case]
         return self.cases.numbers[offset + start : offset + stop].tobytes()
-
-
-def choose_informative(
-    scanner: Scanner,
-    members: dict[int, np.ndarray],
-    per_class: int,
-    rows: np.ndarray,
-    truth: np.ndarray,
-    rng: np.random.Generator,
-) -> list[list[Segment]]:
-    """Pick from random candidates by forward regression of ``truth`` on their similarities.
-
-    In each round, every class takes the candidate that best explains what the earlier picks
-    leave unexplained about that class.
-    """
-    matcher, cases = scanner.matcher, scanner.cases
-    pool_size = max(
-        per_class, min(_CANDIDATES_PER_PROTOTYPE * per_class, _MAX_CANDIDATES // len(members))
-    )
-    pools = [
-        {
-            label: random_windows(
-                cases, sources(cases, own, e.width, per_class), e.width, e.stride, pool_size, rng
-            )
-            for label, own in members.items()
-        }
-        for e in matcher.encoders
-    ]
-    flat = [list(chain.from_iterable(pool.values())) for pool in pools]
-    vectors = [matcher.encode_segments(cases, b, segments) for b, segments in enumerate(flat)]
-    table = scanner.similarities(rows, vectors)
-    table -= table.mean(axis=0)
-    table /= table.std(axis=0) + 0.02
-    table = table.T.copy().reshape(len(pools), len(members), pool_size, len(rows))
-
-    distinct = DistinctSegments(cases)
-    chosen: list[dict[int, list[Segment]]] = [{label: [] for label in members} for _ in pools]
-    target = (truth - truth.mean(axis=0))[:, list(members)].astype(np.float32)
-    residual, picked = target, []
-    for _ in range(per_class):
-        for branch in reversed(range(len(pools))):
-            encoder = matcher.encoders[branch]
-            for column, (label, own) in enumerate(members.items()):
-                pool, scores = pools[branch][label], table[branch, column] @ residual[:, column]
-                ranked = [pool[i] for i in np.argsort(-scores, kind="stable")]
-                rest = all_windows(cases, own, encoder.width, encoder.stride)
-                segment = distinct.take(chain(ranked, rest))
-                chosen[branch][label].append(segment)
-                if segment in pool:
-                    picked.append(table[branch, column, pool.index(segment)])
-        residual = _ridge_residual(np.array(picked).T, target)
-    return [list(chain.from_iterable(by_label.values())) for by_label in chosen]
 
 
 def choose_at_random(
@@ -169,13 +113,3 @@ def _nearest_windows_overall(
         order = np.argsort(-scores, axis=1, kind="stable")[:, : 16 * _NEAREST_TO_KEEP]
         ranked.append(np.take_along_axis(places, order[:, :, None], axis=1).tolist())
     return ranked
-
-
-def _ridge_residual(features: np.ndarray, target: np.ndarray) -> np.ndarray:
-    n_rows, n_columns = features.shape
-    penalty = _RIDGE * n_columns + 1
-    if n_columns < n_rows:
-        gram = features.T @ features + penalty * np.eye(n_columns, dtype=np.float32)
-        return target - features @ linalg.cho_solve(linalg.cho_factor(gram), features.T @ target)
-    gram = features @ features.T + penalty * np.eye(n_rows, dtype=np.float32)
-    return penalty * linalg.cho_solve(linalg.cho_factor(gram), target)

@@ -1,4 +1,4 @@
-"""The default encoder for series: a learned map of a window's shape, level and texture."""
+"""Series in stored format 1: a learned map of a window's shape, level and texture."""
 
 import numpy as np
 import torch
@@ -15,15 +15,13 @@ from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State
 
 _CLASS_EMPHASIS = 0.6
-_HIDDEN_SPREAD = 0.3
+_MAX_TAPS = 24
 _EXAMPLE_WINDOWS = 800
 _MAX_KERNELS = 768
 _MIN_KERNELS = 32
 
 
 class SeriesSummary(Branch, WindowSummary):
-    """Only the map from summary to latent vector is trained, so summaries can be cached."""
-
     trained = ("linear", "bias", "hidden_in", "hidden_bias", "hidden_out")
     linear: torch.Tensor
     bias: torch.Tensor
@@ -31,17 +29,9 @@ class SeriesSummary(Branch, WindowSummary):
     hidden_bias: torch.Tensor
     hidden_out: torch.Tensor
 
-    @staticmethod
-    def starting_state(
-        data: TrainingData,
-        width: int,
-        stride: int,
-        latent_dim: int,
-        hidden_dim: int,
-        rng: np.random.Generator,
-    ) -> State:
-        """A branch that is useful before training, from example windows and their classes."""
-        cases, rows = data.cases, data.rows
+    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+        """A map that is useful without training, from example windows and their classes."""
+        cases, rows, stride, latent_dim = data.cases, data.rows, 1, len(self.bias)
         assert isinstance(cases, SeriesCases)
         n_windows = int(count_windows(data.lengths, width, stride).sum())
         count = min(_EXAMPLE_WINDOWS, n_windows, max(8, 2**24 // (width * cases.n_channels)))
@@ -49,25 +39,19 @@ class SeriesSummary(Branch, WindowSummary):
         examples = read_segments(cases, segments, torch.empty(0, dtype=torch.float32)).values
         examples = functional.pad(examples, (0, width - examples.shape[2]), value=torch.nan)
         memberships = data.targets.indicator(np.array([segment.case for segment in segments]))
-        # With many cases a hidden layer learns what the kernels would supply, at less cost.
         n_kernels = _MAX_KERNELS * min(1, 1_000 / len(rows))
         n_kernels *= min(1, width / np.median(data.lengths))
-        sizes = (64 if hidden_dim else 24, int(max(n_kernels, _MIN_KERNELS)))
-        summary, features = fit_summary(examples, stride, *sizes, rng)
+        summary, features = fit_summary(
+            examples, stride, _MAX_TAPS, int(max(n_kernels, _MIN_KERNELS)), rng
+        )
         return summary | {
             "kind": "series_summary",
             "linear": separating_map(features, memberships, latent_dim, _CLASS_EMPHASIS, rng),
             "bias": rng.normal(scale=0.01 * latent_dim**-0.5, size=latent_dim),
-            "hidden_in": rng.normal(scale=_HIDDEN_SPREAD, size=(features.shape[1], hidden_dim)),
-            "hidden_bias": np.zeros(hidden_dim),
-            "hidden_out": np.zeros((hidden_dim, latent_dim)),
+            "hidden_in": np.zeros((features.shape[1], 0)),
+            "hidden_bias": np.zeros(0),
+            "hidden_out": np.zeros((0, latent_dim)),
         }
-
-    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
-        return self.starting_state(data, width, 1, len(self.bias), 0, rng)
-
-    def n_cacheable(self) -> int:
-        return len(self.center)
 
     def for_prediction(self) -> None:
         """Texture is most of the work, and its float32 errors average out over many features."""

@@ -1,0 +1,278 @@
+"""The shape, level and texture of windows of series, compiled.
+
+Texture is how often each of many small kernels fires, as in MiniRocket (Dempster, Schmidt and
+Webb, 2021). Here a kernel counts only where all its taps are inside the window. Firing is
+counted in integers, so a window's features do not depend on where in a series it stands.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+_TAPS = 9
+# Of a window, that a kernel may span.
+_MAX_SPAN = 0.8
+_MAX_DILATIONS = 6
+# Compiled loops are fastest over a multiple of this many kernels.
+_LANES = 32
+# A kernel's soft firing, from -1 to 1, is counted in steps of one over this.
+_LEVELS = 32
+# The width of a kernel's soft threshold, as a share of the spread of its responses.
+_SOFTNESS = 0.1
+_RESPONSES_FOR_THRESHOLDS = 1_024
+_MAX_MIXED_CHANNELS = 3
+# In training standard deviations. It keeps the noise in a flat window from looking like a shape.
+_SPREAD_FLOOR = 0.03
+
+
+class Kernels(NamedTuple):
+    """Groups of kernels. A group reads one mix of channels, or its slope, at one dilation."""
+
+    mixes: np.ndarray  # (groups, channels)
+    dilations: np.ndarray
+    is_slope: np.ndarray
+    weights: np.ndarray  # (groups, taps + 1, kernels): the taps, and then the bias
+
+    def inside(self, width: int) -> np.ndarray:
+        """Which groups are narrow enough to be read in windows of this width."""
+        return (_TAPS - 1) * self.dilations + 1 + self.is_slope <= _MAX_SPAN * width + 2
+
+
+class Reading(NamedTuple):
+    """What is read from windows of one width."""
+
+    width: int
+    n_taps: int  # of each channel's outline
+    groups: np.ndarray  # whether each group of kernels counts
+
+
+def draw_kernels(values: np.ndarray, widest: int, count: int, rng: np.random.Generator) -> Kernels:
+    """About ``count`` random kernels, more for several channels, for windows up to ``widest``.
+
+    Their thresholds are at random quantiles of their responses to ``values``.
+    """
+    n_cases, n_channels, n_steps = values.shape
+    most = int(_MAX_SPAN * min(widest, n_steps)) // (_TAPS - 1)
+    spread = np.geomspace(1, max(most, 1), int(np.clip(count // (2 * _LANES), 1, _MAX_DILATIONS)))
+    repeats = min(n_channels, _MAX_MIXED_CHANNELS) * (most > 0)
+    kinds = [
+        (d, is_slope) for d in np.unique(spread.round()).astype(int) for is_slope in (False, True)
+    ] * repeats
+    per_group = _LANES * int(
+        np.clip(round(count * repeats**0.5 / _LANES / max(len(kinds), 1)), 1, 4)
+    )
+    mixes = np.zeros((len(kinds), n_channels), np.float32)
+    weights = np.zeros((len(kinds), _TAPS + 1, per_group), np.float32)
+    leads = np.resize(rng.permutation(n_channels), len(kinds))
+    for mix, own, lead, (dilation, is_slope) in zip(mixes, weights, leads, kinds, strict=True):
+        others = rng.integers(n_channels, size=rng.integers(_MAX_MIXED_CHANNELS))
+        mix[others], mix[lead] = rng.choice([-1, 1], len(others)), 1
+        patterns = rng.permuted(np.tile([2.0] * 3 + [-1.0] * 6, (per_group, 1)), axis=1).T
+        cases = rng.integers(n_cases, size=(_RESPONSES_FOR_THRESHOLDS, 1))
+        places = rng.integers(max(n_steps - (_TAPS - 1) * dilation - 1, 1), size=cases.shape)
+        places = np.minimum(places + dilation * np.arange(_TAPS), n_steps - 2)
+        taps = values[cases, :, places] @ mix
+        taps = values[cases, :, places + 1] @ mix - taps if is_slope else taps
+        if len(taps := taps[~np.isnan(taps).any(axis=1)]):
+            responses = np.sort((taps @ patterns).T)
+            ranks = (rng.uniform(0.02, 0.98, size=per_group) * len(taps)).astype(int)
+            spreads = responses[:, -1 - len(taps) // 10] - responses[:, len(taps) // 10]
+            gain = _LEVELS / (_SOFTNESS * spreads + 1e-4)
+            own[:] = np.vstack([patterns, -responses[np.arange(per_group), ranks]]) * gain
+    dilation_of, is_slope_of = np.array(kinds, dtype=np.int64).reshape(-1, 2).T
+    return Kernels(mixes, dilation_of.copy(), is_slope_of > 0, weights)
+
+
+def window_features(
+    values: np.ndarray,
+    lengths: np.ndarray,
+    starts: list[np.ndarray],
+    readings: list[Reading],
+    kernels: Kernels,
+) -> list[np.ndarray]:
+    """For each reading, ``(cases, windows, features)``: outlines, log spreads, levels and texture.
+
+    ``values`` is ``(cases, channels, steps)``. ``starts`` are ``(cases, windows)``, with -1 for no
+    window. A gap is bridged by a straight line between the window's own steps. At a window's
+    ends, and past the end of a short case, the nearest step is repeated.
+    """
+    widths, n_taps, groups = (np.array(part) for part in zip(*readings, strict=True))
+    sizes = values.shape[1] * (n_taps + 2) + groups.sum(axis=1) * kernels.weights.shape[2]
+    counts = np.array([own.shape[1] for own in starts])
+    # A row for each window: its reading's width, taps and number, and its place in the output.
+    numbers = np.repeat(np.arange(len(readings)), counts)
+    places = np.cumsum(sizes[numbers]) - sizes[numbers]
+    windows = np.column_stack([widths[numbers], n_taps[numbers], numbers, places])
+    features = np.zeros((len(values), counts @ sizes), dtype=np.float32)
+    arrays = (np.ascontiguousarray(values, dtype=np.float32), lengths.astype(np.int64))
+    _read_cases(
+        *arrays,
+        np.hstack(starts).astype(np.int64),
+        windows,
+        groups.astype(bool),
+        *kernels,
+        features,
+    )
+    parts = np.split(features, np.cumsum(counts * sizes)[:-1], axis=1)
+    return [
+        part.reshape(len(values), *shape) for part, *shape in zip(parts, counts, sizes, strict=True)
+    ]
+
+
+def with_gaps_bridged(values: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:
+    """Series as they would be read if a random share of their steps were missing."""
+    is_lost = rng.random((len(values), 1, values.shape[2])) < rate
+    size = values.shape[2]
+    bridged = [
+        _filled(case, 0, size, size) for case in np.where(is_lost, np.float32(np.nan), values)
+    ]
+    return np.where(np.isnan(values), values, np.reshape(bridged, values.shape)).astype(np.float32)
+
+
+@numba.njit(cache=True, nogil=True)
+def _read_cases(
+    values: np.ndarray,
+    lengths: np.ndarray,
+    starts: np.ndarray,
+    windows: np.ndarray,
+    groups: np.ndarray,
+    mixes: np.ndarray,
+    dilations: np.ndarray,
+    is_slope: np.ndarray,
+    weights: np.ndarray,
+    features: np.ndarray,
+) -> None:
+    n_cases, n_channels, n_steps = values.shape
+    missing, at_zero = np.zeros(n_steps + 1, np.int64), np.zeros(1, np.int64)
+    for case in range(n_cases):
+        series, whole, out = values[case], starts[case].copy(), features[case]
+        for step in range(lengths[case]):
+            missing[step + 1] = missing[step]
+            for channel in range(n_channels):
+                missing[step + 1] += np.isnan(series[channel, step])
+        for n in range(len(whole)):
+            start, stop = whole[n], whole[n] + windows[n, 0]
+            if start >= 0 and (stop > lengths[case] or missing[stop] > missing[start]):
+                filled = _filled(series, start, min(stop, lengths[case]), stop - start)
+                _read_shapes(filled, at_zero, windows[n : n + 1], out)
+                _read_texture(
+                    filled,
+                    at_zero,
+                    windows[n : n + 1],
+                    groups,
+                    mixes,
+                    dilations,
+                    is_slope,
+                    weights,
+                    out,
+                )
+                whole[n] = -1
+        _read_shapes(series, whole, windows, out)
+        _read_texture(series, whole, windows, groups, mixes, dilations, is_slope, weights, out)
+
+
+@numba.njit(cache=True, nogil=True)
+def _filled(series: np.ndarray, start: int, stop: int, width: int) -> np.ndarray:
+    """A channel with no step in the window reads as its training mean."""
+    filled = np.zeros((len(series), width), np.float32)
+    for channel in range(len(series)):
+        row, last = filled[channel], -1
+        for step in range(stop - start):
+            value = series[channel, start + step]
+            if not np.isnan(value):
+                for gap in range(last + 1, step):
+                    row[gap] = (
+                        value
+                        if last < 0
+                        else row[last] + (value - row[last]) * (gap - last) / (step - last)
+                    )
+                row[step], last = value, step
+        for gap in range(last + 1, width if last >= 0 else 0):
+            row[gap] = row[last]
+    return filled
+
+
+@numba.njit(cache=True, nogil=True)
+def _read_shapes(
+    series: np.ndarray, starts: np.ndarray, windows: np.ndarray, out: np.ndarray
+) -> None:
+    n_channels = len(series)
+    for n in range(len(starts)):
+        width, n_taps, place = windows[n, 0], windows[n, 1], windows[n, 3]
+        for channel in range(n_channels if starts[n] >= 0 else 0):
+            steps = series[channel, starts[n] : starts[n] + width]
+            total = squares = 0.0
+            for step in range(width):
+                shifted = np.float64(steps[step]) - steps[0]
+                total += shifted
+                squares += shifted * shifted
+            mean = steps[0] + total / width
+            spread = np.sqrt(squares / width - (total / width) ** 2 + _SPREAD_FLOOR**2)
+            for tap in range(n_taps):
+                first = tap * width // n_taps
+                stop, total = max((tap + 1) * width // n_taps, first + 1), 0.0
+                for step in range(first, stop):
+                    total += steps[step]
+                out[place + channel * n_taps + tap] = (total / (stop - first) - mean) / spread
+            out[place + n_channels * n_taps + channel] = np.log(spread)
+            out[place + n_channels * (n_taps + 1) + channel] = np.arcsinh(mean)
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz"})
+def _read_texture(
+    series: np.ndarray,
+    starts: np.ndarray,
+    windows: np.ndarray,
+    groups: np.ndarray,
+    mixes: np.ndarray,
+    dilations: np.ndarray,
+    is_slope: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    first, stop, n_kernels = series.shape[1], 0, weights.shape[2]
+    places, is_read = np.empty(len(starts), np.int64), np.zeros(len(dilations), np.bool_)
+    for n in range(len(starts)):
+        places[n] = windows[n, 3] + len(series) * (windows[n, 1] + 2)
+        if starts[n] >= 0:
+            first, stop = min(first, starts[n]), max(stop, starts[n] + windows[n, 0])
+            for group in range(len(dilations)):
+                is_read[group] |= groups[windows[n, 2], group]
+    size, limit = max(stop - first, 0), np.float32(_LEVELS)
+    mixed, fired = np.empty(size, np.float32), np.empty((size + 1, n_kernels), np.int32)
+    for k in range(n_kernels):
+        fired[0, k] = 0
+    for group in range(len(dilations)):
+        if not is_read[group]:
+            continue
+        for step in range(size):
+            mixed[step] = 0
+            for channel in range(len(series)):
+                mixed[step] += mixes[group, channel] * series[channel, first + step]
+        for step in range(size - 1 if is_slope[group] else 0):
+            mixed[step] = mixed[step + 1] - mixed[step]
+        w, d = weights[group], dilations[group]
+        reach = (_TAPS - 1) * d + is_slope[group]
+        for t in range(size - reach):
+            x0, x1, x2, x3, x4 = (
+                mixed[t],
+                mixed[t + d],
+                mixed[t + 2 * d],
+                mixed[t + 3 * d],
+                mixed[t + 4 * d],
+            )
+            x5, x6, x7, x8 = mixed[t + 5 * d], mixed[t + 6 * d], mixed[t + 7 * d], mixed[t + 8 * d]
+            before, after = fired[t], fired[t + 1]
+            for k in range(n_kernels):
+                response = w[9, k] + w[0, k] * x0 + w[1, k] * x1 + w[2, k] * x2 + w[3, k] * x3
+                response += w[4, k] * x4 + w[5, k] * x5 + w[6, k] * x6 + w[7, k] * x7 + w[8, k] * x8
+                after[k] = before[k] + np.int32(min(max(response, -limit), limit))
+        for n in range(len(starts)):
+            if starts[n] >= 0 and groups[windows[n, 2], group]:
+                count, target = windows[n, 0] - reach, out[places[n] : places[n] + n_kernels]
+                before, after = fired[starts[n] - first], fired[starts[n] - first + count]
+                scale = np.float32(1 / (_LEVELS * count))
+                for k in range(n_kernels):
+                    target[k] = np.float32(np.int32(after[k] - before[k])) * scale
+                places[n] += n_kernels

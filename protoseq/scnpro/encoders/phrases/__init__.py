@@ -1,0 +1,1 @@
+"""The encoder for words and other large alphabets."""

@@ -1,0 +1,1 @@
+"""The encoder for DNA, proteins and other small alphabets."""

@@ -1,0 +1,45 @@
+"""Series as the matcher reads them."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
+
+import numpy as np
+import torch
+
+from protoseq.sequences.series import SeriesCases
+from protoseq.training.feeds import Feed
+
+if TYPE_CHECKING:
+    from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+
+
+class Windows(NamedTuple):
+    """One branch's windows in some cases."""
+
+    summaries: torch.Tensor
+    starts: np.ndarray  # -1 where there is no window, or nothing in it was observed
+    last_starts: np.ndarray
+
+
+@dataclass
+class SeriesFeed(Feed):
+    """Some rows of ``cases``. Windows are summarised for each batch, unless they are ``held``."""
+
+    matcher: "SeriesMatcher"
+    cases: SeriesCases
+    rows: np.ndarray
+    held: dict[int, Windows] | None = None  # by the number of the branch in the first matcher
+
+    def __post_init__(self) -> None:
+        self.lengths = self.cases.lengths[self.rows]
+
+    def for_matcher(self, matcher: Any) -> Self:
+        """For one that has all or some of this one's branches."""
+        return replace(self, matcher=matcher)
+
+    def inputs(self, rows: np.ndarray, training: bool = False) -> list[Windows]:
+        if self.held is None:
+            values, lengths = self.matcher.values(self.cases, self.rows[rows]), self.lengths[rows]
+            return self.matcher.windows(values, lengths, self.matcher.starts(values, lengths))
+        found = (self.held[branch.number] for branch in self.matcher.parts)
+        return [Windows(w.summaries[rows], w.starts[rows], w.last_starts[rows]) for w in found]

@@ -1,0 +1,295 @@
+"""Choose prototypes from candidates, and solve for their weights.
+
+``strengths`` is always ``(cases, candidates)``, dense or sparse.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numba
+import numpy as np
+from scipy import linalg, optimize, sparse, special
+
+from protoseq.sequences.labels import Targets
+from protoseq.training.losses import probabilities
+
+_RADIUS_QUANTILES = (0.3, 0.6, 0.9)
+_LEAST_CURVATURE = 0.01
+_GROWTH = 1.5
+# Where few errors are left, a candidate is worth taking if it gains this share of them.
+_LEAST_SHARE = 0.005
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """The probabilities that some cases should get. Weights add up to the number of real cases."""
+
+    proba: np.ndarray
+    weights: np.ndarray
+    is_multilabel: bool
+    # Penalties: on squared weights, and on each unit of evidence that a case is given.
+    ridge: float = 0.05
+    evidence_cost: float = 0.0
+
+    @classmethod
+    def of_labels(cls, targets: Targets, rows: np.ndarray, stands_for: Any = 1.0) -> "Lesson":
+        return cls(
+            targets.indicator(rows), targets.weights[rows] * stands_for, targets.is_multilabel
+        )
+
+    def take(self, rows: np.ndarray) -> "Lesson":
+        weights = self.weights[rows] * self.weights.sum() / self.weights[rows].sum()
+        return replace(self, proba=self.proba[rows], weights=weights)
+
+
+@dataclass(frozen=True)
+class Quota:
+    """How many candidates a class takes from each group."""
+
+    count: int
+    groups: np.ndarray
+    # In nats. Without it the count is exact, and with it a class stops when nothing gains this.
+    least_gain: float | None = None
+
+
+def select(
+    strengths: Any,
+    labels: np.ndarray,
+    origins: np.ndarray,
+    lesson: Lesson,
+    quota: Quota,
+    credit: np.ndarray | None = None,
+) -> np.ndarray:
+    """Forward selection. Of the candidates that share an origin, a class takes at most one.
+
+    In each round every class adds those that best explain its errors, given those it has. The
+    weights are then solved again, so that later picks attend to the cases still wrong. A
+    candidate's gain is multiplied by its ``credit``.
+    """
+    credit = np.ones(len(labels)) if credit is None else credit
+    pools = {
+        int(label): _Pool(strengths, np.flatnonzero(labels == label), origins, quota, credit)
+        for label in np.unique(labels)
+    }
+    prior = np.average(lesson.proba, axis=0, weights=lesson.weights)
+    proba, size, most = (
+        np.tile(prior, (len(lesson.proba), 1)),
+        1,
+        max(p.room.sum() for p in pools.values()),
+    )
+    while True:
+        for label, pool in pools.items():
+            own = proba[:, label]
+            errors = (lesson.proba[:, label] - own - lesson.evidence_cost) * lesson.weights
+            curvature = (own * (1 - own) + _LEAST_CURVATURE) * lesson.weights
+            pool.grow(size, errors.astype(np.float32), curvature.astype(np.float32), lesson.ridge)
+        chosen = np.sort(np.concatenate([pool.numbers[pool.taken] for pool in pools.values()]))
+        if size >= most:
+            return chosen
+        columns = strengths[:, chosen]
+        weights, intercept = solve_weights(columns, labels[chosen], lesson, max_iterations=20)
+        logits = _logits(columns, labels[chosen], weights, intercept)
+        proba, size = probabilities(logits, lesson.is_multilabel), int(np.ceil(size * _GROWTH))
+
+
+class _Pool:
+    """One class's candidates."""
+
+    def __init__(
+        self,
+        strengths: Any,
+        numbers: np.ndarray,
+        origins: np.ndarray,
+        quota: Quota,
+        credit: np.ndarray,
+    ) -> None:
+        self.credit = credit[numbers]
+        self.numbers, self.least_gain, self.origins = numbers, quota.least_gain, origins[numbers]
+        self.rows = strengths[:, numbers].T
+        self.rows = (
+            self.rows.tocsr() if sparse.issparse(strengths) else np.ascontiguousarray(self.rows)
+        )
+        self.groups = np.unique(quota.groups[numbers], return_inverse=True)[1]
+        self.room = np.full(self.groups.max() + 1, quota.count)
+        self.taken: list[int] = []
+
+    def grow(self, size: int, errors: np.ndarray, curvature: np.ndarray, ridge: float) -> None:
+        """Take candidates until there are ``size``, by orthogonal least squares."""
+        rows, taken = self.rows, self.taken
+        # Each row of ``factors`` is the candidates' overlap with one direction already spanned.
+        overlaps = _dense(rows @ (rows[taken] * curvature).T).T.astype(np.float64)
+        level = (rows @ curvature) / np.sqrt(curvature.sum())
+        overlaps -= np.outer(level[taken], level)
+        gram = overlaps[:, taken] + (ridge + 1e-4 * curvature.sum() / len(curvature)) * np.eye(
+            len(taken)
+        )
+        values, axes = linalg.eigh(gram)
+        factors = np.vstack([level, (axes / np.sqrt(np.maximum(values, ridge))).T @ overlaps])
+        left = (rows * rows) @ curvature - np.square(factors).sum(axis=0)
+        pull = (rows @ errors).astype(np.float64)
+        while len(taken) < size and self.room.any():
+            gains = self.credit * pull * np.abs(pull) / (2 * (np.maximum(left, 0) + ridge))
+            gains[
+                np.isin(self.origins, self.origins[taken]) | (self.room[self.groups] == 0)
+            ] = -np.inf
+            best = int(gains.argmax())
+            is_poor = (
+                self.least_gain is not None
+                and taken
+                and gains[best] < min(self.least_gain, _LEAST_SHARE * np.abs(errors).sum())
+            )
+            if is_poor or gains[best] == -np.inf:
+                return
+            scale = np.sqrt(max(left[best], 0) + ridge)
+            overlap = rows @ (_dense(rows[[best]])[0] * curvature)
+            factor = (overlap - factors[:, best] @ factors) / scale
+            pull, left = pull - factor * pull[best] / scale, left - factor**2
+            factors = np.vstack([factors, factor])
+            taken.append(best)
+            self.room[self.groups[best]] -= 1
+
+
+def solve_weights(
+    strengths: Any,
+    labels: np.ndarray,
+    lesson: Lesson,
+    max_iterations: int = 150,
+    shares: np.ndarray | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each prototype's non-negative weight for its class, and an intercept. It is convex.
+
+    ``shares`` is ``(prototypes, classes)``: the fixed part of its weight that each gives to others.
+    """
+    n_prototypes, case_weights = len(labels), lesson.weights.astype(np.float32)
+    strengths = sparse.csr_array(strengths, dtype=np.float32)
+    costs = lesson.evidence_cost * (strengths.T @ case_weights)
+    prior = np.average(lesson.proba, axis=0, weights=lesson.weights).clip(1e-4, 1 - 1e-4)
+    # Scaling by the curvature lets rare and common prototypes converge together.
+    curvature = np.append((strengths * strengths).T @ case_weights, prior * case_weights.sum())
+    scale = 1 / np.sqrt(0.1 * curvature + lesson.ridge)
+
+    proba, gradient = np.ascontiguousarray(lesson.proba, dtype=np.float32), np.empty(len(scale))
+    cells = (strengths.indptr.astype(np.int64), strengths.indices.astype(np.int32), strengths.data)
+
+    if shares is None or not shares.any():
+        shares = np.zeros((n_prototypes, 0), dtype=np.float32)
+
+    def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        unknowns = scaled * scale
+        loss = _cross_entropy(
+            *cells,
+            labels.astype(np.int64),
+            shares,
+            unknowns,
+            proba,
+            case_weights,
+            lesson.is_multilabel,
+            gradient,
+        )
+        weights = unknowns[:n_prototypes]
+        gradient[:n_prototypes] += costs + lesson.ridge * weights
+        return loss + weights @ (costs + lesson.ridge / 2 * weights), gradient * scale
+
+    start = special.logit(prior) if lesson.is_multilabel else np.log(prior)
+    result = optimize.minimize(
+        objective,
+        np.append(np.zeros(n_prototypes), start) / scale,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=optimize.Bounds(np.append(np.zeros(n_prototypes), start - np.inf), np.inf),
+        options={"maxiter": max_iterations, "ftol": 1e-6},
+    )
+    weights, intercept = np.split(result.x * scale, [n_prototypes])
+    return weights, intercept
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _cross_entropy(
+    bounds: np.ndarray,
+    columns: np.ndarray,
+    strengths: np.ndarray,
+    labels: np.ndarray,
+    shares: np.ndarray,
+    unknowns: np.ndarray,
+    proba: np.ndarray,
+    case_weights: np.ndarray,
+    is_multilabel: bool,
+    gradient: np.ndarray,
+) -> float:
+    """The loss of the weights and intercept in ``unknowns``. It fills in their ``gradient``."""
+    n_prototypes, n_classes = len(labels), proba.shape[1]
+    logits, errors, loss = np.empty(n_classes), np.empty(n_classes), 0.0
+    gradient[:] = 0
+    for case in range(len(proba)):
+        for c in range(n_classes):
+            logits[c] = unknowns[n_prototypes + c]
+        for cell in range(bounds[case], bounds[case + 1]):
+            j = columns[cell]
+            logits[labels[j]] += strengths[cell] * unknowns[j]
+            for c in range(shares.shape[1]):
+                logits[c] += strengths[cell] * unknowns[j] * shares[j, c]
+        weight, highest, total = case_weights[case], logits.max(), 0.0
+        for c in range(n_classes):
+            loss -= weight * proba[case, c] * logits[c]
+            if is_multilabel:
+                odds = np.exp(-abs(logits[c]))
+                loss += weight * (max(logits[c], 0) + np.log1p(odds))
+                errors[c] = (1 if logits[c] > 0 else odds) / (1 + odds)
+            else:
+                errors[c] = np.exp(np.float32(logits[c] - highest))
+                total += errors[c]
+        if not is_multilabel:
+            loss += weight * (highest + np.log(total))
+        for c in range(n_classes):
+            errors[c] = weight * (errors[c] / (1 if is_multilabel else total) - proba[case, c])
+            gradient[n_prototypes + c] += errors[c]
+        for cell in range(bounds[case], bounds[case + 1]):
+            j = columns[cell]
+            gradient[j] += strengths[cell] * errors[labels[j]]
+            for c in range(shares.shape[1]):
+                gradient[j] += strengths[cell] * errors[c] * shares[j, c]
+    return loss
+
+
+def radius_options(
+    distances: np.ndarray, labels: np.ndarray, lesson: Lesson, widest: Any
+) -> np.ndarray:
+    """``(options, candidates)``: radii that take in a small, middling or large part of a class."""
+    radii = np.empty((len(_RADIUS_QUANTILES), len(labels)), dtype=np.float32)
+    for label in np.unique(labels):
+        share = lesson.proba[:, label].astype(np.float32)
+        own = distances[share >= min(0.5, share.max())][:, labels == label]
+        radii[:, labels == label] = np.quantile(own, _RADIUS_QUANTILES, axis=0, method="higher")
+    return np.where(radii > 1e-4 * widest, np.minimum(1.25 * radii, widest), widest / 2)
+
+
+def best_radii(
+    distances: np.ndarray, labels: np.ndarray, lesson: Lesson, options: np.ndarray
+) -> np.ndarray:
+    """For each prototype on its own, the option under which it best follows its class."""
+    truth = (
+        lesson.proba[:, labels] - np.average(lesson.proba, axis=0, weights=lesson.weights)[labels]
+    )
+    scores = []
+    for radii in options:
+        strengths = hinge(distances, radii)
+        strengths -= np.average(strengths, axis=0, weights=lesson.weights)
+        spread = np.sqrt(lesson.weights @ strengths**2) + 1e-9
+        scores.append(lesson.weights @ (strengths * truth) / spread)
+    return options[np.argmax(scores, axis=0), np.arange(len(labels))]
+
+
+def hinge(distances: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    return np.maximum(1 - distances / radii, 0, dtype=np.float32)
+
+
+def _logits(
+    strengths: Any, labels: np.ndarray, weights: np.ndarray, intercept: np.ndarray
+) -> np.ndarray:
+    coef = np.zeros((len(labels), len(intercept)), dtype=np.float32)
+    coef[np.arange(len(labels)), labels] = weights
+    return strengths @ coef + intercept.astype(np.float32)
+
+
+def _dense(matrix: Any) -> np.ndarray:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix

@@ -1,0 +1,145 @@
+import pickle
+import sys
+
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose, assert_array_equal
+
+import protoseq
+from protoseq import SCNProClassifier
+from protoseq.automata.walking import Strings
+from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
+from tests.support.examples import data, fitted, run_python
+
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+NOUNS = ["soup", "room", "bus", "film", "staff", "view"]
+
+
+def opinions(words):
+    pairs = [
+        (f"the {n} was {word}", label) for label in words for word in words[label] for n in NOUNS
+    ]
+    return [text for text, _ in pairs], [label for _, label in pairs]
+
+
+def test_distances_and_gradients_follow_the_cosines_of_aligned_words():
+    rng = np.random.default_rng(0)
+    vectors = np.vstack([np.zeros(3), rng.normal(size=(6, 3)) + 1])
+    phrases = np.array([[1, 0, 0], [2, 3, 0], [4, 0, 0], [5, 6, 1], [3, 2, 0]])
+    state = {
+        "vectors": vectors,
+        "word_rows": np.arange(7),
+        "phrases": phrases,
+        "rate": 1.0,
+        "max_turn": 1.0,
+    }
+    matcher, cases = PhraseMatcher(state).double(), [[3, 0, 2, 5, 1, 6], [2], [], [6, 6, 4]]
+    strings = Strings.joined(np.concatenate(cases).astype(int), np.array([6, 1, 0, 3]))
+    (found,) = matcher(strings)
+
+    plain = matcher.vectors.detach().clone().requires_grad_()
+    units = torch.nn.functional.normalize(plain) * (torch.arange(7) > 0)[:, None]
+    expected = torch.full((4, 5), torch.inf, dtype=torch.float64)
+    for row, case in enumerate(cases):
+        for width in (1, 2, 3):
+            rivals = [j for j in range(5) if np.count_nonzero(phrases[j]) == width]
+            for start in range(max(len(case) - width + 1, 1) if case else 0):
+                window = [*case[start:], 0, 0][:width]
+                sums = [
+                    (1 - (units[window] * units[phrases[j, :width]]).sum(1)).sum()
+                    * min(1, 2 / width)
+                    for j in rivals
+                ]
+                for j, distance in zip(rivals, sums, strict=True):
+                    if distance <= min(sums) + 1e-9 and distance < expected[row, j]:
+                        expected[row, j] = distance
+    assert_allclose(found.detach(), expected.detach(), atol=1e-9)
+    for distances in (found, expected):
+        distances[distances < 0.9].sin().sum().backward()
+    assert plain.grad.abs().sum() > 0
+    assert_allclose(matcher.vectors.grad.to_dense(), plain.grad, atol=1e-8)
+
+
+def test_a_phrase_is_cited_where_it_says_more_than_its_words():
+    X, y = opinions({"good": ["good", "tasty", "not bad"], "bad": ["bad", "awful", "not good"]})
+    clf = SCNProClassifier(random_state=0).fit(X * 5, y * 5)
+    assert clf.score(X, y) == 1
+    explanation = clf.explain(["the hotel was not good"])[0]
+    assert (explanation.prediction, explanation.cited[0].text) == ("bad", "not good")
+    assert not {"was tasty", "was awful"} & {prototype.text for prototype in clf.prototypes_}
+
+
+def test_a_prototype_has_its_usual_spelling():
+    X, y = opinions({"good": ["tasty"] * 6 + ["TASTY"], "bad": ["awful"] * 6 + ["AWFUL"]})
+    texts = {p.text for p in SCNProClassifier(random_state=0).fit(X, y).prototypes_}
+    assert {"tasty", "awful"} <= texts
+
+
+def test_training_draws_words_that_are_no_prototype_to_one_of_their_class():
+    rng = np.random.default_rng(0)
+    words = {
+        label: ["".join(rng.choice(list("bcdfghjklm"), 6)) for _ in range(15)] for label in "ab"
+    }
+    X, y = opinions(words)
+    small = {"n_prototypes": 2, "filter_sizes": (1,), "random_state": 0, "max_epochs": 6}
+    assert SCNProClassifier(**small).fit(X, y).score(X, y) > 0.95
+    assert SCNProClassifier(learning_rate=1e-12, **small).fit(X, y).score(X, y) < 0.8
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_unknown_words_match_nothing():
+    (explanation,) = fitted("scnpro", "text").explain(["zzz qqq xxx"])
+    assert not explanation.cited
+    assert_allclose(explanation.logits, explanation.baseline)
+
+
+def test_an_added_phrase_may_hold_words_that_training_never_saw():
+    X, y = data("text")
+    more = [*X, "simply scrumptious"], np.append(y, "good")
+    edited = fitted("scnpro", "text").edit_prototypes(*more, add=[(30, 0, 2)])
+    found = edited.transform(["it was simply scrumptious", "the food was unheard of"])[:, -1]
+    assert_allclose(found, [1, edited.prototypes_[-1].floor])
+
+
+def test_a_word_of_the_mapping_matches_unseen_and_an_unrelated_one_is_not_stored():
+    vectors = {"tasty": [1, 0, 0], "yummy": [0.9, 0, 0.1], "awful": [0, 1, 0], "tax": [-1, -1, 1]}
+    clf = SCNProClassifier(embeddings=vectors, random_state=0)
+    clf.fit(*opinions({"good": ["tasty"], "bad": ["awful"]}))
+    top = clf.explain(["the soup was yummy"])[0].cited[0]
+    assert (top.text, clf.prototypes_[top.prototype].text) == ("yummy", "tasty")
+    assert b"tax" not in pickle.dumps(clf.set_params(embeddings=None))
+
+
+def test_a_hugging_face_model_matches_unseen_words_and_is_not_needed_later(tmp_path):
+    transformers = pytest.importorskip("transformers")
+    try:
+        transformers.AutoConfig.from_pretrained(MODEL)
+    except OSError:
+        pytest.skip("the model cannot be downloaded")
+    X, y = opinions({"good": ["wonderful", "excellent"], "bad": ["terrible", "awful"]})
+    before = torch.get_rng_state()
+    clf = SCNProClassifier(embeddings=MODEL, random_state=0).fit(X, y)
+    assert torch.equal(torch.get_rng_state(), before)
+    new = ["the soup was fantastic", "the soup was horrible"]
+    assert [(e.prediction, e.cited[0].text) for e in clf.explain(new)] == [
+        ("good", "fantastic"),
+        ("bad", "horrible"),
+    ]
+    assert_array_equal(
+        SCNProClassifier(embeddings=MODEL, random_state=0).fit(X, y).coef_, clf.coef_
+    )
+    protoseq.save(clf, tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < 1_000_000
+    code = "import sys; sys.modules['transformers'] = None; import protoseq; "
+    code += "print(*protoseq.load(sys.argv[1]).predict(sys.argv[2:]))"
+    assert run_python(code, tmp_path / "model", *new).split() == ["good", "bad"]
+
+
+def test_a_missing_extra_or_model_is_named(tmp_path, monkeypatch):
+    pytest.importorskip("transformers")
+    with pytest.raises(ValueError, match="neither a folder with a Hugging Face model"):
+        SCNProClassifier(embeddings=tmp_path).fit(*data("text"))
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    with pytest.raises(ImportError, match=r"protoseq\[pretrained\]"):
+        SCNProClassifier(embeddings="some/model").fit(*data("text"))

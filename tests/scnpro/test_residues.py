@@ -1,0 +1,126 @@
+import io
+
+import numpy as np
+import pytest
+import torch
+from Bio import motifs
+from Bio.Align import substitution_matrices
+from numpy.testing import assert_allclose
+
+from protoseq import SCNProClassifier
+from protoseq.scnpro.encoders.alignment import strings_of
+from tests.support.examples import data, fitted, planted_dna, reverse_complement
+
+MOTIF = "TGTTTACA"
+
+
+def planted(n_cases, seed):
+    return planted_dna(n_cases, ["", MOTIF], np.random.default_rng(seed))
+
+
+@pytest.fixture(scope="module")
+def binder():
+    return SCNProClassifier(random_state=0).fit(*planted(400, 0)[:2])
+
+
+def test_the_weightiest_prototype_is_the_motif_and_is_found_on_either_strand(binder):
+    X, y, starts = planted(100, 1)
+    assert binder.reverse_complement_
+    assert binder.score(X, y) > 0.95
+    top = max(binder.prototypes_, key=lambda p: p.weights[1] * (1 - p.floor))
+    consensus = "".join(top.profile.idxmax(axis=1))
+    assert MOTIF in consensus or MOTIF in reverse_complement(consensus)
+    for text, start, explanation in zip(
+        X[1::2], starts[1::2], binder.explain(X[1::2]), strict=True
+    ):
+        match = explanation.cited[0]
+        own = binder.prototypes_[match.prototype].text
+        found = match.text if match.strand == "+" else reverse_complement(match.text)
+        assert min(match.stop, start + 8) - max(match.start, start) >= 6
+        assert sum(a == b for a, b in zip(found, own, strict=True)) >= 6
+        assert text[match.start : match.stop] == match.text
+    assert_allclose(
+        binder.predict_proba(list(map(reverse_complement, X))), binder.predict_proba(X), atol=1e-9
+    )
+    assert len(motifs.parse(io.StringIO(binder.prototypes_.to_meme()), "minimal")) == len(
+        binder.prototypes_
+    )
+
+
+def test_a_motif_on_one_strand_is_matched_on_that_strand():
+    X, y, _ = planted_dna(400, ["", "GGATAAGA"], np.random.default_rng(0), both_strands=False)
+    clf = SCNProClassifier(random_state=0).fit(X, y)
+    assert not clf.reverse_complement_
+    assert clf.explain(X)[1].cited[0].strand is None
+    assert clf.predict(list(map(reverse_complement, X[1::2]))).mean() < 0.2
+
+
+def test_rna_and_soft_masked_dna_give_the_model_of_plain_dna(binder):
+    X, y, _ = planted(400, 0)
+    for spell in (lambda s: s.replace("T", "U"), lambda s: s[:15] + s[15:].lower()):
+        other = SCNProClassifier(random_state=0).fit(list(map(spell, X)), y)
+        assert other.reverse_complement_
+        assert (other.predict(list(map(spell, X))) == binder.predict(X)).mean() > 0.97
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_ambiguity_codes_are_neutral():
+    X, y, _ = planted(200, 0)
+    clf = SCNProClassifier(random_state=0).fit(
+        [x + "NNNR" * label for x, label in zip(X, y, strict=True)], y
+    )
+    assert list(clf.prototypes_[0].profile) == list("ACGT")
+    assert not clf.explain(["N" * 40])[0].cited
+    assert_allclose(*clf.predict_proba([f"ACCA{MOTIF[:3]}{code}{MOTIF[4:]}GGTCA" for code in "NR"]))
+
+
+def test_position_decides_through_an_anchor():
+    rng = np.random.default_rng(0)
+    letters, y = rng.choice(list("ACGT"), (700, 40)), np.arange(700) % 2
+    letters[y == 1, 20:24] = letters[y == 0, 5:9] = list("GTAA")
+    X = list(map("".join, letters))
+    clf = SCNProClassifier(random_state=0).fit(X[:500], y[:500])
+    assert clf.score(X[500:], y[500:]) > 0.97
+    match = clf.explain(X)[501].cited[0]
+    first, last = clf.prototypes_[match.prototype].anchor
+    assert first <= match.start <= last
+    assert clf.transform([match.text])[0, match.prototype] == pytest.approx(match.similarity)
+
+
+@pytest.mark.parametrize("kind", ["protein", "dna"])
+def test_distances_and_gradients_follow_the_profiles(kind):
+    clf, X = fitted("scnpro", kind), data(kind)[0][:4]
+    matcher = clf._predictor.build().matcher
+    (found,) = matcher(strings_of(clf._read(X)))
+    expected = torch.empty(found.shape)
+    for j, prototype in enumerate(clf.prototypes_):
+        width, letters = len(prototype.profile), list(prototype.profile)
+
+        def score(text, j=j, letters=letters):
+            return matcher.scores[j, range(len(text)), list(map(letters.index, text))].sum()
+
+        for row, text in enumerate(X):
+            first, last = prototype.anchor or (0, len(text) - width)
+            windows = [text[start : start + width] for start in range(first, last + 1)]
+            windows += list(map(reverse_complement, windows)) * clf.reverse_complement_
+            expected[row, j] = (score(prototype.text) - max(map(score, windows))).clamp(min=0)
+    assert_allclose(found.detach(), expected.detach(), atol=1e-4)
+    fast, plain = (
+        torch.autograd.grad(d[expected > 1e-3].sum(), matcher.scores)[0] for d in (found, expected)
+    )
+    assert_allclose(fast, plain, atol=1e-4)
+
+
+def test_an_added_protein_segment_accepts_the_substitutions_of_blosum62():
+    clf, (X, y) = fitted("scnpro", "protein"), data("protein")
+    added = clf.edit_prototypes(X, y, add=[(0, 0, 9)]).prototypes_[-1]
+    blosum = substitution_matrices.load("BLOSUM62")
+    for letter, scores in zip(added.text, added.vector.reshape(9, 20), strict=True):
+        expected = np.array([blosum[letter][other] for other in added.profile]) * np.log(2) / 2
+        assert_allclose(scores - scores.mean(), expected - expected.mean(), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["protein", "text", "series"])
+def test_both_strands_need_nucleotides(kind):
+    with pytest.raises(ValueError, match="needs DNA or RNA"):
+        SCNProClassifier(reverse_complement=True).fit(*data(kind))

@@ -1,0 +1,71 @@
+import numpy as np
+import pytest
+import torch
+from numpy.testing import assert_allclose
+
+from protoseq import SCNProClassifier
+from protoseq.datasets import make_planted_series
+from tests.support.examples import QUICK, data, fitted
+
+
+def test_distances_are_squared_ones_between_vectors():
+    clf, (X, _) = fitted("scnpro", "channels"), data("channels")
+    matcher = clf._predictor.build().matcher
+    for branch, windows in zip(
+        matcher.parts, matcher.feed(clf._read(X)).inputs(np.arange(3)), strict=True
+    ):
+        vectors = branch(windows.summaries.flatten(0, 1))
+        found = branch.distances(windows.summaries, branch.vectors).flatten(0, 1)
+        assert_allclose(
+            found.detach(), torch.cdist(vectors, branch.vectors).detach() ** 2, atol=1e-4
+        )
+
+
+def test_a_short_event_in_a_long_recording_is_the_top_match():
+    X, y, spans = make_planted_series(90, length=2_000, random_state=0)
+    clf = SCNProClassifier(**QUICK).fit(X[:60], y[:60])
+    assert clf.score(X[60:], y[60:]) >= 0.9
+    tops = np.array([(e.matches[0].start, e.matches[0].stop) for e in clf.explain(X[60:])])
+    assert (np.abs(tops - spans[60:]).max(axis=1) < 25).mean() >= 0.85
+
+
+def test_one_telling_channel_is_the_only_one_read():
+    signal, y, _ = make_planted_series(130, length=80, random_state=0)
+    X = np.random.default_rng(0).normal(size=(130, 12, 80))
+    X[:, 7] = signal
+    clf = SCNProClassifier(**QUICK).fit(X[:90], y[:90])
+    assert {prototype.channels for prototype in clf.prototypes_} == {(7,)}
+    assert clf.score(X[90:], y[90:]) >= 0.9
+    before = clf.predict_proba(X)
+    X[:, :7] = np.nan
+    assert_allclose(clf.predict_proba(X), before, atol=1e-9)
+
+
+def test_position_decides_through_an_anchor():
+    rng, y = np.random.default_rng(0), np.arange(90) % 2
+    X = 0.2 * rng.normal(size=(90, 100))
+    for case, label in zip(X, y, strict=True):
+        case[30 + 35 * label :][:6] += 3
+    clf = SCNProClassifier(filter_sizes=(10,), **QUICK).fit(X[:60], y[:60])
+    assert clf.score(X[60:], y[60:]) == 1
+    for match in clf.explain(X[60:])[0].matches:
+        first, last = clf.prototypes_[match.prototype].anchor or (0, 90)
+        assert first <= match.start <= last
+    assert any(prototype.anchor for prototype in clf.prototypes_)
+
+
+@pytest.mark.parametrize("in_training", [False, True])
+def test_scattered_gaps_cost_little(in_training):
+    X, y, _ = make_planted_series(120, length=80, random_state=0)
+    gappy = np.where(np.random.default_rng(0).random(X.shape) < 0.25, np.nan, X)
+    clf = SCNProClassifier(**QUICK).fit((gappy if in_training else X)[:60], y[:60])
+    assert clf.score(gappy[60:], y[60:]) >= 0.9
+
+
+def test_no_prototype_lies_in_padding_by_zeros():
+    X, y, _ = make_planted_series(40, length=100, random_state=0)
+    for case, label in zip(X, y, strict=True):
+        case[50 + 25 * label :] = 0
+    assert (
+        max((p.values == 0).mean() for p in SCNProClassifier(**QUICK).fit(X, y).prototypes_) < 0.2
+    )
