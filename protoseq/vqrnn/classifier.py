@@ -1,12 +1,18 @@
 """The VQ-RNN classifier."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from protoseq.estimator.classifier import SequenceClassifier
+from protoseq.sequences.containers import Unwrapped
+from protoseq.sequences.labels import Targets
+from protoseq.sequences.reader import Cases, Reader, TokenReader
+from protoseq.sequences.tokens import TokenCases
 from protoseq.vqrnn.base import AutomatonEstimator
+from protoseq.vqrnn.embeddings import with_related_words
 from protoseq.vqrnn.readouts import AtEnd
 
 
@@ -45,6 +51,9 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         The most symbols that series are quantised to.
     quantize_patches : bool, default=True
         If False, the network reads series unquantised, and there is no ``automaton_``.
+    embeddings : mapping from token to vector, str or None, default=None
+        Pretrained word vectors, or the name or folder of a Hugging Face model. They help to put
+        rare words in groups, and add words that training never saw to the alphabet.
     input_type : {"auto", "series", "tokens"}, default="auto"
         Under "auto", numbers are series and strings are tokens.
     tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
@@ -121,6 +130,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         patch_size: int | str = "auto",
         n_symbols: int | str = "auto",
         quantize_patches: bool = True,
+        embeddings: Any = None,
         input_type: str = "auto",
         tokenizer: str | Callable[[str], Any] = "auto",
         lowercase: bool | str = "auto",
@@ -175,3 +185,20 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of ``transform``: ``state0``, ``state1`` and so on."""
         return self._numbered_names("state", input_features)
+
+    def _read_training_data(
+        self, X: Unwrapped, y: Any, sample_weight: Any
+    ) -> tuple[Reader, Cases, Targets]:
+        reader, cases, targets = super()._read_training_data(X, y, sample_weight)
+        if self.embeddings is None:
+            return reader, cases, targets
+        if not (isinstance(reader, TokenReader) and isinstance(cases, TokenCases)):
+            raise ValueError("embeddings are for tokens, but X holds series. Leave it at None.")
+        if not reader.vocabulary.has_words:
+            return reader, cases, targets
+        vocabulary = with_related_words(reader.vocabulary, self.embeddings, self.max_vocabulary)
+        return (
+            replace(reader, vocabulary=vocabulary),
+            replace(cases, vocabulary=vocabulary),
+            targets,
+        )

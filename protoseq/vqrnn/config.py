@@ -37,6 +37,10 @@ class Parameters:
     def asks_for_a_cell(self) -> bool:
         return self.n_layers > 1 or self.cell != "auto" or self.codebook_init != "warm"
 
+    def refuse_embeddings(self) -> None:
+        if self.embeddings is not None:
+            raise ValueError("embeddings needs solver='grouped' or cell='additive'.")
+
     def refuse_a_cell(self, solver: str) -> None:
         if self.asks_for_a_cell:
             raise ValueError(

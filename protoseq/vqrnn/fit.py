@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -18,6 +19,7 @@ from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.config import Config, Parameters, Profile
+from protoseq.vqrnn.embeddings import standard_vectors
 from protoseq.vqrnn.induction.compiling import HardNetwork
 from protoseq.vqrnn.model import Model
 from protoseq.vqrnn.patches import Patcher, count_patches, fit_patcher, observed_patches
@@ -40,7 +42,7 @@ def fit_model(
     profile = _profile(parameters, cases, readout, trainer)
     solver = choose_solver(parameters, profile)
     config = solver.configure(parameters, profile)
-    task, patches = _make_task(config, cases, readout, trainer)
+    task, patches = _make_task(config, cases, parameters.embeddings, readout, trainer)
     best = solver(config, task, trainer).solve()
     # A prefix that ends in an empty patch would lose it as padding, and replay to another state.
     can_end = np.ones(len(task.strings.symbols), dtype=bool)
@@ -81,13 +83,14 @@ def _profile(parameters: Parameters, cases: Cases, readout: Readout, trainer: Tr
 
 
 def _make_task(
-    config: Config, cases: Cases, readout: Readout, trainer: Trainer
+    config: Config, cases: Cases, embeddings: Any, readout: Readout, trainer: Trainer
 ) -> tuple[Task, list[State]]:
     """The cases as strings, and the real patch behind each symbol of a series."""
     rows, targets = trainer.rows, trainer.targets
     if not isinstance(cases, SeriesCases):
         strings = Strings(cases.numbers, cases.offsets, cases.lengths)
-        return Task([strings], len(cases.vocabulary), targets, readout, rows), []
+        vectors = None if embeddings is None else standard_vectors(cases.vocabulary, embeddings)
+        return Task([strings], len(cases.vocabulary), targets, readout, rows, None, vectors), []
     size, strata = config.patch_size or 1, readout.strata(targets, len(cases))
     state, places = fit_patcher(cases, rows, strata, size, config.n_symbols or 0, trainer.rng)
     patcher = Patcher(state).double()

@@ -72,6 +72,20 @@ def test_series_are_refused():
         VQRNNClassifier(solver="grouped").fit(*data("series"))
 
 
+def test_embeddings_give_a_group_to_words_that_training_never_saw():
+    rng = np.random.default_rng(0)
+    moods = {"good": 1, "bad": -1, "filler": 0}
+    vectors = {
+        f"{k}{n}": rng.normal(size=8) * 0.3 + mood for k, mood in moods.items() for n in range(99)
+    }
+    y = np.arange(99) % 2
+    X = [f"filler{n % 7} {'good' if label else 'bad'}{n}" for n, label in enumerate(y)]
+    clf = VQRNNClassifier(embeddings=vectors, max_epochs=5, random_state=0).fit(X[:60], y[:60])
+    assert clf.score(X[60:], y[60:]) == 1
+    with pytest.raises(ValueError, match="embeddings needs"):
+        clf.set_params(cell="gru").fit(X, y)
+
+
 @pytest.mark.parametrize(
     ("n_classes", "settings"),
     [

@@ -104,11 +104,13 @@ class AnnealedSolver(Solver):
 
     @classmethod
     def suits(cls, parameters: Parameters, profile: Profile) -> bool:
-        return profile.has_small_alphabet and not parameters.asks_for_a_cell
+        is_plain = not parameters.asks_for_a_cell and parameters.embeddings is None
+        return profile.has_small_alphabet and is_plain
 
     @classmethod
     def configure(cls, parameters: Parameters, profile: Profile) -> Config:
         parameters.refuse_a_cell(cls.name)
+        parameters.refuse_embeddings()
         n_codes = resolve(parameters.n_prototypes, codes_for_classes(profile.n_classes))
         can_merge = profile.has_small_alphabet and n_codes <= 128
         # The search finishes what a shorter training leaves undone.

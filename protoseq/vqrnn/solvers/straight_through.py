@@ -229,6 +229,8 @@ class StraightThroughSolver(Solver):
             rate, steps, dim = 0.01 if profile.is_series else 0.002, 150, profile.n_classes
             if profile.is_series:
                 n_codes = int(np.clip(_CODES_PER_CLASS * profile.n_classes, 64, 512))
+        else:
+            parameters.refuse_embeddings()
         defaults = Defaults(
             n_codes,
             rate,
@@ -290,4 +292,5 @@ def _can_add(parameters: Parameters, profile: Profile) -> bool:
     if profile.is_series and len(profile.lengths) >= _MANY_SERIES:
         return False
     is_large = profile.alphabet_size > 0 and not profile.has_small_alphabet
+    is_large = is_large or parameters.embeddings is not None
     return is_large and parameters.n_layers == 1 and not profile.labels_each_step
