@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from protoseq.automata.walking import Strings
-from protoseq.features.votes import class_votes
+from protoseq.features.linear import symbol_logits
 from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.induction.word_tables import GroupTable, Tally
 from protoseq.vqrnn.task import Task
@@ -45,7 +45,7 @@ def pool_words(task: Task, tally: Tally, rng: np.random.Generator) -> Pools:
     for fold, own in enumerate(logits):
         if len(rows := task.rows[folds[task.rows] != fold]):
             labels = task.targets.codes[rows], task.targets.weights[rows]
-            own[:] = class_votes(counts[rows], *labels, tally.n_classes, task.word_vectors)
+            own[:] = symbol_logits(counts[rows], *labels, tally.n_classes, task.word_vectors)
 
     # One symbol for each word in each fold.
     symbols = np.repeat(folds, words.lengths) * task.n_inputs + words.symbols

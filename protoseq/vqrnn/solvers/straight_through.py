@@ -6,7 +6,7 @@ from scipy import sparse
 from torch.nn import functional
 
 from protoseq.estimator.parameters import resolve
-from protoseq.features.votes import class_votes
+from protoseq.features.linear import symbol_logits
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.training.batches import by_length
 from protoseq.training.modules import State, keep_mask, to_numpy
@@ -285,7 +285,7 @@ class StraightThroughSolver(Solver):
         rows, targets = np.tile(task.rows, len(parts)), task.targets
         counts = sparse.vstack(parts, format="csr")
         labels = targets.codes[rows], targets.weights[rows]
-        return class_votes(counts, *labels, len(targets.classes), self.task.word_vectors)
+        return symbol_logits(counts, *labels, len(targets.classes), self.task.word_vectors)
 
 
 def _can_add(parameters: Parameters, profile: Profile) -> bool:

@@ -12,10 +12,10 @@ _ITERATIONS = 40
 _SHORT_CASE = 25
 _VECTOR_SCALE = 2.0
 # Symbols times classes. L-BFGS keeps about twenty arrays of this size.
-MAX_VOTES = 10_000_000
+_MAX_LOGITS = 10_000_000
 
 
-def class_votes(
+def symbol_logits(
     counts: sparse.csr_array,
     targets: np.ndarray,
     weights: np.ndarray,
@@ -30,7 +30,7 @@ def class_votes(
     """
     truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
     bayes = _naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
-    if bayes.size > MAX_VOTES:
+    if bayes.size > _MAX_LOGITS:
         return bayes / 2
     # Common symbols move less, as under TF-IDF.
     uses_per_case = np.maximum(counts.sum(axis=0), 1) / counts.shape[0]
