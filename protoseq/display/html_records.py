@@ -60,7 +60,7 @@ def automaton_html(automaton: Any) -> str:
     size = (5.5, 5.5) if automaton.n_states <= 8 and len(automaton.alphabet) <= 20 else (11.5, 8)
     figure, image = Figure(figsize=size, layout="constrained"), io.BytesIO()
     automaton.plot(figure.add_subplot())
-    figure.savefig(image, format="png", dpi=110, metadata={"Software": None})
+    figure.savefig(image, format="png", dpi=110, bbox_inches="tight", metadata={"Software": None})
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
     return fragment(
         f'<img alt="{automaton!r}" style="max-width:100%" src="{source}">',

@@ -68,9 +68,8 @@ def plot_timeline(
 
     def on_click(event: Any) -> None:
         if any(panel.bbox.contains(event.x, event.y) for panel in panels):
-            step = strip.transData.inverted().transform((event.x, event.y))[0] * (
-                sampling_rate or 1
-            )
+            time, _ = strip.transData.inverted().transform((event.x, event.y))
+            step = time * (sampling_rate or 1)
             known = windows[lanes.iloc[:, 0].notna()]
             show(((known["start"] + known["stop"]) / 2 - step).abs().idxmin())
             ax.figure.canvas.draw_idle()
@@ -105,11 +104,8 @@ def _draw_lanes(
     n_cells = min(n_steps, _MAX_CELLS)
     starts, stops = windows["start"].to_numpy(), windows["stop"].to_numpy()
     # Where windows overlap, each stands for the middle of its span.
-    trim = (
-        np.maximum(stops - starts - np.diff(np.sort(starts)).max(initial=0), 0)
-        // 2
-        * (len(starts) > 1)
-    )
+    stride = np.diff(np.sort(starts)).max() if len(starts) > 1 else n_steps
+    trim = np.maximum(stops - starts - stride, 0) // 2
     firsts = (starts + trim) * n_cells // n_steps
     lasts = np.maximum(firsts, (stops - trim) * n_cells // n_steps - 1)
     cells, values = np.zeros((n_cells, lanes.shape[1])), lanes.fillna(0).to_numpy()
@@ -134,15 +130,9 @@ def _draw_recording(ax: Any, values: np.ndarray, names: Any, sampling_rate: Any)
         stretches = (values[:MAX_CHANNELS, a:b] for a, b in pairwise(edges))
         outline = [way.reduce(own, axis=1) for own in stretches for way in (np.fmin, np.fmax)]
         # Channels past those that are drawn only need to be counted.
-        values = np.pad(
-            np.array(outline, float).T, ((0, max(0, len(values) - MAX_CHANNELS)), (0, 0))
-        )
+        n_hidden = max(0, len(values) - MAX_CHANNELS)
+        values = np.pad(np.array(outline, float).T, ((0, n_hidden), (0, 0)))
         stride = n_steps / values.shape[1]
-    draw_series(
-        ax,
-        [(np.asarray(values, float), {"linewidth": 0.5})],
-        0,
-        (sampling_rate or 1) / stride,
-        names,
-    )
+    curves = [(np.asarray(values, float), {"linewidth": 0.5})]
+    draw_series(ax, curves, 0, (sampling_rate or 1) / stride, names)
     ax.tick_params(labelbottom=False)

@@ -141,8 +141,9 @@ def _cases_html(
         for row in _choose(groups, is_mistake, max_cases)
     ]
     uses = Counter(choice for entry in entries for choice in entry.choices[_part(route)])
-    labels = sorted({c for e in entries for n in e.choices if "class" in n for c in e.choices[n]})
-    classes = list(dict.fromkeys([*map(str, route.estimator.classes_), *labels]))
+    # y may hold classes that the model has never seen.
+    truths = sorted({label for entry in entries for label in entry.choices.get("True class", ())})
+    classes = list(dict.fromkeys([*map(str, route.estimator.classes_), *truths]))
     filters = {"True class": classes, "Predicted class": classes, "Outcome": _OUTCOMES}
     filters[_part(route)] = [choice for choice, _ in uses.most_common()]
     words = [f"{len(entries)} of {counted(len(explanations), 'case')} are listed."]
@@ -189,10 +190,9 @@ def _entry(
 
 
 def _labels_in(route: Route, answer: Any) -> list[str]:
-    labels = (
-        np.flatnonzero(answer) if _is_multilabel(route) else answer if np.ndim(answer) else [answer]
-    )
-    return list(dict.fromkeys(map(str, labels)))
+    if _is_multilabel(route):
+        answer = np.flatnonzero(answer)
+    return list(dict.fromkeys(map(str, answer if np.ndim(answer) else [answer])))
 
 
 def _is_multilabel(route: Route) -> bool:
@@ -208,10 +208,8 @@ def _source_cases(estimator: Any, X: Any) -> dict[int, Case]:
     cases, sources = estimator._read(X), {}
     for number, prototype in enumerate(estimator.prototypes_):
         if prototype.sample_index < len(cases):
-            case, inside = (
-                case_at(cases, prototype.sample_index),
-                slice(prototype.start, prototype.stop),
-            )
+            case = case_at(cases, prototype.sample_index)
+            inside = slice(prototype.start, prototype.stop)
             if isinstance(case.values, np.ndarray):
                 is_source = np.array_equal(case.values[:, inside], prototype.values, equal_nan=True)
             else:

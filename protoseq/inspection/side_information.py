@@ -50,9 +50,8 @@ class LinearHead:
 
     def reweigh(self, record: MatchExplanation, row: int) -> MatchExplanation:
         values = _dense(self.features[row]).ravel()
-        kept = np.flatnonzero(
-            values - self.origin if sparse.issparse(self.features) else ~np.isnan(values)
-        )
+        # Of a sparse table, such as one of word counts, only the columns that add anything.
+        kept = np.flatnonzero((values != self.origin) | (not sparse.issparse(self.features)))
         contributions = (values - self.origin)[kept, None] * self.slopes[kept]
         shown = [self.given[n][row] if n in self.given else values[n] for n in kept.tolist()]
         return replace(
@@ -107,6 +106,11 @@ def read_head(
     """Fold the steps between SCNPro and ``classifier`` into one weight per prototype and class."""
     if not hasattr(classifier, "coef_") or not hasattr(classifier, "decision_function"):
         raise _not_linear(classifier)
+    if not np.array_equal(classifier.classes_, estimator.classes_):
+        raise ValueError(
+            f"The {type(classifier).__name__} has other classes than the SCNProClassifier before "
+            "it. Fit both on the same labels to explain them together."
+        )
     coef = np.atleast_2d(_dense(classifier.coef_)).astype(float)
     decisions = classifier.decision_function(transform(middle, features))
     decisions = np.asarray(decisions, float).reshape(np.shape(features)[0], -1)

@@ -115,6 +115,7 @@ def test_the_filters_and_the_confusion_matrix_in_a_browser(browser, tmp_path):
     assert shown(true="1") == (y == 1).tolist()
     assert shown(predicted="2", outcome="mistake") == ((predicted == 2) & (y != 2)).tolist()
     assert shown(outcome="right") == (predicted == y).tolist()
+    assert shown(outcome="unfamiliar") == [e.is_unfamiliar for e in explanations]
     label = page.get_by_label("Prototype", exact=True).locator("option").nth(2).inner_text()
     words = f"prototype {label.split()[0][1:]} (class"
     assert shown(prototype=label) == [words in repr(e) for e in explanations]

@@ -66,6 +66,9 @@ def test_a_mapped_recording_is_never_loaded_whole(tmp_path):
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < case.nbytes / 10
     assert_allclose(probabilities(windows)[-1:], clf.predict_proba(X[:1]), atol=1e-4)
+    times, heights = plots.plot_scan(clf, case, windows).child_axes[1].lines[0].get_data()
+    assert heights.max() == case.max()
+    assert times[heights.argmax()] == pytest.approx(19_000_000, rel=1e-3)
 
 
 @pytest.mark.parametrize(

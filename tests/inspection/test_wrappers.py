@@ -211,3 +211,9 @@ def test_a_head_that_is_not_linear_is_refused(later):
     model = make_pipeline(FrozenEstimator(fitted("scnpro", "series")), *later).fit(X, THREE)
     with pytest.raises(ValueError, match="not linear"):
         protoseq.explain(model, X)
+
+
+def test_a_head_for_other_classes_is_refused():
+    model = make_pipeline(FrozenEstimator(fitted("scnpro", "series")), LogisticRegression())
+    with pytest.raises(ValueError, match="other classes"):
+        protoseq.explain(model.fit(X, THREE + 5), X)
