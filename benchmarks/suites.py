@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import product
 from typing import NamedTuple
 
+from benchmarks import doubt, patients
 from benchmarks.accuracy import measure_accuracy, measure_steadiness
 from benchmarks.data import CHIP, IRREGULAR, LOGS, MULTIVARIATE, UCR16, UCR32
 from benchmarks.hard_series import FOR_BOTH_MODELS, TRIALS, measure_hard_series
@@ -66,6 +67,9 @@ def all_suites(folder):
     ranked = ["scnpro", "vqrnn", *SKTIME_MODELS]
     suites |= {name: Suite(*parts) for name, parts in automaton_suites(folder).items()}
     return suites | {
+        "patients": Suite(patients.measure_patients, grid(["mitbih-de-chazal"], patients.MODELS)),
+        "doubt-series": Suite(doubt.measure_doubt, grid(doubt.SERIES, ["scnpro"]), True),
+        "doubt-tokens": Suite(doubt.measure_doubt, grid(doubt.TOKENS, ["scnpro"])),
         "steady": Suite(measure_steadiness, grid(archive[::4], ["scnpro"]), True),
         "hard-series": Suite(
             measure_hard_series, grid(TRIALS, ["scnpro"]) + grid(FOR_BOTH_MODELS, ["vqrnn"])

@@ -27,5 +27,6 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
     if fitted is not None and "encoders" in fitted["model"]["network"]:
         network = fitted["model"]["network"]
         network = network | {"kind": "sphere", "head": network["head"] | {"kind": "dense"}}
-        fitted = fitted | {"model": fitted["model"] | {"network": network}}
+        resolved = fitted["resolved"] | {"reverse_complement": False}
+        fitted = fitted | {"model": fitted["model"] | {"network": network}, "resolved": resolved}
     return state | {"format": 2, "fitted": fitted}

@@ -5,6 +5,7 @@ from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import Match, MatchExplanation
 from protoseq.explanations.paths import PathExplanation
 from protoseq.explanations.prototypes import Prototype, Prototypes
+from protoseq.explanations.transductions import Transduction
 
 __all__ = [
     "Case",
@@ -14,4 +15,5 @@ __all__ = [
     "PathExplanation",
     "Prototype",
     "Prototypes",
+    "Transduction",
 ]

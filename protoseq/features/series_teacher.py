@@ -17,6 +17,7 @@ _NEIGHBOURS = 10
 class Opinion(NamedTuple):
     proba: np.ndarray  # for every example
     skill: float  # from 0 at chance to 1, on cases that were left out
+    class_skills: np.ndarray
 
 
 def ridge_opinion(
@@ -93,13 +94,14 @@ def _calibrated(
 
     log_slope = optimize.minimize_scalar(loss, bounds=(1, 3.5), options={"xatol": 0.05}).x
     prior = np.average(truth, axis=0, weights=weights)
-    errors, spread = (
-        weights @ np.square(truth - guess).sum(axis=1)
-        for guess in (proba_at(left_out, log_slope), prior)
+    errors, spreads = (
+        weights @ np.square(truth - guess) for guess in (proba_at(left_out, log_slope), prior)
     )
-    return Opinion(
-        proba_at(scores, log_slope), float(np.sqrt(max(1 - errors / (spread + 1e-9), 0)))
+    skill, class_skills = (
+        np.sqrt(np.maximum(1 - e / (s + 1e-9), 0))
+        for e, s in ((errors.sum(), spreads.sum()), (errors, spreads))
     )
+    return Opinion(proba_at(scores, log_slope), float(skill), class_skills)
 
 
 def varied(

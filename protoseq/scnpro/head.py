@@ -134,7 +134,9 @@ class RadiusHead(Head):
 
     def strengths(self, distances: np.ndarray) -> np.ndarray:
         radii = np.exp(to_numpy(self.log_radii).astype(distances.dtype))
-        return ((1 - distances / radii) / (1 - _PERFECT)).clip(0, 1)
+        strengths = np.maximum(1 - distances / radii, 0)
+        strengths[strengths > 1 - _PERFECT] = 1
+        return strengths
 
     def terms(self) -> Terms:
         labels, intercept = to_numpy(self.labels), to_numpy(self.intercept).astype(np.float64)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from scipy import linalg, optimize, sparse, special
+from scipy import optimize, sparse, special
 
 from protoseq.sequences.labels import Targets
 from protoseq.training.losses import probabilities
@@ -123,7 +123,7 @@ class _Pool:
         gram = overlaps[:, taken] + (ridge + 1e-4 * curvature.sum() / len(curvature)) * np.eye(
             len(taken)
         )
-        values, axes = linalg.eigh(gram)
+        values, axes = np.linalg.eigh(gram)
         factors = np.vstack([level, (axes / np.sqrt(np.maximum(values, ridge))).T @ overlaps])
         left = (rows * rows) @ curvature - np.square(factors).sum(axis=0)
         pull = (rows @ errors).astype(np.float64)
@@ -260,23 +260,26 @@ def radius_options(
         share = lesson.proba[:, label].astype(np.float32)
         own = distances[share >= min(0.5, share.max())][:, labels == label]
         radii[:, labels == label] = np.quantile(own, _RADIUS_QUANTILES, axis=0, method="higher")
-    return np.where(radii > 1e-4 * widest, np.minimum(1.25 * radii, widest), widest / 2)
+    return np.where(radii > 0.005 * widest, np.minimum(1.25 * radii, widest), widest / 2)
 
 
 def best_radii(
     distances: np.ndarray, labels: np.ndarray, lesson: Lesson, options: np.ndarray
 ) -> np.ndarray:
     """For each prototype on its own, the option under which it best follows its class."""
-    truth = (
-        lesson.proba[:, labels] - np.average(lesson.proba, axis=0, weights=lesson.weights)[labels]
+    weights, scores = (
+        (lesson.weights / lesson.weights.sum()).astype(np.float32),
+        np.empty(options.shape),
     )
-    scores = []
-    for radii in options:
-        strengths = hinge(distances, radii)
-        strengths -= np.average(strengths, axis=0, weights=lesson.weights)
-        spread = np.sqrt(lesson.weights @ strengths**2) + 1e-9
-        scores.append(lesson.weights @ (strengths * truth) / spread)
-    return options[np.argmax(scores, axis=0), np.arange(len(labels))]
+    for label in np.unique(labels):
+        own, truth = distances[:, labels == label], lesson.proba[:, label].astype(np.float32)
+        for radii, row in zip(options, scores, strict=True):
+            strengths = hinge(own, radii[labels == label])
+            strengths -= weights @ strengths
+            row[labels == label] = (
+                (weights * truth) @ strengths / (np.sqrt(weights @ strengths**2) + 1e-9)
+            )
+    return options[scores.argmax(axis=0), np.arange(len(labels))]
 
 
 def hinge(distances: np.ndarray, radii: np.ndarray) -> np.ndarray:

@@ -23,8 +23,8 @@ class EpochLosses(Callback):
             if batches:
                 sizes = [batch[f"{part}_batch_size"] for batch in batches]
                 loss = float(np.average([batch[key] for batch in batches], weights=sizes))
-                earlier = (epoch.get(key, np.inf) for epoch in net.history)
-                net.history.record(f"{key}_best", loss < min(earlier))
+                records = (epoch[key] for epoch in net.history if epoch.get(f"{key}_best"))
+                net.history.record(f"{key}_best", loss < min(records, default=np.inf))
                 net.history.record(key, loss)
 
 

@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from skorch import NeuralNetClassifier
-from skorch.callbacks import EarlyStopping, EpochTimer, GradientNormClipping, LRScheduler
+from skorch.callbacks import (
+    BatchScoring,
+    EarlyStopping,
+    EpochScoring,
+    EpochTimer,
+    GradientNormClipping,
+    LRScheduler,
+)
 
 from protoseq.sequences.labels import Targets
 from protoseq.training.callbacks import EpochLosses, KeepBest, StopTraining
@@ -73,10 +80,19 @@ class SequenceNet(NeuralNetClassifier):
 
     def restart_from(self, state: dict[str, Any]) -> None:
         """Go on with a module built from another state, keeping the history and the callbacks."""
-        self.module__state = state
+        groups, self.module__state = self.optimizer_.param_groups, state
         self.initialize_module()
         self.module_.to(self.device)
         self.initialize_optimizer()
+        for old, new in zip(groups, self.optimizer_.param_groups, strict=False):
+            if "initial_lr" in old:
+                new.update(lr=old["lr"], initial_lr=old["initial_lr"])
+        # A checkpoint of the earlier module would not load into this one, so its records lapse.
+        for epoch in self.history:
+            epoch.update({name: False for name in epoch if name.endswith("_best")})
+        for _, callback in self.callbacks_:
+            if isinstance(callback, EpochScoring | BatchScoring):
+                callback.initialize()
 
     def predict_proba(self, X: Any) -> np.ndarray:
         logits = torch.cat([output[0].detach().cpu() for output in self.forward_iter(X)]).double()

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import protoseq
-from tests.support.examples import KINDS, data, fitted
+from tests.support.examples import KINDS, ROOT, data, fitted
 from tests.support.guarantees import (
     assert_contributions_are_exact,
     assert_matches_are_local,
@@ -93,3 +93,17 @@ def test_a_prototype_added_to_a_convolution_gets_a_convolution(kind, width):
     edited = clf.edit_prototypes(X, y, add=[(0, 1, 1 + width)])
     assert {branch.kind for branch in edited.net_.module_.matcher.encoders} == {edited.encoder_}
     assert edited.transform(X)[0, -1] == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [("scnpro-ragged", "ragged"), ("scnpro-text", "text"), ("convolution-text", "text")],
+)
+def test_a_model_of_format_1_can_be_pruned_and_edited(name, kind):
+    clf, (X, y) = protoseq.load(ROOT / f"tests/stored/format1/{name}.protoseq"), data(kind)
+    edited = clf.prune(X, y, n_keep=1).edit_prototypes(X, y, add=[(1, 0, 2)])
+    assert len(edited.prototypes_) == 4
+    assert not edited.reverse_complement_
+    assert {prototype.floor for prototype in edited.prototypes_} == {0}
+    assert edited.transform(X)[1, -1] == pytest.approx(1, abs=1e-5)
+    assert_contributions_are_exact(edited, X, y)

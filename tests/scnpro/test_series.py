@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series
 from tests.support.examples import QUICK, data, fitted
+from tests.support.guarantees import assert_prototypes_are_real
 
 
 def test_distances_are_squared_ones_between_vectors():
@@ -69,3 +70,29 @@ def test_no_prototype_lies_in_padding_by_zeros():
     assert (
         max((p.values == 0).mean() for p in SCNProClassifier(**QUICK).fit(X, y).prototypes_) < 0.2
     )
+
+
+def test_a_channel_that_picks_out_one_class_is_kept():
+    rng, y = np.random.default_rng(0), np.arange(72) % 6
+    X = 0.1 * rng.normal(size=(72, 4, 24))
+    X[:, 0] += np.sin(np.outer(np.minimum(y, 4) + 1, np.arange(24)) / 4)
+    X[y == 5, 1] += 2 * np.sin(np.arange(24))
+    assert SCNProClassifier(**QUICK).fit(X, y).prototypes_[0].channels == (0, 1)
+
+
+def test_no_prototype_stands_on_a_gap_in_what_it_reads():
+    rng, y = np.random.default_rng(0), np.arange(48) % 2
+    wide, long = rng.normal(size=(48, 4, 40)), rng.normal(size=(48, 1, 420))
+    wide[:, 0] += 5 * y[:, None]
+    wide[:, 0, 10:30] = long[y == 1, :, 100:160] = np.nan
+    for X in (long, wide):
+        clf = SCNProClassifier(n_prototypes=3, max_epochs=1, random_state=0).fit(X, y)
+        assert not any(np.isnan(prototype.values[0]).all() for prototype in clf.prototypes_)
+        assert_prototypes_are_real(clf, X, y)
+    with pytest.raises(ValueError, match="channels that the model reads"):
+        clf.edit_prototypes(wide, y, add=[(0, 12, 20)])
+
+
+def test_prototypes_of_constant_series_are_real():
+    X, y = np.ones((8, 20)) * (np.arange(8) % 2)[:, None], np.arange(8) % 2
+    assert_prototypes_are_real(SCNProClassifier(**QUICK).fit(X, y), X, y)

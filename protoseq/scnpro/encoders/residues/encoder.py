@@ -38,7 +38,7 @@ from protoseq.training.trainer import Trainer
 
 _SMALL_ALPHABET, _MAX_LETTERS = 64, 2_000
 _BASE_WIDTHS, _PROTEIN_WIDTHS, _OTHER_WIDTHS = (8, 12, 16), (6, 12, 24), (2, 4, 8)
-_MAX_PER_CLASS, _MAX_IN_ALL, _LEAST_PER_CLASS = 20, 800, 6
+_MAX_PER_CLASS, _MAX_IN_ALL, _LEAST_PER_CLASS = 20, 1_000, 6
 _STEPS = 600
 _TOKENS_TO_SEARCH, _TOKENS_TO_REFINE = 700_000, 150_000
 _CASES_TO_SPLIT = 200
@@ -46,12 +46,14 @@ _CANDIDATES = 360
 _OFFERS = 50
 # Radii take in these shares of the other class's cases, and fewer where there are many others.
 _FALSE_MATCHES = (0.03, 0.1, 0.25)
+# An anchored profile has one window a case to try, not hundreds, so its matches are closer.
+_ANCHORED_LATITUDE = 3.0
 _LEAST_RADIUS = 0.5
 # An anchored motif is credited with this much of its gain, and with less if lengths differ. A wide
 # one's gain is divided by this power of its width.
 _ANCHOR_CREDIT, _WIDTH_COST = 0.4, 0.3
 _RIDGE, _EVIDENCE_COST, _LEAST_GAIN = 0.5, 0.003, 4.0
-# With fewer cases in a class for each letter, profiles move less and cases are mutated more.
+# With fewer cases in a class for each letter, profiles move less and proteins are mutated more.
 _CASES_PER_LETTER, _MUTATION_RATE = 500, 0.2
 _TRAINING = Training(penalty=0.007, leak=0.05, radius_rate=0.3)
 
@@ -119,9 +121,13 @@ class ResidueEncoder(Encoder):
 
         lesson = replace(Lesson.of_labels(data.targets, data.rows), **penalties)
         course = Course(np.append(data.rows, trainer.validation_rows), lesson)
-        student = Student(ResidueMatcher, state, _TRAINING, config, course, trainer)
+        # Among many classes few motifs match in any case, and need less of a penalty.
+        training = replace(_TRAINING, penalty=_TRAINING.penalty / max(data.n_classes - 1, 1) ** 0.2)
+        student = Student(ResidueMatcher, state, training, config, course, trainer)
         feed = _MutatingFeed(
-            strings_of(data.cases).take(course.sources), _MUTATION_RATE * scarcity, rng
+            strings_of(data.cases).take(course.sources),
+            _MUTATION_RATE * scarcity * alphabet.is_protein,
+            rng,
         )
         student.train(feed)
 
@@ -304,29 +310,23 @@ def _choose(
     matcher = ResidueMatcher(state)
     distances = matcher.distances(data.cases, data.rows)
     is_other = ~lesson.proba[:, labels] | lesson.proba[:, labels].all(axis=0)
-    shares = np.array(_FALSE_MATCHES) / max(data.n_classes - 1, 1) ** 0.4
-    options = np.maximum(
-        np.column_stack(
-            [
-                np.quantile(column[other], shares)
-                for column, other in zip(distances.T, is_other.T, strict=True)
-            ]
-        ),
-        _LEAST_RADIUS,
-    )
+    is_anchored = state["anchors"][:, 1] != ANYWHERE[1]
+    free = np.array(_FALSE_MATCHES) / max(data.n_classes - 1, 1) ** 0.3
+    shares = np.where(is_anchored[:, None], np.minimum(_ANCHORED_LATITUDE * free, 0.9), free)
+    columns = zip(distances.T, is_other.T, shares, strict=True)
+    options = np.column_stack(
+        [np.quantile(column[other], own) for column, other, own in columns]
+    ).clip(_LEAST_RADIUS)
     radii, widest = best_radii(distances, labels, lesson, options), options[-1]
     strengths = hinge(distances, radii)
     is_aligned = np.ptp(np.quantile(data.lengths, [0.25, 0.75])) < 0.1 * np.median(data.lengths)
-    credit = (
-        np.where(
-            state["anchors"][:, 1] == ANYWHERE[1],
-            1,
-            _ANCHOR_CREDIT if is_aligned else _ANCHOR_CREDIT**2,
-        )
-        * (state["profile_widths"] / max(config.filter_sizes)) ** -_WIDTH_COST
-    )
+    credit = np.where(is_anchored, _ANCHOR_CREDIT ** (1 if is_aligned else 2), 1)
+    credit *= (state["profile_widths"] / max(config.filter_sizes)) ** -_WIDTH_COST
+    # Profiles that stand on the same letters are one motif, unless a fixed count needs them all.
+    origins = np.unique(state["residues"], axis=0, return_inverse=True)[1].ravel()
+    origins = np.arange(len(labels)) if config.has_fixed_count else origins
     quota = config.quota(branches, _LEAST_GAIN)
-    chosen = select(strengths, labels, np.arange(len(labels)), lesson, quota, credit)
+    chosen = select(strengths, labels, origins, lesson, quota, credit)
     head = RadiusHead.starting_state(
         strengths[:, chosen], labels[chosen], radii[chosen], widest[chosen], lesson
     )

@@ -65,7 +65,7 @@ class Branch(PlainModule):
         size = self.n_channels * self.n_taps
         outline, spreads = given[..., :size], given[..., size : size + self.n_channels]
         shape = [outline * size**-0.5, spreads * (_SPREAD_WEIGHT * self.n_channels**-0.5)]
-        return torch.cat([*shape, (given @ self.basis).sub_(self.center @ self.basis)], dim=-1)
+        return torch.cat([*shape, (given - self.center) @ self.basis], dim=-1)
 
     def forward(self, summaries: torch.Tensor) -> torch.Tensor:
         """The vectors of ``(windows, summary)``."""

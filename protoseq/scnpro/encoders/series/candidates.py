@@ -56,7 +56,14 @@ def draw_candidates(
     for number, branch in enumerate(matcher.parts):
         own, known = [], events.segments if events and events.width == branch.width else None
         for label, members in data.members.items():
-            drawn = _windows(cases, sources(cases, members, branch.width, 1), branch, count, rng)
+            drawn = _windows(
+                cases,
+                sources(cases, members, branch.width, 1),
+                matcher.channels,
+                branch,
+                count,
+                rng,
+            )
             if known is not None:
                 drawn = known[label] + drawn[: max(max(least, 1) - len(known[label]), 0)]
             drawn += [drawn[n % len(drawn)] for n in range(least - len(drawn))]
@@ -78,12 +85,18 @@ def draw_candidates(
 
 
 def _windows(
-    cases: SeriesCases, rows: np.ndarray, branch: Branch, count: int, rng: np.random.Generator
+    cases: SeriesCases,
+    rows: np.ndarray,
+    channels: np.ndarray,
+    branch: Branch,
+    count: int,
+    rng: np.random.Generator,
 ) -> list[Segment]:
     """Up to ``count`` distinct windows, spread over ``rows``."""
     rows = rng.permutation(rows)[:count].tolist()
     offers = [
-        islice(_clear_windows(cases, row, branch, rng), -(-2 * count // len(rows))) for row in rows
+        islice(_clear_windows(cases, row, channels, branch, rng), -(-2 * count // len(rows)))
+        for row in rows
     ]
     distinct: dict[bytes, Segment] = {}
     for window in filter(None, chain.from_iterable(zip_longest(*offers))):
@@ -95,17 +108,19 @@ def _windows(
 
 
 def _clear_windows(
-    cases: SeriesCases, row: int, branch: Branch, rng: np.random.Generator
+    cases: SeriesCases, row: int, channels: np.ndarray, branch: Branch, rng: np.random.Generator
 ) -> Iterator[Segment]:
     """One case's observed windows in random order, without those that lie in padding by zeros."""
     length = int(cases.lengths[row])
-    starts, values = branch.starts(np.array([length]))[0], cases.source[row][:, :length]
+    starts, values = branch.starts(np.array([length]))[0], cases.source[row][channels, :length]
     seen = np.append(0, np.cumsum(~np.isnan(values).all(axis=0)))
     starts = starts[seen[np.minimum(starts + branch.width, length)] > seen[starts]]
     real = np.flatnonzero((values != 0).any(axis=0))
     first, last = real[[0, -1]] if len(real) else (0, length)
     padding = np.maximum(first - starts, 0) + np.maximum(starts + branch.width - last - 1, 0)
-    for start in rng.permutation(starts[padding <= max(padding.min(), branch.width // 8)]).tolist():
+    for start in rng.permutation(
+        starts[padding <= max(padding.min(initial=length), branch.width // 8)]
+    ).tolist():
         yield Segment(row, start, min(start + branch.width, length))
 
 

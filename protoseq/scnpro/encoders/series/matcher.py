@@ -1,6 +1,7 @@
 """Windows of series compared by shape, and by a learned map of shape, level and texture."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -149,7 +150,8 @@ class SeriesMatcher(Matcher):
         (features,) = window_features(
             values, stops - starts, [0 * starts[:, None]], [branch.reading], self.kernels
         )
-        return branch.summarise(features)[:, 0]
+        # In float64 as at prediction, or the segment would not find itself exactly.
+        return deepcopy(branch).double().summarise(features)[:, 0].to(branch.basis)
 
     def widths(self) -> np.ndarray:
         return np.array([branch.width for branch in self.parts])[self.branches()]
@@ -183,7 +185,13 @@ class SeriesMatcher(Matcher):
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> State:
         """It gets the map of the nearest width, in a branch that reads every position."""
         assert isinstance(data.cases, SeriesCases)
-        state, width = self.to_state(), segment.stop - segment.start
+        case, start, stop = segment
+        if np.isnan(data.cases.source[case][self.channels, start:stop]).all():
+            raise ValueError(
+                f"add names {start}:{stop} of case {case}, which is all NaN in the "
+                f"channels that the model reads: {self.channels.tolist()}."
+            )
+        state, width = self.to_state(), stop - start
         own = min(state["branches"], key=lambda branch: abs(np.log(branch["width"] / width)))
         fits = self.kernels.inside(width)
         is_kept = np.repeat(fits[own["groups"]], self.kernels.weights.shape[2])

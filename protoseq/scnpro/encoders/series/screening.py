@@ -17,7 +17,7 @@ from protoseq.training.modules import State
 
 _LEAST_CHANNELS = 4
 _CASES_TO_SCREEN, _VALUES_TO_SCREEN = 200, 8_000_000
-# Channels are only dropped if one has this much skill, and then those with under this share of it.
+# Each class needs a channel with this much skill, and keeps those with this share of its best.
 _CLEAR_SKILL, _SHARE_OF_BEST = 0.4, 0.4
 
 _EVENT_WIDTHS = (16, 40, 100, 250)
@@ -30,7 +30,7 @@ _LEAST_SURPRISE, _LEAST_AUC, _DECISIVE_AUC = 3.7, 0.8, 0.99
 
 
 def telling_channels(data: TrainingData, rng: np.random.Generator) -> np.ndarray:
-    """The channels that tell the classes apart on their own, or all if none clearly does."""
+    """The channels that pick out some class on their own, or all if a class has no such channel."""
     cases = data.cases
     assert isinstance(cases, SeriesCases)
     if cases.n_channels < _LEAST_CHANNELS:
@@ -49,11 +49,15 @@ def telling_channels(data: TrainingData, rng: np.random.Generator) -> np.ndarray
             window_features(channel, lengths, [starts], [reading], kernels)[0], starts
         )
         skills.append(
-            ridge_opinion(features, known, np.ones(len(rows)), data.targets.is_multilabel).skill
+            ridge_opinion(
+                features, known, np.ones(len(rows)), data.targets.is_multilabel
+            ).class_skills
         )
-    return np.flatnonzero(
-        np.array(skills) >= _SHARE_OF_BEST * max(skills) * (max(skills) > _CLEAR_SKILL)
-    )
+    by_class = np.array(skills)[:, known.any(axis=0)]
+    best = by_class.max(axis=0)
+    kept = np.flatnonzero((by_class >= _SHARE_OF_BEST * best).any(axis=1))
+    is_enough = (best > _CLEAR_SKILL).all() and not np.isnan(values[:, kept]).all(axis=(1, 2)).any()
+    return kept if is_enough else np.arange(cases.n_channels)
 
 
 class Events(NamedTuple):
@@ -92,10 +96,12 @@ def find_events(
     rows = rng.permutation(_sample(data, len(channels), rng)) if widths else data.rows[:0]
     best, clearest = None, 0.0
     for width in widths:
-        shapes, starts = _shapes(cases, rows, channels, Events(width, {}), rng)
+        shapes, starts, is_whole = _shapes(cases, rows, channels, Events(width, {}), rng)
         found, areas = {}, []
         for label, is_own in enumerate(data.targets.indicator(rows).T):
-            places, area = _search(shapes, starts >= 0, is_own, _MAX_PAIRS // data.n_classes)
+            places, area = _search(
+                shapes, starts >= 0, is_whole, is_own, _MAX_PAIRS // data.n_classes
+            )
             found[label] = [
                 Segment(
                     int(rows[n]),
@@ -124,8 +130,10 @@ def _shapes(
     channels: np.ndarray,
     events: Events,
     rng: np.random.Generator,
-) -> tuple[torch.Tensor, np.ndarray]:
-    """``(cases, windows, dims)`` as the events' branch would see them, and their starts."""
+) -> tuple[torch.Tensor, np.ndarray, np.ndarray]:
+    """``(cases, windows, dims)`` as the events' branch would see them, their starts, and
+    which are mostly observed.
+    """
     values, lengths = cases.padded(rows)[:, channels], cases.lengths[rows]
     branch, starts = (
         Branch(events.branch_state(len(channels), 0)),
@@ -134,22 +142,31 @@ def _shapes(
     (features,) = window_features(
         values, lengths, [starts], [branch.reading], draw_kernels(values, 1, 0, rng)
     )
-    return branch.summarise(features), starts
+    seen = np.pad(np.cumsum(~np.isnan(values).all(axis=1), axis=1), ((0, 0), (1, 0)))
+    before, after = (
+        np.take_along_axis(seen, np.clip(starts + n, 0, values.shape[2]), axis=1)
+        for n in (0, events.width)
+    )
+    return branch.summarise(features), starts, (starts >= 0) & (2 * (after - before) > events.width)
 
 
 def _search(
-    shapes: torch.Tensor, is_window: np.ndarray, is_own: np.ndarray, max_pairs: int
+    shapes: torch.Tensor,
+    is_window: np.ndarray,
+    is_whole: np.ndarray,
+    is_own: np.ndarray,
+    max_pairs: int,
 ) -> tuple[list[tuple[int, int]], float]:
     """The ``(case, window)`` of one class's events, and the best one's area under the ROC curve."""
     own, others = np.flatnonzero(is_own), np.flatnonzero(~is_own)
     count = min(_REFERENCES, (len(own) - _QUERIES) // 2, len(others) // 2)
-    if count < 2:
+    if count < 2 or not is_whole[own[:_QUERIES]].any():
         return [], 0.0
     queries, references = (
         own[:_QUERIES],
         np.append(own[_QUERIES : _QUERIES + count], others[:count]),
     )
-    places = np.argwhere(is_window[queries])
+    places = np.argwhere(is_whole[queries])
     places = places[:: max(3, -(-len(places) * len(references) * shapes.shape[1] // max_pairs))]
     places[:, 0] = queries[places[:, 0]]
 

@@ -176,8 +176,8 @@ def _separating_map(
     count = min((truth.shape[1] - 1) * len(means), int(_SEPARATING_SHARE * dim))
     separating = root[:, None] * directions[:count].T
     n_leading = min(max(_TRAINED_COMPONENTS, dim), len(root))
-    separating *= np.sqrt(variances[:n_leading].mean()) / (
-        (components @ separating).std(axis=0) + 1e-6
+    separating *= np.sqrt(variances[:n_leading].mean()) / np.maximum(
+        (components @ separating).std(axis=0), 0.1
     )
     kept = np.hstack([np.eye(len(root), n_leading), separating])
     spreads, count = (components @ kept).std(axis=0), separating.shape[1]
