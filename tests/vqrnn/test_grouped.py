@@ -67,6 +67,14 @@ def test_words_seen_once_do_not_make_it_sure():
     assert VQRNNClassifier(max_epochs=2, random_state=0).fit(X, y).predict_proba(X).max() < 0.8
 
 
+def test_too_many_codes_to_group_go_to_another_solver():
+    X, y = [f"a{n} b{n} {['bad', 'good'][n % 2]}" for n in range(150)], np.arange(150) % 2
+    clf = VQRNNClassifier(n_prototypes=512, max_epochs=2, random_state=0).fit(X, y)
+    assert (clf.solver_, clf.n_prototypes_) == ("straight-through", 512)
+    with pytest.raises(ValueError, match="Lower n_prototypes"):
+        clf.set_params(solver="grouped").fit(X, y)
+
+
 def test_series_are_refused():
     with pytest.raises(ValueError, match="needs tokens"):
         VQRNNClassifier(solver="grouped").fit(*data("series"))

@@ -77,15 +77,15 @@ class GroupedSolver(Solver):
     def suits(cls, parameters: Parameters, profile: Profile) -> bool:
         is_simple = profile.n_classes <= _MAX_CLASSES and not parameters.asks_for_a_cell
         has_many_words = not profile.has_small_alphabet or parameters.embeddings is not None
-        return is_simple and has_many_words and _can_group(profile)
+        is_small = _transition_cells(parameters, profile) <= MAX_TABLE_CELLS
+        return is_simple and has_many_words and is_small and _can_group(profile)
 
     @classmethod
     def configure(cls, parameters: Parameters, profile: Profile) -> Config:
         parameters.refuse_a_cell(cls.name)
         if not _can_group(profile):
             raise ValueError("solver='grouped' needs tokens, with one label for each case.")
-        n_codes = 24 if profile.n_classes <= 2 else max(48, 2 * profile.n_classes)
-        size = resolve(parameters.n_prototypes, n_codes) ** 2 * min(profile.alphabet_size, 2_048)
+        n_codes, size = _usual_codes(profile), _transition_cells(parameters, profile)
         remedy = "Lower n_prototypes, or use solver='straight-through'."
         check_limit("The grouped solver's transitions", size, MAX_TABLE_CELLS, remedy)
         steps = round(500 / max(1, profile.lengths.mean() / _SENTENCE_LENGTH) ** 0.5)
@@ -198,6 +198,16 @@ class GroupedSolver(Solver):
 
 def _counted(found: GroupTable) -> GroupTable:
     return found._replace(n_choices=found.table.size + len(found.groups))
+
+
+def _usual_codes(profile: Profile) -> int:
+    return 24 if profile.n_classes <= 2 else max(48, 2 * profile.n_classes)
+
+
+def _transition_cells(parameters: Parameters, profile: Profile) -> int:
+    """One batch needs a transition matrix for each distinct pool of words."""
+    n_codes: int = resolve(parameters.n_prototypes, _usual_codes(profile))
+    return n_codes**2 * min(profile.alphabet_size, 2_048)
 
 
 def _can_group(profile: Profile) -> bool:
