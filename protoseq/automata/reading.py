@@ -70,7 +70,9 @@ def _rows_of(cells: np.ndarray) -> Any:
 
 
 def _is_present(cell: Any) -> bool:
-    return isinstance(cell, str | int) or (isinstance(cell, float) and not np.isnan(cell))
+    if isinstance(cell, float | np.floating):
+        return not np.isnan(cell)
+    return isinstance(cell, str | bytes | int | np.integer)
 
 
 def _as_sequence(sequence: Any, position: int) -> Any:

@@ -212,6 +212,13 @@ def test_a_frame_holds_a_sequence_in_each_row():
         SEEN_27.predict([5, 27])
 
 
+@pytest.mark.parametrize("number", [np.int64, np.uint8, np.float32])
+def test_numpy_numbers_in_a_frame_are_not_taken_for_padding(number):
+    parity = Automaton([0, 1], [[0, 1], [1, 0]], np.eye(2))
+    frame = pd.DataFrame([[number(1), number(1)], [number(1), None]], dtype=object)
+    assert parity.predict(frame).tolist() == [0, 1]
+
+
 def test_narrow_unsigned_counts_neither_wrap_nor_overflow():
     counts = np.array([[0, 200], [0, 200]], dtype=np.uint8)
     automaton = Automaton(["never", "often"], [[1, 1], [0, 0]], [[1.0]] * 2, edge_counts=counts)
