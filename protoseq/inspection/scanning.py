@@ -11,6 +11,7 @@ from protoseq.explanations.collection import Explanations
 from protoseq.inspection.wrappers import explain, follow
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.sequences.text import locate
+from protoseq.sequences.times import is_text, may_be_times, time_ranks
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 _VALUES_PER_BATCH = 250_000
@@ -116,9 +117,7 @@ class Recording:
             text = str(getattr(case, "seq", case))
             recording = cls(model, estimator, text, spans=_token_spans(text, estimator))
         else:
-            recording = cls(
-                model, estimator, case.to_numpy() if isinstance(case, pd.Series) else case
-            )
+            recording = cls(model, estimator, _tokens(case))
         if not len(recording):
             raise ValueError("The case is empty, so there is no window to classify.")
         return recording
@@ -154,8 +153,7 @@ class Recording:
 def _series_values(case: Any, estimator: Any) -> np.ndarray:
     """``case`` as ``(n_channels, n_steps)``. An array of numbers is not copied."""
     if isinstance(case, pd.Series | pd.DataFrame):
-        if not case.index.is_monotonic_increasing:
-            raise ValueError("The case's index is not in order of time. Use case.sort_index().")
+        _check_time_order(case.index)
         for name in pd.DataFrame(case).select_dtypes(exclude=["number", "bool"]).columns:
             raise ValueError(f"Column {name!r} holds no numbers. Drop it, or move it to the index.")
         values = case.to_numpy(float, na_value=np.nan).T
@@ -177,6 +175,30 @@ def _series_values(case: Any, estimator: Any) -> np.ndarray:
             + remedy
         )
     return values
+
+
+def _tokens(case: Any) -> Any:
+    if not isinstance(case, pd.Series | pd.DataFrame):
+        return case
+    column = pd.DataFrame(case)
+    if column.shape[1] != 1:
+        raise ValueError(f"The case has {column.shape[1]} columns. Pass the one with the tokens.")
+    if len(case) and case.index.nlevels == 1 and may_be_times(case.index):
+        _check_time_order(case.index)
+    return column.to_numpy()[:, 0]
+
+
+def _check_time_order(index: pd.Index) -> None:
+    """Windows are counted in rows, so the rows cannot be sorted here."""
+    if is_text(index):
+        ranks = time_ranks(index)
+        if ranks is not None and (np.diff(ranks[ranks >= 0]) < 0).any():
+            raise ValueError(
+                "The case's index is not in order of time. Convert its text to dates or numbers, "
+                "and then use case.sort_index()."
+            )
+    elif not index.is_monotonic_increasing:
+        raise ValueError("The case's index is not in order of time. Use case.sort_index().")
 
 
 def _token_spans(text: str, estimator: Any) -> np.ndarray:

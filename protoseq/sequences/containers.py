@@ -1,6 +1,6 @@
 """Unwrap arrays, frames, panels and lists into a plain collection of cases."""
 
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -37,6 +37,9 @@ class Unwrapped:
     step_orders: Mapping[int, np.ndarray] = field(default_factory=dict)
     # The cases before that. None for a long table, whose order of rows means nothing.
     as_given: Any = None
+    # Of a long table: its index, and the rows that each case was read from.
+    long_index: pd.Index | None = None
+    long_rows: Sequence[np.ndarray] = ()
 
 
 def as_cases(X: Any) -> list[Any]:
@@ -185,7 +188,8 @@ def _unwrap_panel(frame: pd.DataFrame) -> Unwrapped:
     orders = {
         case: own.argsort().argsort() for case, own in enumerate(rows) if (own[1:] < own[:-1]).any()
     }
-    return Unwrapped([values[own].T for own in rows], ids, channel_names(frame), False, orders)
+    cases, names = [values[own].T for own in rows], channel_names(frame)
+    return Unwrapped(cases, ids, names, step_orders=orders, long_index=frame.index, long_rows=rows)
 
 
 def _frame_values(frame: pd.DataFrame) -> np.ndarray:

@@ -72,13 +72,14 @@ def step_order(case: pd.DataFrame | pd.Series, position: int) -> np.ndarray | No
     ranks = _ranks_if_times(times, position)
     if ranks is None or not ranks.any():
         return None
-    if _wraps_round(times, ranks):
+    values = case.to_numpy()
+    if _wraps_round(times, ranks, values):
         warn(
             f"The times of case {position} start again after {times[int(ranks.argmax())]}, as at "
             "midnight, so it is read in row order. Index it by full dates, or sort it."
         )
         return None
-    rows, values = np.flatnonzero(ranks >= 0), case.to_numpy()
+    rows = np.flatnonzero(ranks >= 0)
     if not pd.isna(values[ranks < 0]).all():
         warn(
             f"Row {ranks.argmin()} of case {position} has values but no time, so the case is "
@@ -138,10 +139,19 @@ def _ranks_if_times(labels: pd.Index, position: int) -> np.ndarray | None:
     return None
 
 
-def _wraps_round(times: pd.Index, ranks: np.ndarray) -> bool:
+def _wraps_round(times: pd.Index, ranks: np.ndarray, values: np.ndarray) -> bool:
+    """Whether the times go round as hours do: for part of a turn, or for several turns."""
     if isinstance(times, CLOCK_INDEXES) or len(ranks) < 4 or ranks.min() < 0:
         return False
-    return np.count_nonzero(np.diff(ranks) < 0) == 1 and ranks[-1] < ranks[0]
+    moves = np.diff(ranks)
+    falls = -moves[moves < 0]
+    if len(falls) == 1 and ranks[-1] < ranks[0]:
+        return True
+    if not len(falls) or falls.min() <= ranks.max() / 2:
+        return False
+    # A table that was appended to itself starts again too, but with the same values.
+    first_at_time = np.unique(ranks, return_index=True)[1][ranks]
+    return not pd.DataFrame(values[first_at_time]).equals(pd.DataFrame(values))
 
 
 def _parse(texts: pd.Index) -> pd.Index | None:

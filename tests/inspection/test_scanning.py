@@ -44,6 +44,25 @@ def test_texts_are_cut_between_tokens_and_events_between_items():
     assert_allclose(probabilities(windows), clf.predict_proba([[0, 7], [8, 2]]))
 
 
+def test_a_column_of_events_is_read_by_its_rows_which_must_be_in_time_order():
+    clf, events = fitted("scnpro", "events"), [0, 7, 1, 8]
+    log = pd.DataFrame({"event": events}, pd.date_range("2024", periods=4))
+    expected = clf.predict_proba([events[:2], events[2:]])
+    assert_allclose(probabilities(protoseq.scan(clf, log, 2, 2)), expected)
+    with pytest.raises(ValueError, match="not in order of time"):
+        protoseq.scan(clf, log["event"][::-1], 2)
+    with pytest.raises(ValueError, match="2 columns"):
+        protoseq.scan(clf, log.assign(user=1), 2)
+
+
+def test_dates_as_text_are_in_order_by_their_times_and_not_their_spelling():
+    clf, (X, _) = fitted("scnpro", "series"), data("series")
+    case = pd.Series(X[0], pd.date_range("2023-12-10", periods=40).strftime("%d/%m/%Y"))
+    assert_allclose(probabilities(protoseq.scan(clf, case, 40)), clf.predict_proba(X[:1]))
+    with pytest.raises(ValueError, match="Convert its text to dates"):
+        protoseq.scan(clf, case.sort_index(), 40)
+
+
 def test_a_window_of_gaps_has_no_prediction_and_a_short_case_is_one_window():
     clf, case = fitted("scnpro", "series"), data("series")[0][:3].ravel()
     case[40:80] = np.nan

@@ -34,6 +34,19 @@ def test_fit_and_score_pair_labels_and_weights_by_id(model):
     assert clf.score(PANEL, LABELS, by_id) == pytest.approx(expected)
 
 
+def test_pruning_and_editing_pair_labels_and_weights_by_id():
+    clf, weights = make("scnpro", "channels", max_epochs=1).fit(X, Y), 1 + np.arange(len(X)) % 4
+    by_id = pd.Series(weights, IDS)[::-1]
+    assert (LABELS.to_numpy() != Y).any()
+    for edit in (
+        lambda cases, y, w: clf.prune(cases, y, 1, w),
+        lambda cases, y, w: clf.edit_prototypes(cases, y, [0], [(2, 5, 25)], w),
+    ):
+        edited, clean = edit(PANEL, LABELS, by_id), edit(X, Y, weights)
+        assert_array_equal(edited.predict_proba(X), clean.predict_proba(X))
+    assert (edited.prototypes_[-1].sample_id, edited.prototypes_[-1].label) == ("s2", Y[2])
+
+
 def test_the_metrics_and_the_report_pair_by_id(tmp_path):
     clf = fitted("scnpro", "channels")
     quality = protoseq.metrics.prototype_quality
@@ -109,6 +122,15 @@ def test_the_tagger_takes_a_shuffled_long_table_of_events_and_tags():
     clf, clean = tagger().fit(events, by_row), tagger().fit(lists, tags)
     assert clf.automaton_ == clean.automaton_
     assert clf.score(events, by_row) == clean.score(lists, tags)
+
+
+def test_events_of_one_second_keep_their_equal_tags():
+    log = pd.DataFrame({"id": "p", "t": [1, 0, 0], "event": [*"cab"], "tag": [*"yxx"]})
+    log = log.set_index(["id", "t"])
+    with pytest.warns(UserWarning, match="different rows for the time 0"):
+        events = unwrap(log["event"], is_long=True)
+    for tags in (log["tag"], log[["tag"]]):
+        assert list(map(list, pair_steps(tags, events))) == [[*"xxy"]]
 
 
 def test_row_numbers_are_no_concern_when_both_readings_agree():

@@ -125,6 +125,15 @@ def test_hours_that_pass_midnight_are_not_sorted():
         assert_array_equal(as_cases([pd.Series([1, 2, 3, 4], hours)]), [[1, 2, 3, 4]])
 
 
+def test_the_hours_of_several_days_are_not_interleaved():
+    for n_hours in (48, 60):
+        case = pd.Series(range(n_hours), pd.Index(np.arange(n_hours) % 24, name="hour"))
+        with pytest.warns(UserWarning, match="start again after 23"):
+            assert_array_equal(as_cases([case]), [range(n_hours)])
+    with pytest.warns(UserWarning, match="repeats its row"):
+        assert_array_equal(as_cases([pd.concat([case.iloc[:24]] * 2)]), [range(24)])
+
+
 def test_doubtful_tables_are_named():
     case = [np.ones((1, 3))]
     with pytest.raises(ValueError, match="day or its month first"):
