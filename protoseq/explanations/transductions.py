@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.html_parts import fragment, heading, safe, table
 from protoseq.display.transducer_text import describe_transduction, step_rows, transduction_headline
 from protoseq.display.wording import cautions
 from protoseq.explanations.cases import Case, case_at
@@ -71,6 +70,8 @@ class Transduction(Surprises):
 
     def to_html(self) -> str:
         """The steps as an HTML fragment that needs no other file."""
+        from protoseq.display.html_parts import fragment, heading, safe, table
+
         rows = [list(map(safe, row)) for row in step_rows(self)]
         top = heading(transduction_headline(self), cautions(self))
         return fragment(top, table(rows, ["Read", "States", "Wrote"]))

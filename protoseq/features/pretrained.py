@@ -106,7 +106,8 @@ class _Encoder:
             text.strip() for text in self.tokenizer.batch_decode([[n] for n in range(count)])
         ]
         whole = torch.tensor(
-            [n for n, text in enumerate(spelled) if text.isalpha()], dtype=torch.int64
+            [n for n, text in enumerate(spelled) if text.isalpha() and len(text) > 1],
+            dtype=torch.int64,
         )
         pieces = self.tokenizer(list(map(str, words)), add_special_tokens=False)["input_ids"]
         queries = torch.stack([table[own].sum(dim=0) for own in pieces])

@@ -15,6 +15,7 @@ _TIME_NAME = re.compile(
     r"|ms|sec(?:ond)?s?|minutes?|hours?|days?|weeks?|months?|years?)(?:[\W_].*)?",
     re.IGNORECASE,
 )
+_YEAR_MAY_BE_FIRST = re.compile(r"\d\d-\d\d-\d\d\b")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2\d\d")
 _TIME_OF_DAY = re.compile(r"(?:\d+ days? )?\d+:\d\d(:\d\d(?:\.\d+)?)?")
 
@@ -187,11 +188,14 @@ def _parse_dates(texts: pd.Index) -> pd.Index | None:
         pd.to_datetime(texts, format="mixed", dayfirst=first, errors="coerce", utc=True)
         for first in day_first
     ]
+    if all(map(_YEAR_MAY_BE_FIRST.match, texts)):
+        readings.append(pd.to_datetime("20" + texts, format="ISO8601", errors="coerce", utc=True))
     readings = [reading for reading in readings if not reading.hasnans]
-    if len(readings) == 2 and (differ := readings[0].argsort() != readings[1].argsort()).any():
-        raise AmbiguousDatesError(
-            f"The date {texts[readings[0].argsort()[differ.argmax()]]!r} may have its day or its "
-            "month first, which changes the order of the steps. Convert the dates with "
-            "pd.to_datetime(..., format=...)."
-        )
+    for other in readings[1:]:
+        if (differ := readings[0].argsort() != other.argsort()).any():
+            raise AmbiguousDatesError(
+                f"The date {texts[readings[0].argsort()[differ.argmax()]]!r} may have its day or "
+                "its month first, or a short year, which changes the order of the steps. Convert "
+                "the dates with pd.to_datetime(..., format=...)."
+            )
     return readings[0] if readings else None

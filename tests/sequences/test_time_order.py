@@ -155,3 +155,10 @@ def test_a_format_1_model_reads_rows_as_they_stand():
     assert_array_equal(proba, clf.predict_proba(X))
     assert "reads them as they stand" in str(told[0].message)
     assert told[0].filename == __file__
+
+
+def test_dates_with_a_short_year_first_are_not_silently_read_day_first():
+    days = pd.date_range("2024-01-30", periods=4).strftime("%y-%m-%d")
+    frame = pd.DataFrame({"v": np.arange(4.0)}, index=days)
+    with pytest.warns(UserWarning, match="short year"):
+        assert as_cases([frame])[0].tolist() == [[0, 1, 2, 3]]

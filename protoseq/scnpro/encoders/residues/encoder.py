@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from sklearn.preprocessing import normalize
 
 from protoseq.automata.walking import Strings
 from protoseq.features.pretrained import pretrained_vectors
@@ -49,6 +50,7 @@ _FALSE_MATCHES = (0.03, 0.1, 0.25)
 # An anchored profile has one window a case to try, not hundreds, so its matches are closer.
 _ANCHORED_LATITUDE = 3.0
 _LEAST_RADIUS = 0.5
+_VARIANT_CORRELATION = 0.5
 # An anchored motif is credited with this much of its gain, and with less if lengths differ. A wide
 # one's gain is divided by this power of its width.
 _ANCHOR_CREDIT, _WIDTH_COST = 0.4, 0.3
@@ -122,7 +124,9 @@ class ResidueEncoder(Encoder):
         lesson = replace(Lesson.of_labels(data.targets, data.rows), **penalties)
         course = Course(np.append(data.rows, trainer.validation_rows), lesson)
         # Among many classes few motifs match in any case, and need less of a penalty.
-        training = replace(_TRAINING, penalty=_TRAINING.penalty / max(data.n_classes - 1, 1) ** 0.2)
+        training = replace(
+            _TRAINING, penalty=_TRAINING.penalty / max(data.n_classes - 1, 1) ** 0.13
+        )
         student = Student(ResidueMatcher, state, training, config, course, trainer)
         feed = _MutatingFeed(
             strings_of(data.cases).take(course.sources),
@@ -322,15 +326,37 @@ def _choose(
     is_aligned = np.ptp(np.quantile(data.lengths, [0.25, 0.75])) < 0.1 * np.median(data.lengths)
     credit = np.where(is_anchored, _ANCHOR_CREDIT ** (1 if is_aligned else 2), 1)
     credit *= (state["profile_widths"] / max(config.filter_sizes)) ** -_WIDTH_COST
-    # Profiles that stand on the same letters are one motif, unless a fixed count needs them all.
-    origins = np.unique(state["residues"], axis=0, return_inverse=True)[1].ravel()
-    origins = np.arange(len(labels)) if config.has_fixed_count else origins
+    origins = (
+        np.arange(len(labels)) if config.has_fixed_count else _motifs(distances, labels, is_other)
+    )
     quota = config.quota(branches, _LEAST_GAIN)
     chosen = select(strengths, labels, origins, lesson, quota, credit)
     head = RadiusHead.starting_state(
         strengths[:, chosen], labels[chosen], radii[chosen], widest[chosen], lesson
     )
     return matcher.keeping(np.isin(np.arange(len(labels)), chosen)) | {"head": head}
+
+
+def _motifs(distances: np.ndarray, labels: np.ndarray, is_other: np.ndarray) -> np.ndarray:
+    """One number for the profiles that are variants of one motif, lest they share out its weight.
+
+    Variants respond alike even to the cases of other classes, where their scores are mere chance.
+    """
+    motifs = np.arange(len(labels))
+    for label in np.unique(labels):
+        own = np.flatnonzero(labels == label)
+        chance = distances[is_other[:, own[0]]][:, own]
+        units = normalize(chance - chance.mean(axis=0), axis=0)
+        for number, correlations in zip(own, units.T @ units, strict=True):
+            if motifs[number] == number:
+                motifs[
+                    own[
+                        (correlations > _VARIANT_CORRELATION)
+                        & (motifs[own] == own)
+                        & (own > number)
+                    ]
+                ] = number
+    return motifs
 
 
 def _widened(head: State, gains: np.ndarray) -> State:

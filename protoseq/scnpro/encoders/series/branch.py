@@ -133,6 +133,7 @@ def nearest(
     """Each prototype's least distance within its anchor, which may be infinite, and that window.
 
     ``last_starts`` has the start of each case's last window, which stands in for any later one.
+    If an anchor holds only gaps, the next window stands in.
     """
     shape = (len(distances), len(anchors))
     least, winners = np.full(shape, np.inf, distances.dtype), np.zeros(shape, np.int32)
@@ -165,8 +166,7 @@ def _nearest(
             start, row, number = starts[case, window], distances[case, window], np.int32(window)
             at_end = start == last_starts[case]
             for j in range(len(firsts) if start >= 0 else 0):
-                is_better = (
-                    ((firsts[j] <= start) | at_end) & (start <= lasts[j]) & (row[j] < best[j])
-                )
+                is_reached, is_passed = (firsts[j] <= start) | at_end, start > lasts[j]
+                is_better = is_reached & (row[j] < best[j]) & (~is_passed | (best[j] == np.inf))
                 best[j] = row[j] if is_better else best[j]
                 numbers[j] = number if is_better else numbers[j]

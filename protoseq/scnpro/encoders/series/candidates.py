@@ -20,7 +20,7 @@ from protoseq.scnpro.selection import Lesson, best_radii, hinge, radius_options,
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.modules import State, to_numpy
 
-_IN_ALL, _LEAST_PER_CLASS = 900, 45
+_IN_ALL, _LEAST_PER_CLASS, _PER_PROTOTYPE = 900, 45, 17
 # How far from its own start an anchored candidate is looked for, as shares of the median length.
 _MARGINS = (0.03, 0.12)
 # Of a candidate's gain, if it is anchored: where position does not matter, it should not be used.
@@ -50,9 +50,8 @@ def draw_candidates(
     cases, found = data.cases, []
     assert isinstance(cases, SeriesCases)
     least = config.n_prototypes * config.has_fixed_count
-    count = max(
-        max(_IN_ALL // len(data.members), _LEAST_PER_CLASS) // len(matcher.parts), 2 * least
-    )
+    count = max(_IN_ALL // len(data.members), _LEAST_PER_CLASS) // len(matcher.parts)
+    count = max(min(count, _PER_PROTOTYPE * config.n_prototypes), 2 * least)
     for number, branch in enumerate(matcher.parts):
         own, known = [], events.segments if events and events.width == branch.width else None
         for label, members in data.members.items():

@@ -72,7 +72,7 @@ class SeriesEncoder(Encoder):
         )
         candidates = draw_candidates(matcher.to(trainer.device), config, data, self.events, rng)
         teach = plain_course if is_many or not matcher.can_hold(data.lengths) else taught_course
-        course, feed, sample, distances = teach(matcher, candidates, data, trainer)
+        course, feed, sample, distances = teach(matcher, candidates, config, data, trainer)
         lesson = replace(
             course.lesson, ridge=_RIDGE, evidence_cost=_EVIDENCE_COST * config.sparsity
         )

@@ -8,6 +8,7 @@ import torch
 
 from protoseq.features.series_teacher import consensus, pooled, ridge_opinion, varied
 from protoseq.features.window_features import with_gaps_bridged
+from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Course
 from protoseq.scnpro.encoders.series.candidates import Candidates, candidate_distances
@@ -19,7 +20,7 @@ from protoseq.training.batches import balanced_sample
 from protoseq.training.trainer import Trainer
 
 _CASES_FOR_CHOOSING = 4_000
-_VARIED_PER_CASE, _MAX_VARIED = 20, 800
+_VARIED_PER_CASE_AND_EPOCH, _MAX_VARIED = 2, 800
 # Of the varied cases' number: copies of real ones with this share of their steps lost and bridged.
 _GAPPY_SHARE, _GAP_RATE = 0.2, 0.3
 
@@ -32,7 +33,11 @@ class Teaching(NamedTuple):
 
 
 def plain_course(
-    matcher: SeriesMatcher, candidates: Candidates, data: TrainingData, trainer: Trainer
+    matcher: SeriesMatcher,
+    candidates: Candidates,
+    config: Config,
+    data: TrainingData,
+    trainer: Trainer,
 ) -> Teaching:
     """The real cases with their labels, read a batch at a time."""
     assert isinstance(data.cases, SeriesCases)
@@ -45,14 +50,20 @@ def plain_course(
 
 
 def taught_course(
-    matcher: SeriesMatcher, candidates: Candidates, data: TrainingData, trainer: Trainer
+    matcher: SeriesMatcher,
+    candidates: Candidates,
+    config: Config,
+    data: TrainingData,
+    trainer: Trainer,
 ) -> Teaching:
     """Real and varied cases, as ridge models of all features and all candidates see them."""
     cases, rows, rng = data.cases, data.rows, trainer.rng
     assert isinstance(cases, SeriesCases)
     known = np.append(rows, trainer.validation_rows)
     real, held_out = np.split(matcher.values(cases, known), [len(rows)])
-    count = min(_VARIED_PER_CASE * len(rows), _MAX_VARIED, matcher.room(real.shape[2]) // 2)
+    # Brief training cannot use many variants, and a series of a few steps has few to give.
+    useful = min(_VARIED_PER_CASE_AND_EPOCH * config.max_epochs * len(rows), 4 * real[0].size ** 2)
+    count = min(useful, _MAX_VARIED, matcher.room(real.shape[2]) // 2)
     changed, gappy = (
         np.resize(rng.permutation(len(rows)), n) for n in (count, int(_GAPPY_SHARE * count))
     )
