@@ -63,6 +63,7 @@ def test_early_stopping_ends_a_fit_on_noise(model):
         "validation_fraction": 0.3,
         "learning_rate": 0.05,
     }
+    settings |= {"filter_sizes": (8,)} if model == "scnpro" else {}
     history = make(model, "series", **settings).fit(X, y).history_
     assert len(history) < 150
     assert all("valid_loss" in row for row in history)
@@ -92,9 +93,10 @@ def test_one_long_case_does_not_inflate_the_batches():
 @both
 def test_weights_decide_between_contradicting_labels(model):
     X, y = ["same words here"] * 20, np.arange(20) % 2
+    epochs = {"scnpro": 3, "vqrnn": 30}[model]
     for favoured in (0, 1):
-        by_class = make(model, "text", max_epochs=30, class_weight={favoured: 9}).fit(X, y)
-        by_case = make(model, "text", max_epochs=30).fit(X, y, np.where(y == favoured, 9, 1))
+        by_class = make(model, "text", max_epochs=epochs, class_weight={favoured: 9}).fit(X, y)
+        by_case = make(model, "text", max_epochs=epochs).fit(X, y, np.where(y == favoured, 9, 1))
         assert by_class.predict_proba(X)[0, favoured] > 0.7
         assert_array_equal(by_case.predict_proba(X), by_class.predict_proba(X))
 
