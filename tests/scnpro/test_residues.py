@@ -93,6 +93,7 @@ def test_distances_and_gradients_follow_the_profiles(kind):
     matcher = clf._predictor.build().matcher
     (found,) = matcher(strings_of(clf._read(X)))
     expected = torch.empty(found.shape)
+    tied = torch.zeros(found.shape, dtype=torch.bool)
     for j, prototype in enumerate(clf.prototypes_):
         width, letters = len(prototype.profile), list(prototype.profile)
 
@@ -103,10 +104,15 @@ def test_distances_and_gradients_follow_the_profiles(kind):
             first, last = prototype.anchor or (0, len(text) - width)
             windows = [text[start : start + width] for start in range(first, last + 1)]
             windows += list(map(reverse_complement, windows)) * clf.reverse_complement_
-            expected[row, j] = (score(prototype.text) - max(map(score, windows))).clamp(min=0)
+            best, *others = sorted(map(score, set(windows)), reverse=True)
+            expected[row, j] = (score(prototype.text) - best).clamp(min=0)
+            tied[row, j] = any(best - other < 1e-4 for other in others)
     assert_allclose(found.detach(), expected.detach(), atol=1e-4)
+    # A maximum has no single gradient where two different windows share it.
+    smooth = (expected > 1e-3) & ~tied
+    assert smooth.sum() > tied.sum()
     fast, plain = (
-        torch.autograd.grad(d[expected > 1e-3].sum(), matcher.scores)[0] for d in (found, expected)
+        torch.autograd.grad(d[smooth].sum(), matcher.scores)[0] for d in (found, expected)
     )
     assert_allclose(fast, plain, atol=1e-4)
 
