@@ -89,6 +89,10 @@ class SeriesMatcher(Matcher):
                 yield chunk, Found(*found[0])
                 continue
             distances, places = (np.stack(part) for part in zip(*found, strict=True))
+            # A window past its anchor stands in only if no earlier piece had one.
+            lasts = np.concatenate([to_numpy(branch.anchors)[:, 1] for branch in self.parts])
+            is_later = np.isfinite(distances).cumsum(axis=0) > 1
+            distances[is_later & (places > lasts)] = np.inf
             best = distances.argmin(axis=0)[None]
             yield (
                 chunk,
