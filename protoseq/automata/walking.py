@@ -26,6 +26,10 @@ class Strings(NamedTuple):
         shifts = self.offsets[rows] - (np.cumsum(lengths) - lengths)
         return np.repeat(shifts, lengths) + np.arange(lengths.sum())
 
+    def owners(self) -> np.ndarray:
+        """The sequence of each step, if they lie end to end."""
+        return np.repeat(np.arange(len(self.lengths), dtype=np.int32), self.lengths)
+
     def take(self, rows: np.ndarray) -> "Strings":
         return Strings.joined(self.symbols[self.places(rows)], self.lengths[rows])
 

@@ -21,7 +21,7 @@ class Occurrences(NamedTuple):
 
 def occurrences(strings: Strings, width: int) -> Occurrences:
     """Every run of ``width`` known tokens. ``strings`` must lie end to end."""
-    owners = np.repeat(np.arange(len(strings.lengths), dtype=np.int32), strings.lengths)
+    owners = strings.owners()
     unknown = np.append(0, np.cumsum(strings.symbols == UNKNOWN))
     count = max(len(owners) - width + 1, 0)
     is_whole = owners[:count] == owners[width - 1 :][:count]

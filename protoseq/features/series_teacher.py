@@ -1,4 +1,4 @@
-"""A dense model of series, and varied series on which a student can copy it."""
+"""A dense model of series, for a student to copy."""
 
 from typing import NamedTuple
 
@@ -8,10 +8,8 @@ from scipy import optimize
 from protoseq.training.losses import probabilities
 
 _PENALTIES = np.geomspace(0.003, 10, 8)
-# Knots move by up to this share of the length.
-_KNOTS, _WARP = 5, 0.04
-_SCALING, _MIXED_SHARE = 0.05, 0.5
-_NEIGHBOURS = 10
+# Logits per unit of score, beyond those that make up for the number of rival classes.
+_LEAST_SLOPE = 3.0
 
 
 class Opinion(NamedTuple):
@@ -36,15 +34,17 @@ def ridge_opinion(
     )
     # The constant stands for an intercept.
     variances, axes = np.linalg.eigh(roots * (products[:n_cases] + 10) * roots.T)
+    # Left out, the only case of a class is wrong under any penalty.
+    is_judged = truth @ (truth.sum(axis=0) == 1) == 0
     turned, fits = axes.T @ (roots * (truth - prior)), []
     for penalty in _PENALTIES:
         shrink = 1 / (np.maximum(variances, 0) + penalty)
         duals = axes @ (shrink[:, None] * turned)
         errors = duals / (np.square(axes) @ shrink)[:, None]
-        fits.append((np.square(errors).sum(), duals * roots, truth - errors / roots))
+        fits.append((np.square(errors[is_judged]).sum(), duals * roots, truth - errors / roots))
     _, duals, left_out = min(fits, key=lambda fit: fit[0])
     scores = (products + 10) @ duals + prior
-    return _calibrated(scores, left_out, truth, weights, is_multilabel)
+    return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, is_multilabel)
 
 
 def consensus(opinions: list[Opinion]) -> np.ndarray:
@@ -93,6 +93,9 @@ def _calibrated(
         return -weights @ (softened * np.log(proba) + absent).sum(axis=1)
 
     log_slope = optimize.minimize_scalar(loss, bounds=(1, 3.5), options={"xatol": 0.05}).x
+    # With few cases a class, leaving one out makes the model look far worse than it is.
+    n_rivals = 1 if is_multilabel else max(truth.shape[1] - 1, 1)
+    least = np.log(np.log(n_rivals) + _LEAST_SLOPE)
     prior = np.average(truth, axis=0, weights=weights)
     errors, spreads = (
         weights @ np.square(truth - guess) for guess in (proba_at(left_out, log_slope), prior)
@@ -101,33 +104,4 @@ def _calibrated(
         np.sqrt(np.maximum(1 - e / (s + 1e-9), 0))
         for e, s in ((errors.sum(), spreads.sum()), (errors, spreads))
     )
-    return Opinion(proba_at(scores, log_slope), float(skill), class_skills)
-
-
-def varied(
-    values: np.ndarray, lengths: np.ndarray, sources: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """Copies of ``sources``: warped in time and scaled, or mixed with a near neighbour."""
-    count, (_, _, n_steps) = len(sources), values.shape
-    flat = np.nan_to_num(values).reshape(len(values), -1)
-    gaps = np.square(flat).sum(axis=1) - 2 * flat @ flat.T
-    nearest = np.argsort(gaps, axis=1)[:, : _NEIGHBOURS + 1]
-    partners = nearest[
-        sources, rng.integers(min(1, nearest.shape[1] - 1), nearest.shape[1], size=count)
-    ]
-    is_mixed = rng.random((count, 1, 1)) < _MIXED_SHARE
-    shares = rng.uniform(0, 0.5, (count, 1, 1)).astype(np.float32) * is_mixed
-    series = values[sources] + shares * np.nan_to_num(values[partners] - values[sources])
-
-    steps, last = np.arange(n_steps), lengths[sources, None] - 1
-    hats = np.maximum(
-        1 - np.abs(np.linspace(0, _KNOTS - 1, n_steps) - np.arange(_KNOTS)[:, None]), 0
-    )
-    shifts = rng.uniform(-1, 1, (count, _KNOTS)) * _WARP * last * ~is_mixed[:, 0]
-    places = np.clip(steps + shifts @ hats, 0, last)[:, None]
-    left, right = (
-        np.take_along_axis(series, side(places).astype(int), axis=2) for side in (np.floor, np.ceil)
-    )
-    series = left + (places % 1).astype(np.float32) * (right - left)
-    series *= np.exp(rng.normal(size=(count, 1, 1)) * _SCALING * ~is_mixed).astype(np.float32)
-    return np.where(steps <= last[:, None], series, np.nan)
+    return Opinion(proba_at(scores, max(log_slope, least)), float(skill), class_skills)

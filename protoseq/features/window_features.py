@@ -10,14 +10,11 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-_TAPS = 9
+from protoseq.features.firing import LANES, LEVELS, TAPS, count_firing
+
 # Of a window, that a kernel may span.
 _MAX_SPAN = 0.8
 _MAX_DILATIONS = 6
-# Compiled loops are fastest over a multiple of this many kernels.
-_LANES = 32
-# A kernel's soft firing, from -1 to 1, is counted in steps of one over this.
-_LEVELS = 32
 # The width of a kernel's soft threshold, as a share of the spread of its responses.
 _SOFTNESS = 0.1
 _RESPONSES_FOR_THRESHOLDS = 1_024
@@ -36,7 +33,7 @@ class Kernels(NamedTuple):
 
     def inside(self, width: int) -> np.ndarray:
         """Which groups are narrow enough to be read in windows of this width."""
-        return (_TAPS - 1) * self.dilations + 1 + self.is_slope <= _MAX_SPAN * width + 2
+        return (TAPS - 1) * self.dilations + 1 + self.is_slope <= _MAX_SPAN * width + 2
 
 
 class Reading(NamedTuple):
@@ -53,32 +50,30 @@ def draw_kernels(values: np.ndarray, widest: int, count: int, rng: np.random.Gen
     Their thresholds are at random quantiles of their responses to ``values``.
     """
     n_cases, n_channels, n_steps = values.shape
-    most = int(_MAX_SPAN * min(widest, n_steps)) // (_TAPS - 1)
-    spread = np.geomspace(1, max(most, 1), int(np.clip(count // (2 * _LANES), 1, _MAX_DILATIONS)))
+    most = int(_MAX_SPAN * min(widest, n_steps)) // (TAPS - 1)
+    spread = np.geomspace(1, max(most, 1), int(np.clip(count // (2 * LANES), 1, _MAX_DILATIONS)))
     repeats = min(n_channels, _MAX_MIXED_CHANNELS) * (most > 0)
     kinds = [
         (d, is_slope) for d in np.unique(spread.round()).astype(int) for is_slope in (False, True)
     ] * repeats
-    per_group = _LANES * int(
-        np.clip(round(count * repeats**0.5 / _LANES / max(len(kinds), 1)), 1, 4)
-    )
+    per_group = LANES * int(np.clip(round(count * repeats**0.5 / LANES / max(len(kinds), 1)), 1, 4))
     mixes = np.zeros((len(kinds), n_channels), np.float32)
-    weights = np.zeros((len(kinds), _TAPS + 1, per_group), np.float32)
+    weights = np.zeros((len(kinds), TAPS + 1, per_group), np.float32)
     leads = np.resize(rng.permutation(n_channels), len(kinds))
     for mix, own, lead, (dilation, is_slope) in zip(mixes, weights, leads, kinds, strict=True):
         others = rng.integers(n_channels, size=rng.integers(_MAX_MIXED_CHANNELS))
         mix[others], mix[lead] = rng.choice([-1, 1], len(others)), 1
         patterns = rng.permuted(np.tile([2.0] * 3 + [-1.0] * 6, (per_group, 1)), axis=1).T
         cases = rng.integers(n_cases, size=(_RESPONSES_FOR_THRESHOLDS, 1))
-        places = rng.integers(max(n_steps - (_TAPS - 1) * dilation - 1, 1), size=cases.shape)
-        places = np.minimum(places + dilation * np.arange(_TAPS), n_steps - 2)
+        places = rng.integers(max(n_steps - (TAPS - 1) * dilation - 1, 1), size=cases.shape)
+        places = np.minimum(places + dilation * np.arange(TAPS), n_steps - 2)
         taps = values[cases, :, places] @ mix
         taps = values[cases, :, places + 1] @ mix - taps if is_slope else taps
         if len(taps := taps[~np.isnan(taps).any(axis=1)]):
             responses = np.sort((taps @ patterns).T)
             ranks = (rng.uniform(0.02, 0.98, size=per_group) * len(taps)).astype(int)
             spreads = responses[:, -1 - len(taps) // 10] - responses[:, len(taps) // 10]
-            gain = _LEVELS / (_SOFTNESS * spreads + 1e-4)
+            gain = LEVELS / (_SOFTNESS * spreads + 1e-4)
             own[:] = np.vstack([patterns, -responses[np.arange(per_group), ranks]]) * gain
     dilation_of, is_slope_of = np.array(kinds, dtype=np.int64).reshape(-1, 2).T
     return Kernels(mixes, dilation_of.copy(), is_slope_of > 0, weights)
@@ -100,21 +95,17 @@ def window_features(
     widths, n_taps, groups = (np.array(part) for part in zip(*readings, strict=True))
     sizes = values.shape[1] * (n_taps + 2) + groups.sum(axis=1) * kernels.weights.shape[2]
     counts = np.array([own.shape[1] for own in starts])
-    # A row for each window: its reading's width, taps and number, and its place in the output.
-    numbers = np.repeat(np.arange(len(readings)), counts)
+    # A row for each window: its reading's width, taps and number, its place in the output for
+    # the first case, and the step from there to the next case's.
+    numbers, blocks = np.repeat(np.arange(len(readings)), counts), counts * sizes
     places = np.cumsum(sizes[numbers]) - sizes[numbers]
-    windows = np.column_stack([widths[numbers], n_taps[numbers], numbers, places])
-    features = np.zeros((len(values), counts @ sizes), dtype=np.float32)
+    places += (len(values) - 1) * (np.cumsum(blocks) - blocks)[numbers]
+    windows = np.column_stack([widths[numbers], n_taps[numbers], numbers, places, blocks[numbers]])
+    features = np.empty(len(values) * blocks.sum(), dtype=np.float32)
     arrays = (np.ascontiguousarray(values, dtype=np.float32), lengths.astype(np.int64))
-    _read_cases(
-        *arrays,
-        np.hstack(starts).astype(np.int64),
-        windows,
-        groups.astype(bool),
-        *kernels,
-        features,
-    )
-    parts = np.split(features, np.cumsum(counts * sizes)[:-1], axis=1)
+    all_starts = np.hstack(starts).astype(np.int64)
+    _read_cases(*arrays, all_starts, windows, sizes, groups.astype(bool), *kernels, features)
+    parts = np.split(features, len(values) * np.cumsum(blocks)[:-1])
     return [
         part.reshape(len(values), *shape) for part, *shape in zip(parts, counts, sizes, strict=True)
     ]
@@ -136,24 +127,27 @@ def _read_cases(
     lengths: np.ndarray,
     starts: np.ndarray,
     windows: np.ndarray,
+    sizes: np.ndarray,
     groups: np.ndarray,
     mixes: np.ndarray,
     dilations: np.ndarray,
     is_slope: np.ndarray,
     weights: np.ndarray,
-    features: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     n_cases, n_channels, n_steps = values.shape
     missing, at_zero = np.zeros(n_steps + 1, np.int64), np.zeros(1, np.int64)
     for case in range(n_cases):
-        series, whole, out = values[case], starts[case].copy(), features[case]
+        series, whole = values[case], starts[case].copy()
         for step in range(lengths[case]):
             missing[step + 1] = missing[step]
             for channel in range(n_channels):
                 missing[step + 1] += np.isnan(series[channel, step])
         for n in range(len(whole)):
             start, stop = whole[n], whole[n] + windows[n, 0]
-            if start >= 0 and (stop > lengths[case] or missing[stop] > missing[start]):
+            if start < 0:
+                out[windows[n, 3] : windows[n, 3] + sizes[windows[n, 2]]] = 0
+            elif stop > lengths[case] or missing[stop] > missing[start]:
                 filled = _filled(series, start, min(stop, lengths[case]), stop - start)
                 _read_shapes(filled, at_zero, windows[n : n + 1], out)
                 _read_texture(
@@ -170,6 +164,7 @@ def _read_cases(
                 whole[n] = -1
         _read_shapes(series, whole, windows, out)
         _read_texture(series, whole, windows, groups, mixes, dilations, is_slope, weights, out)
+        windows[:, 3] += windows[:, 4]
 
 
 @numba.njit(cache=True, nogil=True)
@@ -219,7 +214,7 @@ def _read_shapes(
             out[place + n_channels * (n_taps + 1) + channel] = np.arcsinh(mean)
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "nnan", "nsz"})
+@numba.njit(cache=True, nogil=True)
 def _read_texture(
     series: np.ndarray,
     starts: np.ndarray,
@@ -239,40 +234,29 @@ def _read_texture(
             first, stop = min(first, starts[n]), max(stop, starts[n] + windows[n, 0])
             for group in range(len(dilations)):
                 is_read[group] |= groups[windows[n, 2], group]
-    size, limit = max(stop - first, 0), np.float32(_LEVELS)
+    size = max(stop - first, 0)
     mixed, fired = np.empty(size, np.float32), np.empty((size + 1, n_kernels), np.int32)
     for k in range(n_kernels):
         fired[0, k] = 0
     for group in range(len(dilations)):
         if not is_read[group]:
             continue
-        for step in range(size):
-            mixed[step] = 0
-            for channel in range(len(series)):
-                mixed[step] += mixes[group, channel] * series[channel, first + step]
+        mixed[:] = 0
+        for channel in range(len(series)):
+            share, steps = mixes[group, channel], series[channel, first:stop]
+            for step in range(size if share else 0):
+                mixed[step] += share * steps[step]
         for step in range(size - 1 if is_slope[group] else 0):
             mixed[step] = mixed[step + 1] - mixed[step]
-        w, d = weights[group], dilations[group]
-        reach = (_TAPS - 1) * d + is_slope[group]
-        for t in range(size - reach):
-            x0, x1, x2, x3, x4 = (
-                mixed[t],
-                mixed[t + d],
-                mixed[t + 2 * d],
-                mixed[t + 3 * d],
-                mixed[t + 4 * d],
-            )
-            x5, x6, x7, x8 = mixed[t + 5 * d], mixed[t + 6 * d], mixed[t + 7 * d], mixed[t + 8 * d]
-            before, after = fired[t], fired[t + 1]
-            for k in range(n_kernels):
-                response = w[9, k] + w[0, k] * x0 + w[1, k] * x1 + w[2, k] * x2 + w[3, k] * x3
-                response += w[4, k] * x4 + w[5, k] * x5 + w[6, k] * x6 + w[7, k] * x7 + w[8, k] * x8
-                after[k] = before[k] + np.int32(min(max(response, -limit), limit))
+        reach = (TAPS - 1) * dilations[group] + is_slope[group]
+        own, dilation, n_steps = weights[group], dilations[group], size - reach
+        for block in range(0, n_kernels, LANES):
+            count_firing(mixed, own, block, dilation, n_steps, fired)  # type: ignore[call-arg]
         for n in range(len(starts)):
             if starts[n] >= 0 and groups[windows[n, 2], group]:
                 count, target = windows[n, 0] - reach, out[places[n] : places[n] + n_kernels]
                 before, after = fired[starts[n] - first], fired[starts[n] - first + count]
-                scale = np.float32(1 / (_LEVELS * count))
+                scale = np.float32(1 / (LEVELS * count))
                 for k in range(n_kernels):
                     target[k] = np.float32(np.int32(after[k] - before[k])) * scale
                 places[n] += n_kernels

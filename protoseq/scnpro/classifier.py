@@ -55,7 +55,7 @@ class SCNProClassifier(SequenceClassifier):
     latent_dim : int or "auto", default="auto"
         The length of a window's learned vector, for series and the convolution.
     embedding_dim : int or "auto", default="auto"
-        The length of a token's vector, for phrases and the convolution.
+        The length of a token's vector. Phrases use the vectors to find words that are alike.
     embeddings : str, path or mapping from token to vector, default=None
         Pretrained vectors to start from: a dict, gensim's KeyedVectors, or the name or folder of
         a Hugging Face encoder. The last needs the extra ``protoseq[pretrained]``, in ``fit`` only.

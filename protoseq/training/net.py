@@ -81,8 +81,10 @@ class SequenceNet(NeuralNetClassifier):
     def restart_from(self, state: dict[str, Any]) -> None:
         """Go on with a module built from another state, keeping the history and the callbacks."""
         groups, self.module__state = self.optimizer_.param_groups, state
+        frozen = {name for name, own in self.module_.named_parameters() if not own.requires_grad}
         self.initialize_module()
-        self.module_.to(self.device)
+        for name, own in self.module_.to(self.device).named_parameters():
+            own.requires_grad_(name not in frozen)
         self.initialize_optimizer()
         for old, new in zip(groups, self.optimizer_.param_groups, strict=False):
             if "initial_lr" in old:

@@ -23,42 +23,40 @@ def opinions(words):
     return [text for text, _ in pairs], [label for _, label in pairs]
 
 
-def test_distances_and_gradients_follow_the_cosines_of_aligned_words():
+def test_distances_and_gradients_follow_the_table_of_substitutes():
     rng = np.random.default_rng(0)
-    vectors = np.vstack([np.zeros(3), rng.normal(size=(6, 3)) + 1])
     phrases = np.array([[1, 0, 0], [2, 3, 0], [4, 0, 0], [5, 6, 1], [3, 2, 0]])
-    state = {
-        "vectors": vectors,
-        "word_rows": np.arange(7),
-        "phrases": phrases,
-        "rate": 1.0,
-        "max_turn": 1.0,
-    }
-    matcher, cases = PhraseMatcher(state).double(), [[3, 0, 2, 5, 1, 6], [2], [], [6, 6, 4]]
-    strings = Strings.joined(np.concatenate(cases).astype(int), np.array([6, 1, 0, 3]))
-    (found,) = matcher(strings)
+    substitutes = [
+        (word, j, place)
+        for (j, place), own in np.ndenumerate(phrases)
+        for word in range(1, 8)
+        if own and word != own and rng.random() < 0.7
+    ]
+    state = {"phrases": phrases, "substitutes": np.array(substitutes)}
+    matcher = PhraseMatcher(state | {"likeness": rng.uniform(0.2, 0.9, len(substitutes))}).double()
+    cases = [[3, 0, 2, 5, 1, 6], [2], [], [6, 6, 4], [5, 6], [9, 7, 7, 5]]
+    lengths = np.array([len(case) for case in cases])
+    (found,) = matcher(Strings.joined(np.concatenate(cases).astype(int), lengths))
 
-    plain = matcher.vectors.detach().clone().requires_grad_()
-    units = torch.nn.functional.normalize(plain) * (torch.arange(7) > 0)[:, None]
-    expected = torch.full((4, 5), torch.inf, dtype=torch.float64)
+    plain = matcher.likeness.detach().clone().requires_grad_()
+    table = dict(zip(substitutes, plain, strict=True))
+    table |= {(own, j, place): 1 for (j, place), own in np.ndenumerate(phrases) if own}
+    expected = torch.full((len(cases), 5), torch.inf, dtype=torch.float64)
     for row, case in enumerate(cases):
         for width in (1, 2, 3):
             rivals = [j for j in range(5) if np.count_nonzero(phrases[j]) == width]
-            for start in range(max(len(case) - width + 1, 1) if case else 0):
-                window = [*case[start:], 0, 0][:width]
-                sums = [
-                    (1 - (units[window] * units[phrases[j, :width]]).sum(1)).sum()
-                    * min(1, 2 / width)
-                    for j in rivals
-                ]
-                for j, distance in zip(rivals, sums, strict=True):
-                    if distance <= min(sums) + 1e-9 and distance < expected[row, j]:
+            for start in range(max(len(case) - width + 1, 1)):
+                window = list(enumerate([*case[start:], 0, 0, 0][:width]))
+                sums = [sum(1 - table.get((word, j, at), 0) for at, word in window) for j in rivals]
+                for j, total in zip(rivals, sums, strict=True):
+                    distance = total * min(1, 2 / width)
+                    if total <= min(sums) and distance < min(expected[row, j], 1):
                         expected[row, j] = distance
     assert_allclose(found.detach(), expected.detach(), atol=1e-9)
     for distances in (found, expected):
-        distances[distances < 0.9].sin().sum().backward()
+        distances[distances < 1].sin().sum().backward()
     assert plain.grad.abs().sum() > 0
-    assert_allclose(matcher.vectors.grad.to_dense(), plain.grad, atol=1e-8)
+    assert_allclose(matcher.likeness.grad, plain.grad, atol=1e-8)
 
 
 def test_a_phrase_is_cited_where_it_says_more_than_its_words():
@@ -76,15 +74,40 @@ def test_a_prototype_has_its_usual_spelling():
     assert {"tasty", "awful"} <= texts
 
 
-def test_training_draws_words_that_are_no_prototype_to_one_of_their_class():
-    rng = np.random.default_rng(0)
-    words = {
-        label: ["".join(rng.choice(list("bcdfghjklm"), 6)) for _ in range(15)] for label in "ab"
-    }
-    X, y = opinions(words)
-    small = {"n_prototypes": 2, "filter_sizes": (1,), "random_state": 0, "max_epochs": 6}
-    assert SCNProClassifier(**small).fit(X, y).score(X, y) > 0.95
-    assert SCNProClassifier(learning_rate=1e-12, **small).fit(X, y).score(X, y) < 0.8
+def test_a_word_of_the_same_class_is_a_weak_match_and_another_form_of_a_word_a_strong_one():
+    X, y = opinions({"good": ["tasty"] * 4, "bad": ["disappointing"] * 4})
+    X, y = [*X, "disappointingly", "disappointingly", "mouldy", "mouldy"], [*y, *["bad"] * 4]
+    clf = SCNProClassifier(n_prototypes=1, filter_sizes=(1,), random_state=0).fit(X, y)
+    prototype = clf.prototypes_[0]
+    assert prototype.text == "disappointing"
+    found = clf.transform(["disappointingly", "mouldy", "tasty"])[:, 0]
+    form, unrelated, opposite = (found - prototype.floor) / (1 - prototype.floor)
+    assert form > 0.4 > 0.15 > unrelated > opposite == 0
+
+
+def test_a_common_word_is_no_substitute_for_a_rare_and_unrelated_one():
+    X = ["superb"] * 30 + ["fine"] * 60 + ["fine"] * 45 + ["poor"] * 45
+    clf = SCNProClassifier(n_prototypes=1, tokenizer="word", random_state=0).fit(
+        X, [1] * 90 + [0] * 90
+    )
+    (found,) = [prototype for prototype in clf.prototypes_ if prototype.label == 1]
+    assert (found.text, found.support) == ("superb", pytest.approx(1 / 3))
+
+
+def test_a_negation_that_training_never_saw_is_matched_with_one_that_it_did():
+    good, bad = ["good", "tasty", "fun", "nice"], ["bad", "awful", "dull"]
+    X, y = opinions(
+        {
+            "good": good * 2 + ["not bad", "not awful", "never dull"],
+            "bad": bad * 2 + ["not good", "not tasty", "never fun"],
+        }
+    )
+    clf = SCNProClassifier(random_state=0).fit(X * 2, y * 2)
+    new = clf.explain(["the bus was never tasty", "the bus was never awful"])
+    assert [(e.prediction, e.cited[0].text) for e in new] == [
+        ("bad", "never tasty"),
+        ("good", "never awful"),
+    ]
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

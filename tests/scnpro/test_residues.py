@@ -8,7 +8,7 @@ from Bio.Align import substitution_matrices
 from numpy.testing import assert_allclose
 
 from protoseq import SCNProClassifier
-from protoseq.scnpro.encoders.alignment import strings_of
+from protoseq.scnpro.encoders.strings import strings_of
 from tests.support.examples import data, fitted, planted_dna, reverse_complement
 
 MOTIF = "TGTTTACA"

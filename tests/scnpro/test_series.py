@@ -2,24 +2,62 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
+from skorch.callbacks import Freezer
 
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series
-from tests.support.examples import QUICK, data, fitted
+from protoseq.scnpro.encoders.base import ANYWHERE
+from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from tests.support.examples import QUICK, data, fitted, make
 from tests.support.guarantees import assert_prototypes_are_real
 
 
-def test_distances_are_squared_ones_between_vectors():
-    clf, (X, _) = fitted("scnpro", "channels"), data("channels")
-    matcher = clf._predictor.build().matcher
-    for branch, windows in zip(
-        matcher.parts, matcher.feed(clf._read(X)).inputs(np.arange(3)), strict=True
-    ):
-        vectors = branch(windows.summaries.flatten(0, 1))
-        found = branch.distances(windows.summaries, branch.vectors).flatten(0, 1)
-        assert_allclose(
-            found.detach(), torch.cdist(vectors, branch.vectors).detach() ** 2, atol=1e-4
-        )
+@pytest.mark.parametrize("n_hidden", [0, 5])
+def test_the_compiled_searches_and_their_gradients_are_those_of_plain_distances(n_hidden):
+    clf, rng = fitted("scnpro", "ragged"), np.random.default_rng(0)
+    cases, rows, state = clf._read(data("ragged")[0]), np.arange(8), clf._predictor.network
+    branches = [
+        own
+        | {
+            "hidden_in": rng.normal(size=(len(own["linear"]), n_hidden)),
+            "hidden_bias": rng.normal(size=n_hidden),
+            "hidden_out": 0.1 * rng.normal(size=(n_hidden, own["linear"].shape[1])),
+            "anchors": np.tile(ANYWHERE, (len(own["anchors"]), 1)),
+        }
+        for own in state["branches"]
+    ]
+    matcher = SeriesMatcher(state | {"branches": branches})
+    inputs, parts = matcher.feed(cases).inputs(rows), []
+    for branch, windows in zip(matcher.parts, inputs, strict=True):
+        differences = branch(torch.from_numpy(windows.summaries))[:, :, None] - branch.vectors
+        is_absent = torch.from_numpy(windows.starts < 0)[:, :, None]
+        parts.append(differences.square().sum(dim=3).masked_fill(is_absent, torch.inf).amin(dim=1))
+    (found,), expected = matcher(inputs), torch.cat(parts, dim=1)
+    assert_allclose(found.detach(), expected.detach(), atol=1e-4)
+    assert_allclose(matcher.distances(cases, rows), expected.detach(), atol=1e-4)
+    slopes = torch.from_numpy(rng.integers(-1, 2, found.shape))
+    trained = [weights for weights in matcher.parameters() if weights.numel()]
+    ours, plain = (torch.autograd.grad((d * slopes).sum(), trained) for d in (found, expected))
+    for pair in zip(ours, plain, strict=True):
+        assert pair[1].abs().max() > 0.01
+        assert_allclose(*pair, atol=1e-3)
+
+
+@pytest.mark.parametrize("pattern", ["*.linear", "*hidden*"])
+def test_a_part_of_the_map_can_be_frozen(pattern):
+    settings = [{"callbacks": [Freezer(pattern)]}, {"learning_rate": 1e-12}]
+    frozen, untrained = (
+        make("scnpro", "series", **own).fit(*data("series")).prototypes_[0].vector
+        for own in settings
+    )
+    assert np.allclose(frozen, untrained, atol=1e-6) == (pattern == "*.linear")
+
+
+def test_one_case_of_each_of_many_classes_is_enough():
+    X, y, _ = make_planted_series(60, n_classes=12, length=60, noise=0.1, random_state=0)
+    firsts = np.unique(y, return_index=True)[1]
+    clf = SCNProClassifier(random_state=0).fit(X[firsts], y[firsts])
+    assert clf.score(np.delete(X, firsts, axis=0), np.delete(y, firsts)) > 0.5
 
 
 def test_a_short_event_in_a_long_recording_is_the_top_match():
@@ -67,6 +105,7 @@ def test_no_prototype_lies_in_padding_by_zeros():
     X, y, _ = make_planted_series(40, length=100, random_state=0)
     for case, label in zip(X, y, strict=True):
         case[50 + 25 * label :] = 0
+    X[:6, 5:] = 0
     assert (
         max((p.values == 0).mean() for p in SCNProClassifier(**QUICK).fit(X, y).prototypes_) < 0.2
     )

@@ -17,6 +17,9 @@ from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 
+# The anchor of a prototype that has none.
+ANYWHERE = (0, 2**31 - 1)
+
 
 class Found(NamedTuple):
     """Each prototype's best window in some cases. Arrays are ``(cases, prototypes)``."""

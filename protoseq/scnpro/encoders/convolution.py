@@ -30,7 +30,7 @@ from protoseq.training.trainer import Trainer
 _SERIES_SHARES = (0.1, 0.25, 0.5)
 _WORD_WIDTHS, _CHARACTER_WIDTHS = (3, 10), (10, 30)
 _PER_CLASS, _IN_ALL = 50, 750
-_STEPS, _LEAST_STEPS = 4_000, 300
+_STEPS, _LEAST_STEPS, _MAX_EPOCHS = 4_000, 300, 30
 # Of the sphere. Unrelated windows then have a similarity of about 0.03.
 _RADIUS = 1.3
 _FREE_SHARE = 0.7
@@ -62,7 +62,7 @@ class ConvolutionEncoder(Encoder):
             min(_PER_CLASS, max(_IN_ALL // n_classes, 9)),
             -(-n_cases // config.batch_size),
         )
-        epochs = np.clip(_STEPS // per_epoch, 1, 6 if n_cases >= 2_000 else 30)
+        epochs = np.clip(_STEPS // per_epoch, 1, _MAX_EPOCHS)
         config = config.filled(
             n_prototypes=max(1, per_class // len(config.filter_sizes)),
             embedding_dim=_embedding_dim(config, cases) if isinstance(cases, TokenCases) else 0,

@@ -14,13 +14,13 @@ from protoseq.automata.walking import Strings
 from protoseq.features.ngrams import count_matrix, occurrences
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.alignment import strings_of
+from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.tokens import TokenCases
 
 _CANDIDATES_PER_PROTOTYPE = 6
 # The odds of its class, given a run, against those given nothing and given either end of the run.
-_LIFT_OVER_CHANCE, _LIFT_OVER_PARTS = 1.1, 1.3
+_LIFT_OVER_CHANCE, _LIFT_OVER_PARTS = 1.1, 1.7
 _SPELLINGS_TO_READ = 9
 
 
@@ -54,14 +54,18 @@ class Phrases(NamedTuple):
 
 
 def candidate_phrases(
-    config: Config, data: TrainingData, rows: np.ndarray, rng: np.random.Generator
+    config: Config,
+    data: TrainingData,
+    rows: np.ndarray,
+    negators: np.ndarray,
+    rng: np.random.Generator,
 ) -> Phrases:
     """By filter size and class. With a fixed count, each of those has at least that many."""
     assert isinstance(data.cases, TokenCases)
     rows, parts = rng.permutation(rows), []
     strings, tokens = strings_of(data.cases).take(rows), data.cases.vocabulary.tokens
     is_word = np.array([False, *(not _is_punctuation(token) for token in tokens)])
-    census = _Census(strings, data.targets.indicator(rows), is_word)
+    census = _Census(strings, data.targets.indicator(rows), is_word, negators)
     for branch, size in enumerate(config.filter_sizes):
         least = config.n_prototypes if config.has_fixed_count else int(branch == 0)
         for label in data.members:
@@ -117,7 +121,10 @@ class _Runs:
 
 
 class _Census:
-    def __init__(self, strings: Strings, truth: np.ndarray, is_word: np.ndarray) -> None:
+    def __init__(
+        self, strings: Strings, truth: np.ndarray, is_word: np.ndarray, negators: np.ndarray
+    ) -> None:
+        self.negators = negators
         self.strings, self.truth, self.is_word = strings, truth, is_word
         self.runs = cache(lambda width: _Runs(strings, truth, width))
 
@@ -160,7 +167,11 @@ class _Census:
         for shift in (0, 1) if width > 1 else ():
             shorter = self.runs(width - 1)
             parts = shorter.numbers[np.searchsorted(shorter.found.places, places + shift)]
-            is_good &= odds > _LIFT_OVER_PARTS * shorter.odds(label, share)[parts]
+            # A negated word only has to beat the word itself.
+            is_excused = (
+                np.isin(self.strings.symbols[places], self.negators) & (shift == 0) & (width == 2)
+            )
+            is_good &= is_excused | (odds > _LIFT_OVER_PARTS * shorter.odds(label, share)[parts])
             is_good &= self.is_word[self.strings.symbols[places + shift * (width - 1)]]
         return is_good
 

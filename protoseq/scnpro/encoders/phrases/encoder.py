@@ -1,11 +1,13 @@
-"""Fitting words: teach with a linear model, choose typical phrases, and train the word space."""
+"""Fitting words: teach with a linear model, choose typical phrases, and train their substitutes."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from protoseq.automata.walking import Strings
+from protoseq.features.negation import Negation
 from protoseq.features.ngrams import count_matrix
 from protoseq.features.pretrained import pretrained_vectors
 from protoseq.features.token_teacher import TokenTeacher, varied
@@ -14,11 +16,11 @@ from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Course, Student
-from protoseq.scnpro.encoders.alignment import StringFeed, joined, strings_of
 from protoseq.scnpro.encoders.base import Encoder, Fitted
 from protoseq.scnpro.encoders.phrases.candidates import Phrases, candidate_phrases
-from protoseq.scnpro.encoders.phrases.lexicon import final_lexicon
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
+from protoseq.scnpro.encoders.phrases.substitutes import starting_substitutes
+from protoseq.scnpro.encoders.strings import StringFeed, joined, strings_of
 from protoseq.scnpro.head import RadiusHead, Training
 from protoseq.scnpro.selection import Lesson, select
 from protoseq.sequences.tokens import TokenCases
@@ -28,18 +30,16 @@ from protoseq.training.trainer import Trainer
 
 _WIDEST = 3
 _MAX_PER_CLASS, _MAX_IN_ALL, _LEAST_PER_CLASS = 250, 1_500, 3
-_DIM, _MAX_PRETRAINED_DIM = 80, 96
+_DIM, _MAX_PRETRAINED_DIM = 48, 192
 _TOKENS_FOR_TEACHER = 5_000_000
 _EXAMPLES_PER_CASE, _LEAST_EXAMPLES, _MAX_EXAMPLES = 12, 500, 32_000
 _MAX_EXAMPLE_TOKENS = 2_000_000
-_RIDGE, _EVIDENCE_COST, _LEAST_GAIN = 0.2, 0.002, 0.1
-# One less the cosine of two words: where matching starts, and the furthest that it may reach.
-_RADIUS, _MAX_RADIUS = 0.5, 0.7
-# Of the word vectors, for two classes. With more, a word leans no one way and should move less.
-_VECTOR_RATE = 7.0
-# In radians, for the two stages. So labels alone cannot make two unrelated words one.
-_TURNS = (0.8, 0.08)
-_TRAINING = Training(penalty=0.0004, leak=0.4, share_rate=2.0)
+_RIDGE, _EVIDENCE_COST, _LEAST_GAIN = 0.2, 0.004, 0.1
+# On the gain of a phrase that begins with a negator. With substitutes it covers many rare ones.
+_NEGATION_CREDIT = 6.0
+# Under this, one wrong word in three is no match.
+_STRICT_RADIUS = 0.66
+_TRAINING = Training(penalty=0.002, leak=0.4, share_rate=2.0)
 
 
 class PhraseEncoder(Encoder):
@@ -78,10 +78,17 @@ class PhraseEncoder(Encoder):
         )
         space = word_space(real, cases.vocabulary, config.embedding_dim, config.embeddings, rng)
 
-        sources, examples = _examples(real, data.targets.strata()[rows], rng)
+        negation = Negation.fit(real, cases.vocabulary.tokens, labelled.proba, labelled.weights)
+        sources, examples = _examples(real, data.targets.strata()[rows], negation, rng)
         meanings = None if config.embeddings is None else space.vectors
         teacher = TokenTeacher(
-            real, labelled.proba, labelled.weights, labelled.is_multilabel, meanings
+            real,
+            negation,
+            len(cases.vocabulary),
+            labelled.proba,
+            labelled.weights,
+            labelled.is_multilabel,
+            meanings,
         )
         lesson = replace(
             labelled.take(sources),
@@ -91,15 +98,21 @@ class PhraseEncoder(Encoder):
         )
 
         phrases, head = _choose(
-            candidate_phrases(config, data, rows, rng), examples, lesson, config
+            candidate_phrases(config, data, rows, negation.negators, rng),
+            examples,
+            lesson,
+            negation,
+            config,
         )
-        state = {
+        words = np.setdiff1d(phrases.numbers, 0)
+        unseen: list[Any] = []
+        if space.is_pretrained:
+            space, unseen = space.with_words_like(words, cases.vocabulary, config.embeddings)
+            teacher.vectors = space.vectors
+        state = starting_substitutes(phrases, space, teacher, real) | {
             "kind": PhraseMatcher.kind,
-            "vectors": space.vectors,
-            "word_rows": np.arange(len(space.vectors)),
             "phrases": phrases.numbers,
-            "max_turn": _TURNS[0],
-            "rate": _VECTOR_RATE * (2 / max(data.n_classes, 2)) ** 0.35,
+            "vectors": space.vectors[words],
             "head": head,
         }
         course = Course(np.append(rows[sources], trainer.validation_rows), lesson)
@@ -108,16 +121,27 @@ class PhraseEncoder(Encoder):
         student.train(feed)
 
         is_kept = student.living()
-        state, new_words = final_lexicon(
-            student.network.keeping(is_kept), space, cases.vocabulary, config.embeddings
+        state, new_words = _with_used_words(
+            student.network.keeping(is_kept), len(cases.vocabulary), unseen
         )
-        student.net.restart_from(state | {"max_turn": _TURNS[1]})
+        student.net.restart_from(state)
         student.tune(feed)
         return Fitted(student.net, phrases.take(np.flatnonzero(is_kept)).segments(cases), new_words)
 
 
+def _with_used_words(
+    state: State, n_known: int, new_words: list[Any]
+) -> tuple[State, tuple[Any, ...]]:
+    """Of the words that training never saw, keep and number only those that are substitutes."""
+    substitutes = state["substitutes"].copy()
+    is_new = substitutes[:, 0] >= n_known
+    used, ranks = np.unique(substitutes[is_new, 0], return_inverse=True)
+    substitutes[is_new, 0] = n_known + ranks
+    return state | {"substitutes": substitutes}, tuple(new_words[n - n_known] for n in used)
+
+
 def _examples(
-    real: Strings, strata: np.ndarray, rng: np.random.Generator
+    real: Strings, strata: np.ndarray, negation: Negation, rng: np.random.Generator
 ) -> tuple[np.ndarray, Strings]:
     """Real cases, then at least as many varied ones, and the real case behind each."""
     most = min(
@@ -125,19 +149,23 @@ def _examples(
     )
     count = int(np.clip(_EXAMPLES_PER_CASE * len(strata), _LEAST_EXAMPLES, most))
     sources, n_real = np.resize(rng.permutation(len(strata)), count), min(len(strata), count // 2)
-    return sources, joined([real.take(sources[:n_real]), varied(real, sources[n_real:], rng)])
+    return sources, joined(
+        [real.take(sources[:n_real]), varied(real, sources[n_real:], negation.negators, rng)]
+    )
 
 
 def _choose(
-    phrases: Phrases, examples: Strings, lesson: Lesson, config: Config
+    phrases: Phrases, examples: Strings, lesson: Lesson, negation: Negation, config: Config
 ) -> tuple[Phrases, State]:
     """The phrases whose exact occurrences best follow the teacher, and a head for them."""
     columns, keys = pd.factorize(phrases.keys)
     widths = tuple(np.unique(phrases.widths).tolist())
     present = count_matrix(examples, widths, pd.Index(keys)).sign().tocsc()[:, columns]
     quota = config.quota(phrases.branches, _LEAST_GAIN)
-    chosen = select(present, phrases.labels, np.arange(len(columns)), lesson, quota)
-    phrases, radii = phrases.take(chosen), np.full((len(chosen), 2), (_RADIUS, _MAX_RADIUS))
-    return phrases, RadiusHead.starting_state(
-        present[:, chosen], phrases.labels, radii[:, 0], radii[:, 1], lesson
-    )
+    credit = np.where(np.isin(phrases.numbers[:, 0], negation.negators), _NEGATION_CREDIT, 1)
+    chosen = select(present, phrases.labels, np.arange(len(columns)), lesson, quota, credit)
+    phrases = phrases.take(chosen)
+    # Where there are no single words to fall back on, a long phrase must survive a wrong word.
+    radii = np.where((phrases.widths > 2) & (1 in config.filter_sizes), _STRICT_RADIUS, 1.0)
+    head = RadiusHead.starting_state(present[:, chosen], phrases.labels, radii, radii, lesson)
+    return phrases, head

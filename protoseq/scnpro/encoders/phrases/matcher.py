@@ -1,80 +1,84 @@
-"""Phrases compared word by word, by the cosine of word vectors."""
+"""Phrases compared word by word, through a table of the words that may stand in each place."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 from protoseq.automata.walking import Strings
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.alignment import Aligned, StringFeed, align, strings_of
 from protoseq.scnpro.encoders.base import Found, Matcher
+from protoseq.scnpro.encoders.strings import StringFeed, strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.training.modules import PlainModule, State, to_numpy
 
-_NUMBERS_PER_CHUNK = 2**20
-# A window this far from a prototype is too unlike it to be drawn closer.
-_FAR = 0.9
-_TIE = 1e-5
-# A prototype's own words may turn this share of the limit.
-_PROTOTYPE_TURN = 0.3
+_NUMBERS_PER_CHUNK = 2**16
+_TIE = 1e-6
+# At the first a substitute still gets a gradient. Under the second it is not worth keeping.
+_LEAST_LIKENESS, _FAINT = 0.01, 0.08
+# A multiple of the learning rate.
+_RATE = 0.5
+_PER_SUBSTITUTE = ("substitutes", "likeness", "max_likeness")
+
+
+class _Index(NamedTuple):
+    """The prototypes' own words and their substitutes, sorted by token number and place."""
+
+    bounds: np.ndarray  # of the entries for each ``token * widest + place``
+    owners: np.ndarray
+    sources: np.ndarray  # rows of ``substitutes``, or one past the last for an own word
+    widths: np.ndarray
+    widest: int
 
 
 class PhraseMatcher(PlainModule, Matcher):
-    """A window's distance is the sum over its places of one less the cosine of the two words.
+    """A window's distance is the sum over its places of one less each word's likeness.
 
+    That is 1 for the prototype's own word, a trained number for a substitute, and 0 for any other.
     Beyond two words the sum is scaled down, so that a long phrase can survive a wrong word. A
     window matches only the nearest prototypes of its width, so one word is not cited many times.
     """
 
     kind = "phrases"
-    trained = ("vectors",)
-    vectors: torch.Tensor  # row 0 is zero, and stands for every word that is like no prototype's
-    word_rows: torch.Tensor  # by token number
-    phrases: torch.Tensor  # (prototypes, widest) rows of ``vectors``, then zeros
-    max_turn: float  # in radians, that training may turn a word's vector from where it starts
-    rate: float  # the vectors' multiple of the learning rate
+    trained = ("likeness",)
+    phrases: torch.Tensor  # (prototypes, widest) token numbers, then zeros
+    substitutes: torch.Tensor  # rows of a token number, a prototype and a place in it
+    likeness: torch.Tensor
+    max_likeness: torch.Tensor  # what is known of the two words without labels
+    vectors: torch.Tensor  # of the distinct numbers in ``phrases``, for drawing them
 
     def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
         super().__init__(state)
-        widths = self.widths()
-        self._origins, self._moved = state["vectors"], np.zeros(0, dtype=np.int64)
-        self._groups = {int(w): np.flatnonzero(widths == w) for w in np.unique(widths)}
-        self._order = np.argsort(np.concatenate(list(self._groups.values())))
+        phrases, count = state["phrases"], len(state["substitutes"])
+        own = np.column_stack([phrases[phrases > 0], *np.nonzero(phrases)])
+        tokens, owners, places = np.vstack([state["substitutes"], own]).astype(np.int64).T
+        cells = tokens * phrases.shape[1] + places
+        order = np.argsort(cells, kind="stable")
+        bounds = np.bincount(cells + 1).cumsum(dtype=np.int32)
+        sources = np.minimum(order, count)
+        self._index = _Index(bounds, owners[order], sources, self.widths(), phrases.shape[1])
 
-    def feed(self, cases: Cases) -> "StringFeed":
+    def feed(self, cases: Cases) -> StringFeed:
         return StringFeed(strings_of(cases))
 
     def forward(self, strings: Strings) -> tuple[torch.Tensor, ...]:
-        """Only the near windows are looked at again, to carry a gradient."""
-        words, slots, units = self._look_up(strings)
-        distances, starts = self._align(words, slots, units.detach())
-        cases, near = np.nonzero(distances < _FAR)
-        pairs, steps = np.nonzero(slots[near])
-        positions = starts[cases, near][pairs] + steps
-        is_inside = positions < words.lengths[cases[pairs]]
-        found = np.append(words.symbols, 0)[
-            np.where(is_inside, words.offsets[cases[pairs]] + positions, -1)
-        ]
-        cosines = (_rows_of(units, found) * _rows_of(units, slots[near[pairs], steps])).sum(dim=1)
-        # Adding ``cosines`` less themselves changes no distance, and gives each its slope.
-        slopes = torch.from_numpy(-_scale(self.widths())[near[pairs]]).to(units)
-        cells = torch.from_numpy((cases * len(slots) + near)[pairs]).to(units.device)
-        flat = torch.from_numpy(distances).to(units).flatten()
-        return (
-            flat.index_add(0, cells, (cosines - cosines.detach()) * slopes).view(distances.shape),
-        )
+        distances, starts, _ = self._align(strings)
+        cells, used = _substitutes_used(*_arrays(strings), self._index, distances, starts)
+        scales = np.minimum(1, 2 / self._index.widths)[cells % distances.shape[1]]
+        return (_Distances.apply(self.likeness, distances, cells, used, scales),)
 
-    @torch.no_grad()
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
         step, everything = max(1, _NUMBERS_PER_CHUNK // len(self.phrases)), strings_of(cases)
         for first in range(0, len(rows), step):
             chunk = np.arange(first, min(first + step, len(rows)))
-            yield chunk, Found(*self._align(*self._look_up(everything.take(rows[chunk]))))
+            own = everything._replace(
+                offsets=everything.offsets[rows[chunk]], lengths=everything.lengths[rows[chunk]]
+            )
+            yield chunk, self._align(own)
 
     def widths(self) -> np.ndarray:
         return to_numpy((self.phrases > 0).sum(dim=1))
@@ -83,92 +87,138 @@ class PhraseMatcher(PlainModule, Matcher):
         return np.unique(self.widths(), return_inverse=True)[1]
 
     def describe(self) -> list[State]:
-        units = to_numpy(functional.normalize(self.vectors))
-        return [{"vector": units[rows[rows > 0]].ravel()} for rows in to_numpy(self.phrases)]
+        phrases, vectors = to_numpy(self.phrases), to_numpy(self.vectors)
+        words = np.unique(phrases[phrases > 0])
+        return [{"vector": vectors[words.searchsorted(own[own > 0])].ravel()} for own in phrases]
 
     def keeping(self, is_kept: np.ndarray) -> State:
-        return self.to_state() | {"phrases": to_numpy(self.phrases)[is_kept]}
+        """Faint substitutes go too."""
+        state = self.to_state()
+        is_left = is_kept[state["substitutes"][:, 1]] & (state["likeness"] >= _FAINT)
+        state |= {name: state[name][is_left] for name in _PER_SUBSTITUTE}
+        state["substitutes"][:, 1] = (np.cumsum(is_kept) - 1)[state["substitutes"][:, 1]]
+        before = state["phrases"]
+        after = before[is_kept, : self.widths()[is_kept].max()]
+        vectors = state["vectors"][np.isin(np.unique(before[before > 0]), after)]
+        return state | {"phrases": after, "vectors": vectors}
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> State:
-        """A word without a vector gets a random one, and so is like itself alone."""
+        """The new prototype has no substitutes. A new word gets a random vector."""
         state, strings = self.to_state(), strings_of(data.cases)
         numbers = strings.symbols[strings.offsets[segment.case] :][segment.start : segment.stop]
-        rows = np.pad(state["word_rows"], (0, max(numbers.max() + 1 - len(self.word_rows), 0)))
-        new = np.unique(numbers[rows[numbers] == 0])
-        rows[new] = len(self.vectors) + np.arange(len(new))
-        vectors = np.vstack([state["vectors"], rng.normal(size=(len(new), self.vectors.shape[1]))])
-        phrases = np.pad(
-            state["phrases"], ((0, 1), (0, max(len(numbers) - self.phrases.shape[1], 0)))
-        )
-        phrases[-1, : len(numbers)] = rows[numbers]
-        return state | {"vectors": vectors, "word_rows": rows, "phrases": phrases}
-
-    @torch.no_grad()
-    def can_match(self, vectors: np.ndarray, radii: np.ndarray) -> np.ndarray:
-        """Which word ``vectors`` can stand in a window that is within a prototype's radius."""
-        phrases, units = to_numpy(self.phrases), to_numpy(functional.normalize(self.vectors))
-        least_cosine = np.full(len(units), np.inf)
-        # A word that is like none of a long phrase's needs no vector: it costs as an unknown one.
-        reach = np.maximum(1 - radii / _scale(self.widths()), 1 - radii.max())
-        np.minimum.at(least_cosine, phrases, reach[:, None])
-        used = np.setdiff1d(phrases, 0)
-        cosines = (
-            to_numpy(functional.normalize(torch.from_numpy(part))) @ units[used].T
-            for part in np.array_split(vectors, len(vectors) // 4_096 + 1)
-        )
-        return np.concatenate([(part > least_cosine[used]).any(axis=1) for part in cosines])
+        before, dim = state["phrases"], self.vectors.shape[1]
+        phrases = np.pad(before, ((0, 1), (0, max(len(numbers) - before.shape[1], 0))))
+        phrases[-1, : len(numbers)] = numbers
+        words = np.unique(phrases[phrases > 0])
+        vectors = rng.normal(scale=dim**-0.5, size=(len(words), dim))
+        vectors[np.isin(words, before)] = state["vectors"]
+        return state | {"phrases": phrases, "vectors": vectors}
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        return [(list(self.parameters()), self.rate)]
+        return [([*self.parameters()], _RATE)]
 
     def after_step(self, progress: float) -> None:
-        """Turn back the words that went too far."""
-        rows = torch.from_numpy(self._moved[1:]).to(self.vectors.device)
-        origins = functional.normalize(
-            torch.from_numpy(self._origins[self._moved[1:]]).to(self.vectors)
-        )
-        turns = (
-            torch.where(torch.isin(rows, self.phrases), _PROTOTYPE_TURN, 1.0)[:, None]
-            * self.max_turn
-        )
-        units = functional.normalize(self.vectors[rows])
-        cosines = (units * origins).sum(dim=1, keepdim=True)
-        limits = turns.cos() * origins + turns.sin() * functional.normalize(
-            units - cosines * origins
-        )
-        self.vectors[rows] = torch.where(cosines < turns.cos(), limits, units).to(self.vectors)
+        self.likeness.clamp_(min=_LEAST_LIKENESS).clamp_(max=self.max_likeness)
 
-    def _look_up(self, strings: Strings) -> tuple[Strings, np.ndarray, torch.Tensor]:
-        """The strings and the phrases as rows of a table of their unit vectors, and that table."""
-        phrases = to_numpy(self.phrases)
-        rows = np.append(to_numpy(self.word_rows), 0).take(strings.symbols, mode="clip")
-        is_used = np.zeros(len(self.vectors), dtype=bool)
-        is_used[0] = is_used[rows] = is_used[phrases] = True
-        used, places = torch.from_numpy(np.flatnonzero(is_used)), np.cumsum(is_used) - 1
-        if self.training:
-            self._moved = to_numpy(used)
-        vectors = functional.embedding(used.to(self.vectors.device), self.vectors, 0, sparse=True)
-        return (
-            strings._replace(symbols=places[rows]),
-            places[phrases],
-            functional.normalize(vectors),
-        )
-
-    def _align(self, words: Strings, slots: np.ndarray, units: torch.Tensor) -> Aligned:
-        parts = []
-        for width, members in self._groups.items():
-            own, scale = _rows_of(units, slots[members, :width].T.ravel()), float(_scale(width))
-            costs = to_numpy(
-                torch.addmm(units.new_ones(()), units, own.T, beta=scale, alpha=-scale)
-            )
-            parts.append(align(words, costs.reshape(len(units), width, -1), lead=_TIE))
-        return Aligned(*(np.hstack(part)[:, self._order] for part in zip(*parts, strict=True)))
+    def _align(self, strings: Strings) -> Found:
+        likeness = np.append(to_numpy(self.likeness), 1).astype(np.float64)
+        shape = (len(strings.lengths), len(self.phrases))
+        distances, starts = np.full(shape, np.inf), np.zeros(shape, np.int32)
+        _align(*_arrays(strings), self._index, likeness, distances, starts)
+        return Found(distances, starts)
 
 
-def _rows_of(table: torch.Tensor, rows: np.ndarray) -> torch.Tensor:
-    # Unlike indexing, this adds up its gradients in one order on any number of threads.
-    return functional.embedding(torch.from_numpy(rows).to(table.device), table)
+class _Distances(torch.autograd.Function):
+    """Distances that were found without a graph, with their slope for each likeness."""
+
+    @staticmethod
+    def forward(
+        ctx: Any, likeness: torch.Tensor, distances: np.ndarray, *uses: Any
+    ) -> torch.Tensor:
+        ctx.count, ctx.uses = len(likeness), uses
+        return torch.from_numpy(distances).to(likeness)
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
+        cells, used, scales = ctx.uses
+        slopes = np.bincount(used, -to_numpy(gradients[0]).ravel()[cells] * scales, ctx.count)
+        return torch.from_numpy(slopes[: ctx.count]).to(gradients[0]), None, None, None, None
 
 
-def _scale(width: Any) -> Any:
-    return np.minimum(1, 2 / width)
+def _arrays(strings: Strings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In one type each, so that the loops are compiled once."""
+    symbols = np.ascontiguousarray(strings.symbols, np.int32).view()
+    symbols.flags.writeable = False
+    return symbols, strings.offsets.astype(np.int64), strings.lengths.astype(np.int64)
+
+
+@numba.njit(cache=True, nogil=True)
+def _align(
+    symbols: np.ndarray,
+    offsets: np.ndarray,
+    lengths: np.ndarray,
+    index: _Index,
+    likeness: np.ndarray,
+    distances: np.ndarray,
+    starts: np.ndarray,
+) -> None:
+    """Only prototypes that accept some word of a window are compared with it."""
+    bounds, owners, sources, widths, widest = index
+    sums, touched = np.zeros(len(widths)), np.empty(len(widths), np.int64)
+    highest = np.zeros(widest + 1)
+    for case in range(len(lengths)):
+        for start in range(lengths[case]):
+            count, room = 0, lengths[case] - start
+            for place in range(min(widest, room)):
+                cell = symbols[offsets[case] + start + place] * widest + place
+                if cell + 1 >= len(bounds):
+                    continue
+                for entry in range(bounds[cell], bounds[cell + 1]):
+                    owner = owners[entry]
+                    if widths[owner] <= room or start == 0:
+                        if sums[owner] == 0:
+                            touched[count] = owner
+                            count += 1
+                        sums[owner] += likeness[sources[entry]]
+                        highest[widths[owner]] = max(highest[widths[owner]], sums[owner])
+            for owner in touched[:count]:
+                width = widths[owner]
+                distance = (width - sums[owner]) * min(1, 2 / width)
+                if (
+                    distance < min(distances[case, owner], 1)
+                    and sums[owner] > highest[width] - _TIE
+                ):
+                    distances[case, owner], starts[case, owner] = distance, start
+                sums[owner] = 0
+            highest[:] = 0
+
+
+@numba.njit(cache=True, nogil=True)
+def _substitutes_used(
+    symbols: np.ndarray,
+    offsets: np.ndarray,
+    lengths: np.ndarray,
+    index: _Index,
+    distances: np.ndarray,
+    starts: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each accepted word of each match: the match's flat position, and the word's source."""
+    bounds, owners, sources, widths, widest = index
+    size = 0
+    for case in range(len(lengths)):
+        for owner in range(len(widths)):
+            size += widths[owner] * (distances[case, owner] < 1)
+    cells, used, count = np.empty(size, np.int64), np.empty(size, np.int64), 0
+    for case in range(len(lengths)):
+        for owner in range(len(widths)):
+            if 0 < distances[case, owner] < 1:
+                start = starts[case, owner]
+                for place in range(min(widths[owner], lengths[case] - start)):
+                    cell = symbols[offsets[case] + start + place] * widest + place
+                    if cell + 1 >= len(bounds):
+                        continue
+                    for entry in range(bounds[cell], bounds[cell + 1]):
+                        if owners[entry] == owner:
+                            cells[count], used[count] = case * len(widths) + owner, sources[entry]
+                            count += 1
+    return cells[:count], used[:count]

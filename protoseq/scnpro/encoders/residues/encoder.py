@@ -12,8 +12,7 @@ from protoseq.limits import check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Course, Student
-from protoseq.scnpro.encoders.alignment import ANYWHERE, StringFeed, strings_of
-from protoseq.scnpro.encoders.base import Encoder, Fitted
+from protoseq.scnpro.encoders.base import ANYWHERE, Encoder, Fitted
 from protoseq.scnpro.encoders.residues.alphabet import (
     NEUTRAL,
     Alphabet,
@@ -28,6 +27,7 @@ from protoseq.scnpro.encoders.residues.search import (
     positional_profiles,
     refined_profiles,
 )
+from protoseq.scnpro.encoders.strings import StringFeed, strings_of
 from protoseq.scnpro.head import RadiusHead, Training
 from protoseq.scnpro.segments import Segment
 from protoseq.scnpro.selection import Lesson, best_radii, hinge, select

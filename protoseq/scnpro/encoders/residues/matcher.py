@@ -11,8 +11,7 @@ from torch import nn
 
 from protoseq.automata.walking import Strings
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.alignment import ANYWHERE, StringFeed, strings_of
-from protoseq.scnpro.encoders.base import Found, Matcher
+from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
 from protoseq.scnpro.encoders.residues.profiles import (
     Best,
@@ -20,6 +19,7 @@ from protoseq.scnpro.encoders.residues.profiles import (
     count_letters,
     seed_scores,
 )
+from protoseq.scnpro.encoders.strings import StringFeed, strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.training.modules import PlainModule, State, to_numpy

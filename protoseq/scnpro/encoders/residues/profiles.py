@@ -6,11 +6,8 @@ import numba
 import numpy as np
 
 from protoseq.automata.walking import Strings
-from protoseq.scnpro.encoders.alignment import align
+from protoseq.scnpro.encoders.residues.alignment import align
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
-
-# Profiles are aligned this many at a time, so that their scores stay in the processor's cache.
-_BLOCK = 128
 
 
 class Best(NamedTuple):
@@ -33,23 +30,17 @@ def best_windows(
     best = Best(np.empty(shape, table.dtype), np.empty(shape, np.int32), np.zeros(shape, bool))
     for width in np.unique(widths):
         same = np.flatnonzero(widths == width)
-        for block in np.array_split(same, -(-len(same) // _BLOCK)):
-            costs, allowed = -table[block, :width], anchors[block]
-            if both_strands:
-                costs = np.vstack([costs, costs[:, ::-1][:, :, [NEUTRAL, 4, 3, 2, 1]]])
-                allowed = np.vstack([allowed, allowed])
-            found = align(strings, np.ascontiguousarray(costs.T), allowed)
-            if both_strands:
-                (forward, reverse), starts = (
-                    np.hsplit(found.distances, 2),
-                    np.hsplit(found.starts, 2),
-                )
-                best.is_reverse[:, block] = is_reverse = reverse < forward
-                found = found._replace(
-                    distances=np.minimum(forward, reverse),
-                    starts=np.where(is_reverse, *starts[::-1]),
-                )
-            best.scores[:, block], best.starts[:, block] = -found.distances, found.starts
+        costs, allowed = -table[same, :width], anchors[same]
+        if both_strands:
+            costs = np.vstack([costs, costs[:, ::-1][:, :, [NEUTRAL, 4, 3, 2, 1]]])
+            allowed = np.vstack([allowed, allowed])
+        distances, starts = align(strings, costs, allowed)
+        if both_strands:
+            forward, reverse = np.hsplit(distances, 2)
+            best.is_reverse[:, same] = is_reverse = reverse < forward
+            distances = np.minimum(forward, reverse)
+            starts = np.where(is_reverse, *np.hsplit(starts, 2)[::-1])
+        best.scores[:, same], best.starts[:, same] = -distances, starts
     return best
 
 

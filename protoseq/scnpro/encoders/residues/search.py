@@ -7,7 +7,7 @@ import pandas as pd
 
 from protoseq.automata.walking import Strings
 from protoseq.features.ngrams import count_matrix, occurrences
-from protoseq.scnpro.encoders.alignment import ANYWHERE
+from protoseq.scnpro.encoders.base import ANYWHERE
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL, Alphabet
 from protoseq.scnpro.encoders.residues.profiles import (
     Best,

@@ -9,11 +9,12 @@ import torch
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.alignment import ANYWHERE
-from protoseq.scnpro.encoders.series.branch import Branch, nearest
+from protoseq.scnpro.encoders.base import ANYWHERE
+from protoseq.scnpro.encoders.series.branch import Branch
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
 from protoseq.scnpro.encoders.series.screening import Events
+from protoseq.scnpro.encoders.series.windows import nearest
 from protoseq.scnpro.head import RadiusHead
 from protoseq.scnpro.segments import Segment, sources
 from protoseq.scnpro.selection import Lesson, best_radii, hinge, radius_options, select
@@ -92,10 +93,14 @@ def _windows(
     rng: np.random.Generator,
 ) -> list[Segment]:
     """Up to ``count`` distinct windows, spread over ``rows``."""
-    rows = rng.permutation(rows)[:count].tolist()
+    rows = rng.permutation(rows)[:count]
+    spans = [np.ptp(_unpadded(cases.source[row][channels, : cases.lengths[row]])) for row in rows]
+    # In a case far shorter than the window, every window is mostly its padding by zeros.
+    least = min(branch.width // 2, max(spans))
+    rows = rows[np.array(spans) >= least]
     offers = [
         islice(_clear_windows(cases, row, channels, branch, rng), -(-2 * count // len(rows)))
-        for row in rows
+        for row in rows.tolist()
     ]
     distinct: dict[bytes, Segment] = {}
     for window in filter(None, chain.from_iterable(zip_longest(*offers))):
@@ -106,6 +111,12 @@ def _windows(
     return list(distinct.values())[:count]
 
 
+def _unpadded(values: np.ndarray) -> tuple[int, int]:
+    """The first and last step that is not zero."""
+    real = np.flatnonzero((values != 0).any(axis=0))
+    return (real[0], real[-1]) if len(real) else (0, values.shape[1])
+
+
 def _clear_windows(
     cases: SeriesCases, row: int, channels: np.ndarray, branch: Branch, rng: np.random.Generator
 ) -> Iterator[Segment]:
@@ -114,8 +125,7 @@ def _clear_windows(
     starts, values = branch.starts(np.array([length]))[0], cases.source[row][channels, :length]
     seen = np.append(0, np.cumsum(~np.isnan(values).all(axis=0)))
     starts = starts[seen[np.minimum(starts + branch.width, length)] > seen[starts]]
-    real = np.flatnonzero((values != 0).any(axis=0))
-    first, last = real[[0, -1]] if len(real) else (0, length)
+    first, last = _unpadded(values)
     padding = np.maximum(first - starts, 0) + np.maximum(starts + branch.width - last - 1, 0)
     for start in rng.permutation(
         starts[padding <= max(padding.min(initial=length), branch.width // 8)]
@@ -132,9 +142,14 @@ def candidate_distances(
     bounds = np.searchsorted(candidates.branches, np.arange(len(matcher.parts) + 1))
     vectors = [branch.vectors for branch in matcher.parts]
     for chunk in matcher.chunks(feed.lengths[rows]):
-        for number, (summaries, starts, last_starts) in enumerate(feed.inputs(rows[chunk])):
+        for number, (*arrays, picked) in enumerate(feed.inputs(rows[chunk])):
+            summaries, starts, last_starts = (array[picked] for array in arrays)
             own = slice(*bounds[number : number + 2])
-            distances = to_numpy(matcher.parts[number].distances(summaries, vectors[number]))
+            distances = to_numpy(
+                matcher.parts[number].distances(
+                    torch.from_numpy(summaries).to(vectors[number]), vectors[number]
+                )
+            )
             for way, anchors in enumerate(candidates.anchors):
                 table[chunk, way, own] = nearest(distances, starts, last_starts, anchors[own])[0]
     return table.clip(0, _FARTHEST, out=table)

@@ -23,8 +23,10 @@ _MANY = 2_000
 _SHARES, _WIDE_SHARE, _SHARES_FOR_MANY = (0.08, 0.16, 0.29), 0.55, (0.15, 0.3, 0.7)
 _MAX_PER_CLASS = 25
 _STEPS_FOR_MANY = 5_000
+# More cases can bear longer training before the map learns their noise.
+_CASES_PER_EPOCH, _EPOCHS_FOR_FEW = 15, (10, 16)
 _RIDGE, _EVIDENCE_COST = 0.02, 0.0005
-_TRAINING = Training(penalty=0.003, dropout=0.15, weight_rate=2.0, radius_rate=0.3)
+_TRAINING = Training(penalty=0.003, dropout=0.2, weight_rate=2.0, radius_rate=0.3)
 _TRAINING_FOR_MANY = Training(
     penalty=0.0005, leak=0.05, dropout=0.05, weight_rate=2.0, radius_rate=0.3
 )
@@ -60,10 +62,11 @@ class SeriesEncoder(Encoder):
             batch_size=128 if is_many else 64,
             learning_rate=0.02,
         )
-        steps_per_epoch = -(-len(data.rows) // config.batch_size)
-        return config.filled(
-            max_epochs=int(np.clip(_STEPS_FOR_MANY // steps_per_epoch, 2, 10)) if is_many else 10
-        )
+        if is_many:
+            epochs = np.clip(_STEPS_FOR_MANY * config.batch_size // len(data.rows), 2, 10)
+        else:
+            epochs = np.clip(len(data.rows) // _CASES_PER_EPOCH, *_EPOCHS_FOR_FEW)
+        return config.filled(max_epochs=int(epochs))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
         rng, is_many = trainer.rng, len(data.rows) >= _MANY

@@ -1,24 +1,16 @@
 """Series as the matcher reads them."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 
+from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.feeds import Feed
 
 if TYPE_CHECKING:
     from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
-
-
-class Windows(NamedTuple):
-    """One branch's windows in some cases."""
-
-    summaries: torch.Tensor
-    starts: np.ndarray  # -1 where there is no window, or nothing in it was observed
-    last_starts: np.ndarray
 
 
 @dataclass
@@ -41,5 +33,4 @@ class SeriesFeed(Feed):
         if self.held is None:
             values, lengths = self.matcher.values(self.cases, self.rows[rows]), self.lengths[rows]
             return self.matcher.windows(values, lengths, self.matcher.starts(values, lengths))
-        found = (self.held[branch.number] for branch in self.matcher.parts)
-        return [Windows(w.summaries[rows], w.starts[rows], w.last_starts[rows]) for w in found]
+        return [self.held[branch.number]._replace(rows=rows) for branch in self.matcher.parts]

@@ -1,7 +1,6 @@
 """Windows of series compared by shape, and by a learned map of shape, level and texture."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,12 @@ from torch import nn
 
 from protoseq.features.window_features import Kernels, window_features
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.alignment import ANYWHERE
-from protoseq.scnpro.encoders.base import Found, Matcher
-from protoseq.scnpro.encoders.series.branch import Branch, nearest
-from protoseq.scnpro.encoders.series.feeds import SeriesFeed, Windows
+from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher
+from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.feeds import SeriesFeed
+from protoseq.scnpro.encoders.series.scanning import Matches, Scanner, match_windows
+from protoseq.scnpro.encoders.series.searching import best_distances
+from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series import SeriesCases
@@ -23,7 +24,7 @@ from protoseq.training.modules import State, keep_freed_memory, to_numpy
 NUMBERS_PER_CHUNK = 2**20
 _NUMBERS_TO_HOLD = 120_000_000
 # A multiple of the learning rate.
-_RATE = 0.2
+_RATE = 0.9
 
 
 class SeriesMatcher(Matcher):
@@ -35,6 +36,7 @@ class SeriesMatcher(Matcher):
         self.kernels = Kernels(**state["kernels"])
         self.parts: Any = nn.ModuleList(map(Branch, state["branches"]))
         self.rng = rng
+        self._scanners: list[Scanner] = []
         keep_freed_memory()
 
     def to_state(self) -> State:
@@ -51,53 +53,25 @@ class SeriesMatcher(Matcher):
         return SeriesFeed(self, cases, np.arange(len(cases)))
 
     def forward(self, inputs: list[Windows]) -> tuple[torch.Tensor, ...]:
-        parts = []
-        for branch, (summaries, starts, last_starts) in zip(self.parts, inputs, strict=True):
-            distances = branch.distances(
-                summaries, branch.vectors, self.rng if self.training else None
-            )
-            least, winners = nearest(
-                to_numpy(distances), starts, last_starts, to_numpy(branch.anchors)
-            )
-            index, is_lost = (
-                torch.from_numpy(a).to(distances.device) for a in (winners, np.isinf(least))
-            )
-            parts.append(
-                distances.gather(1, index[:, None].long())[:, 0].masked_fill(is_lost, torch.inf)
-            )
-        return (torch.cat(parts, dim=1),)
+        rng, pairs = self.rng if self.training else None, zip(self.parts, inputs, strict=True)
+        return (torch.cat([best_distances(branch, own, rng) for branch, own in pairs], dim=1),)
 
-    @torch.no_grad()
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
         assert isinstance(cases, SeriesCases)
+        scanners = self._scanners or list(map(Scanner.of_features, self.parts))
         for chunk in self.chunks(cases.lengths[rows]):
             values, lengths = self.values(cases, rows[chunk]), cases.lengths[rows[chunk]]
             starts = self.starts(values, lengths)
+            ends = [branch.last_starts(lengths) for branch in self.parts]
+            best = list(map(Matches.none, scanners, ends))
             # A very long case is read a part of its windows at a time.
             n_pieces = -(-values.shape[2] // (4 * self._steps_per_chunk()))
-            padded = (
-                np.pad(own, ((0, 0), (0, -own.shape[1] % n_pieces)), constant_values=-1)
-                for own in starts
-            )
-            pieces = (
-                [starts]
-                if n_pieces == 1
-                else zip(*(np.hsplit(own, n_pieces) for own in padded), strict=True)
-            )
-            found = [self._match(self.windows(values, lengths, list(piece))) for piece in pieces]
-            if n_pieces == 1:
-                yield chunk, Found(*found[0])
-                continue
-            distances, places = (np.stack(part) for part in zip(*found, strict=True))
-            # A window past its anchor stands in only if no earlier piece had one.
-            lasts = np.concatenate([to_numpy(branch.anchors)[:, 1] for branch in self.parts])
-            is_later = np.isfinite(distances).cumsum(axis=0) > 1
-            distances[is_later & (places > lasts)] = np.inf
-            best = distances.argmin(axis=0)[None]
-            yield (
-                chunk,
-                Found(*(np.take_along_axis(part, best, axis=0)[0] for part in (distances, places))),
-            )
+            for piece in zip(*(np.array_split(own, n_pieces, 1) for own in starts), strict=True):
+                own = list(map(np.ascontiguousarray, piece))
+                features = self.features(values, lengths, own)
+                for arguments in zip(scanners, features, own, ends, best, strict=True):
+                    match_windows(*arguments)
+            yield chunk, Found(*map(np.hstack, zip(*best, strict=True)))
 
     def chunks(self, lengths: np.ndarray) -> Iterator[np.ndarray]:
         """Positions in ``lengths``, grouped so that each group's features are few."""
@@ -140,9 +114,9 @@ class SeriesMatcher(Matcher):
     def windows(
         self, values: np.ndarray, lengths: np.ndarray, starts: list[np.ndarray]
     ) -> list[Windows]:
-        features = self.features(values, lengths, starts)
+        features, rows = self.features(values, lengths, starts), np.arange(len(values))
         return [
-            Windows(branch.summarise(found), own, np.maximum(lengths - branch.width, 0))
+            Windows(to_numpy(branch.summarise(found)), own, branch.last_starts(lengths), rows)
             for branch, found, own in zip(self.parts, features, starts, strict=True)
         ]
 
@@ -154,8 +128,7 @@ class SeriesMatcher(Matcher):
         (features,) = window_features(
             values, stops - starts, [0 * starts[:, None]], [branch.reading], self.kernels
         )
-        # In float64 as at prediction, or the segment would not find itself exactly.
-        return deepcopy(branch).double().summarise(features)[:, 0].to(branch.basis)
+        return branch.summarise(features)[:, 0]
 
     def widths(self) -> np.ndarray:
         return np.array([branch.width for branch in self.parts])[self.branches()]
@@ -210,21 +183,7 @@ class SeriesMatcher(Matcher):
         return [(list(self.parameters()), _RATE)]
 
     def for_prediction(self) -> None:
-        for branch in self.parts:
-            branch.for_prediction()
-
-    def _match(self, inputs: list[Windows]) -> tuple[np.ndarray, np.ndarray]:
-        found = []
-        for branch, (summaries, starts, last_starts) in zip(self.parts, inputs, strict=True):
-            anchors = to_numpy(branch.anchors)
-            least, winners = nearest(
-                to_numpy(branch.distances(summaries, branch.vectors)), starts, last_starts, anchors
-            )
-            places = np.take_along_axis(starts, winners, axis=1)
-            fallback = np.minimum(anchors[:, 0], last_starts[:, None])
-            found.append((least.clip(min=0), np.where(np.isinf(least), fallback, places)))
-        distances, starts = (np.hstack(part) for part in zip(*found, strict=True))
-        return distances, starts
+        self._scanners = list(map(Scanner.of_features, self.parts))
 
     def _steps_per_chunk(self) -> int:
         per_step = sum((len(b.center) + len(b.prototypes)) / b.stride for b in self.parts)

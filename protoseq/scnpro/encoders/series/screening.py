@@ -9,7 +9,8 @@ from scipy import stats
 from protoseq.features.series_teacher import pooled, ridge_opinion
 from protoseq.features.window_features import Reading, draw_kernels, window_features
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.series.branch import Branch, grid
+from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.windows import grid
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.batches import balanced_sample
@@ -27,6 +28,8 @@ _QUERIES, _REFERENCES, _FINALISTS, _EVENTS_PER_CLASS = 2, 8, 24, 8
 _MAX_PAIRS = 600_000_000
 # On cases outside the search: standard deviations above chance, and areas under the ROC curve.
 _LEAST_SURPRISE, _LEAST_AUC, _DECISIVE_AUC = 3.7, 0.8, 0.99
+# With fewer cases, the best of many windows can separate the classes by luck.
+_CASES_TO_BE_DECISIVE = 50
 
 
 def telling_channels(data: TrainingData, rng: np.random.Generator) -> np.ndarray:
@@ -78,7 +81,8 @@ class Events(NamedTuple):
             "shape_share": 1.0,
             "center": np.zeros(n_channels * (_EVENT_TAPS + 2)),
             "basis": np.zeros((n_channels * (_EVENT_TAPS + 2), 0)),
-            **dict.fromkeys(("noise", "hidden_bias"), np.zeros(0)),
+            "noise": np.zeros(n_channels * (_EVENT_TAPS + 1)),
+            "hidden_bias": np.zeros(0),
             **dict.fromkeys(("linear", "hidden_in", "hidden_out"), np.zeros((0, 0))),
         }
 
@@ -113,6 +117,7 @@ def find_events(
             areas.append(area)
         if sum(areas) > clearest:
             are_decisive = sum(area > _DECISIVE_AUC for area in areas) >= data.n_classes - 1
+            are_decisive &= len(rows) >= _CASES_TO_BE_DECISIVE
             best, clearest = Events(width, found, are_decisive), sum(areas)
     return best
 

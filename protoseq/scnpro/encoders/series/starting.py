@@ -25,7 +25,7 @@ class Plan(NamedTuple):
 
 
 FEW_CASES = Plan(
-    n_kernels=768, max_taps=16, strides_per_width=6, hidden_dim=0, shape_share=0.35, noise=0.4
+    n_kernels=768, max_taps=16, strides_per_width=6, hidden_dim=0, shape_share=0.35, noise=0.55
 )
 MANY_CASES = Plan(
     n_kernels=128, max_taps=48, strides_per_width=3, hidden_dim=128, shape_share=0.1, noise=0.0
@@ -95,7 +95,9 @@ def starting_matcher(
                 "shape_share": plan.shape_share,
                 "center": center,
                 "basis": basis,
-                "noise": plan.noise * components.std(axis=0),
+                "noise": np.pad(
+                    plan.noise * components.std(axis=0), (len(channels) * (n_taps + 1), 0)
+                ),
                 "linear": linear + rng.normal(scale=1e-3, size=linear.shape),
                 "hidden_in": rng.normal(
                     scale=1 / _COMPONENT_SCALE, size=(len(linear), plan.hidden_dim)

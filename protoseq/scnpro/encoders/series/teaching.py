@@ -6,21 +6,25 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from protoseq.features.series_teacher import consensus, pooled, ridge_opinion, varied
+from protoseq.features.series_teacher import consensus, pooled, ridge_opinion
+from protoseq.features.series_variants import varied
 from protoseq.features.window_features import with_gaps_bridged
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Course
 from protoseq.scnpro.encoders.series.candidates import Candidates, candidate_distances
-from protoseq.scnpro.encoders.series.feeds import SeriesFeed, Windows
+from protoseq.scnpro.encoders.series.feeds import SeriesFeed
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.scnpro.selection import Lesson
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.batches import balanced_sample
+from protoseq.training.modules import to_numpy
 from protoseq.training.trainer import Trainer
 
 _CASES_FOR_CHOOSING = 4_000
-_VARIED_PER_CASE_AND_EPOCH, _MAX_VARIED = 2, 800
+_VARIED_PER_CASE_AND_EPOCH, _VARIED_PER_CASE, _LEAST_VARIED, _MAX_VARIED = 2, 6, 700, 1_800
+_VARIED_VALUES = 20_000_000
 # Of the varied cases' number: copies of real ones with this share of their steps lost and bridged.
 _GAPPY_SHARE, _GAP_RATE = 0.2, 0.3
 
@@ -63,7 +67,10 @@ def taught_course(
     real, held_out = np.split(matcher.values(cases, known), [len(rows)])
     # Brief training cannot use many variants, and a series of a few steps has few to give.
     useful = min(_VARIED_PER_CASE_AND_EPOCH * config.max_epochs * len(rows), 4 * real[0].size ** 2)
-    count = min(useful, _MAX_VARIED, matcher.room(real.shape[2]) // 2)
+    wanted = int(np.clip(_VARIED_PER_CASE * len(rows), _LEAST_VARIED, _MAX_VARIED))
+    count = min(
+        useful, wanted, _VARIED_VALUES // real[0].size + 1, matcher.room(real.shape[2]) // 2
+    )
     changed, gappy = (
         np.resize(rng.permutation(len(rows)), n) for n in (count, int(_GAPPY_SHARE * count))
     )
@@ -109,7 +116,9 @@ def _summarised(
             )
         )
     held = {
-        branch.number: Windows(torch.cat(parts), own, np.maximum(lengths - branch.width, 0))
+        branch.number: Windows(
+            to_numpy(torch.cat(parts)), own, branch.last_starts(lengths), np.arange(len(values))
+        )
         for branch, own, parts in zip(
             matcher.parts, starts, zip(*summaries, strict=True), strict=True
         )
