@@ -231,3 +231,13 @@ def test_sktime_adapters_pickled_by_every_release_still_open(expected):
     adapter, X = pickle.loads(expected.with_suffix(".pickle").read_bytes()), np.array(known["X"])
     assert_allclose(adapter.predict_proba(X), known["proba"], atol=1e-5)
     assert_allclose([e.proba for e in adapter.explain(X)], known["proba"], atol=1e-5)
+
+
+@pytest.mark.parametrize("expected", sorted(STORED.glob("format*/transducers/*.json")))
+def test_transducers_stored_by_every_release_still_open(expected):
+    known, saved = (
+        json.loads(expected.read_text()),
+        protoseq.load(expected.with_suffix(".protoseq")),
+    )
+    for transducer in (saved, pickle.loads(expected.with_suffix(".pickle").read_bytes())):
+        assert list(map(list, transducer.predict(known["X"]))) == list(map(list, known["outputs"]))
