@@ -70,7 +70,7 @@ def all_suites(folder):
         "patients": Suite(patients.measure_patients, grid(["mitbih-de-chazal"], patients.MODELS)),
         "doubt-series": Suite(doubt.measure_doubt, grid(doubt.SERIES, ["scnpro"]), True),
         "doubt-tokens": Suite(doubt.measure_doubt, grid(doubt.TOKENS, ["scnpro"])),
-        "steady": Suite(measure_steadiness, grid(archive[::4], ["scnpro"]), True),
+        "steady": Suite(measure_steadiness, grid(archive[::6], ["scnpro"]), True),
         "hard-series": Suite(
             measure_hard_series, grid(TRIALS, ["scnpro"]) + grid(FOR_BOTH_MODELS, ["vqrnn"])
         ),

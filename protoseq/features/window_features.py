@@ -188,13 +188,22 @@ def _filled(series: np.ndarray, start: int, stop: int, width: int) -> np.ndarray
     return filled
 
 
-@numba.njit(cache=True, nogil=True)
+@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"})
 def _read_shapes(
     series: np.ndarray, starts: np.ndarray, windows: np.ndarray, out: np.ndarray
 ) -> None:
-    n_channels = len(series)
+    n_channels, reading = len(series), -1
+    bounds, shares = np.empty(0, np.uint64), np.empty(0)
     for n in range(len(starts)):
         width, n_taps, place = windows[n, 0], windows[n, 1], windows[n, 3]
+        if starts[n] >= 0 and windows[n, 2] != reading:
+            # Integer division is slow, so it is done once for a reading.
+            reading = windows[n, 2]
+            bounds, shares = np.empty(2 * n_taps, np.uint64), np.empty(n_taps)
+            for tap in range(n_taps):
+                first = tap * width // n_taps
+                stop = max((tap + 1) * width // n_taps, first + 1)
+                bounds[2 * tap], bounds[2 * tap + 1], shares[tap] = first, stop, 1 / (stop - first)
         for channel in range(n_channels if starts[n] >= 0 else 0):
             steps = series[channel, starts[n] : starts[n] + width]
             total = squares = 0.0
@@ -204,12 +213,13 @@ def _read_shapes(
                 squares += shifted * shifted
             mean = steps[0] + total / width
             spread = np.sqrt(squares / width - (total / width) ** 2 + _SPREAD_FLOOR**2)
+            gain = 1 / spread
             for tap in range(n_taps):
-                first = tap * width // n_taps
-                stop, total = max((tap + 1) * width // n_taps, first + 1), 0.0
-                for step in range(first, stop):
-                    total += steps[step]
-                out[place + channel * n_taps + tap] = (total / (stop - first) - mean) / spread
+                total, at = 0.0, bounds[2 * tap]
+                while at < bounds[2 * tap + 1]:
+                    total += steps[at]
+                    at += np.uint64(1)
+                out[place + channel * n_taps + tap] = (total * shares[tap] - mean) * gain
             out[place + n_channels * n_taps + channel] = np.log(spread)
             out[place + n_channels * (n_taps + 1) + channel] = np.arcsinh(mean)
 
@@ -235,7 +245,10 @@ def _read_texture(
             for group in range(len(dilations)):
                 is_read[group] |= groups[windows[n, 2], group]
     size = max(stop - first, 0)
-    mixed, fired = np.empty(size, np.float32), np.empty((size + 1, n_kernels), np.int32)
+    mixed, spare = np.empty(size, np.float32), np.empty((size + 1) * n_kernels + 16, np.int32)
+    # The counts start on a cache line, so that no vector straddles two.
+    counts = spare[(64 - np.int64(spare.ctypes.data) % 64) // 4 :][: (size + 1) * n_kernels]
+    fired = counts.reshape(size + 1, n_kernels)
     for k in range(n_kernels):
         fired[0, k] = 0
     for group in range(len(dilations)):
@@ -254,9 +267,15 @@ def _read_texture(
             count_firing(mixed, own, block, dilation, n_steps, fired)  # type: ignore[call-arg]
         for n in range(len(starts)):
             if starts[n] >= 0 and groups[windows[n, 2], group]:
-                count, target = windows[n, 0] - reach, out[places[n] : places[n] + n_kernels]
-                before, after = fired[starts[n] - first], fired[starts[n] - first + count]
-                scale = np.float32(1 / (LEVELS * count))
-                for k in range(n_kernels):
-                    target[k] = np.float32(np.int32(after[k] - before[k])) * scale
+                count = windows[n, 0] - reach
+                # Unsigned indices need no check for counting from the end.
+                before, target = np.uint64((starts[n] - first) * n_kernels), np.uint64(places[n])
+                after, scale = (
+                    before + np.uint64(count * n_kernels),
+                    np.float32(1 / (LEVELS * count)),
+                )
+                for k in range(np.uint64(n_kernels)):
+                    out[target + k] = (
+                        np.float32(np.int32(counts[after + k] - counts[before + k])) * scale
+                    )
                 places[n] += n_kernels

@@ -21,7 +21,7 @@ from protoseq.sequences.series import SeriesCases
 from protoseq.training.batches import by_length
 from protoseq.training.modules import State, keep_freed_memory, to_numpy
 
-NUMBERS_PER_CHUNK = 2**20
+NUMBERS_PER_CHUNK = 2**21
 _NUMBERS_TO_HOLD = 120_000_000
 # A multiple of the learning rate.
 _RATE = 0.9
