@@ -50,6 +50,11 @@ def draw_kernels(values: np.ndarray, widest: int, count: int, rng: np.random.Gen
     Their thresholds are at random quantiles of their responses to ``values``.
     """
     n_cases, n_channels, n_steps = values.shape
+    if (is_missing := np.isnan(values)).any():
+        # Regular gaps would leave no response to set a threshold by. Padding stays out.
+        is_padding = np.logical_and.accumulate(is_missing[:, :, ::-1], axis=2)[:, :, ::-1]
+        bridged = [_filled(case, 0, n_steps, n_steps) for case in values.astype(np.float32)]
+        values = np.where(is_padding, np.nan, bridged)
     most = int(_MAX_SPAN * min(widest, n_steps)) // (TAPS - 1)
     spread = np.geomspace(1, max(most, 1), int(np.clip(count // (2 * LANES), 1, _MAX_DILATIONS)))
     repeats = min(n_channels, _MAX_MIXED_CHANNELS) * (most > 0)

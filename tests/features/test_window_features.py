@@ -32,3 +32,9 @@ def test_features_follow_their_definition_with_gaps_bridged_from_inside_the_wind
         assert_allclose(
             features, plain_features(values[1, :, start : start + 24], 6, kernels), atol=5e-3
         )
+
+
+def test_regular_gaps_leave_no_kernel_without_a_threshold():
+    rng = np.random.default_rng(0)
+    values = np.where(np.arange(100) % 5 == 4, np.nan, rng.normal(size=(5, 1, 100)))
+    assert draw_kernels(values, 40, 256, rng).weights[:, :-1].all()
