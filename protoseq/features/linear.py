@@ -29,7 +29,7 @@ def symbol_logits(
     a pretrained vector for each symbol, symbols that mean the same get similar logits.
     """
     truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
-    bayes = _naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
+    bayes = naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
     if bayes.size > _MAX_LOGITS:
         return bayes / 2
     # Common symbols move less, as under TF-IDF.
@@ -48,7 +48,7 @@ def symbol_logits(
     return logits if vectors is None else logits + vectors @ coef[len(rarity) :]
 
 
-def _naive_bayes(by_class: np.ndarray) -> np.ndarray:
+def naive_bayes(by_class: np.ndarray) -> np.ndarray:
     shares = (by_class.sum(axis=0) + 1) / (by_class.sum() + by_class.shape[1])
     logits = np.log(by_class / shares + len(shares))
     return logits - logits.mean(axis=1, keepdims=True)

@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from protoseq.automata.walking import Strings
+from protoseq.features.linear import naive_bayes
 from protoseq.features.negation import Negation
 from protoseq.features.ngrams import count_matrix, occurrences
 from protoseq.training.losses import probabilities
@@ -50,7 +51,9 @@ class TokenTeacher:
         terms, words = self._terms(strings), _words(strings, n_words)
         self.rarity, self.word_rarity = _rarity(abs(terms).sign()), _rarity(words)
         weighted = (truth * weights[:, None]).astype(np.float32)
-        self.bayes = _bayes(terms.maximum(0), weighted) * np.float32(_BAYES_SHARE / n_classes)
+        self.bayes = naive_bayes(terms.maximum(0).T @ weighted) * np.float32(
+            _BAYES_SHARE / n_classes
+        )
 
         features, terms = self._features(strings)
         sizes = self._sizes(terms)
@@ -126,13 +129,6 @@ def _words(strings: Strings, n_words: int) -> sparse.csr_array:
 
 def _rarity(present: sparse.csr_array) -> np.ndarray:
     return TfidfTransformer().fit(present).idf_.astype(np.float32)
-
-
-def _bayes(present: sparse.csr_array, weighted_truth: np.ndarray) -> np.ndarray:
-    by_class, n_classes = present.T @ weighted_truth, weighted_truth.shape[1]
-    shares = (by_class.sum(axis=0) + 1) / (by_class.sum() + n_classes)
-    logits = np.log(by_class / shares + n_classes)
-    return logits - logits.mean(axis=1, keepdims=True)
 
 
 def _fit_svms(
