@@ -11,6 +11,7 @@ import numba
 import numpy as np
 
 from protoseq.features.firing import LANES, LEVELS, TAPS, count_firing
+from protoseq.features.sums import dot
 
 # Of a window, that a kernel may span.
 _MAX_SPAN = 0.8
@@ -193,17 +194,17 @@ def _filled(series: np.ndarray, start: int, stop: int, width: int) -> np.ndarray
     return filled
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"reassoc", "nsz"})
+@numba.njit(cache=True, nogil=True)
 def _read_shapes(
     series: np.ndarray, starts: np.ndarray, windows: np.ndarray, out: np.ndarray
 ) -> None:
     n_channels, reading = len(series), -1
-    bounds, shares = np.empty(0, np.uint64), np.empty(0)
+    bounds, shares, shifted, ones = np.empty(0, np.uint64), np.empty(0), np.empty(0), np.empty(0)
     for n in range(len(starts)):
         width, n_taps, place = windows[n, 0], windows[n, 1], windows[n, 3]
         if starts[n] >= 0 and windows[n, 2] != reading:
             # Integer division is slow, so it is done once for a reading.
-            reading = windows[n, 2]
+            reading, shifted, ones = windows[n, 2], np.empty(width), np.ones(width)
             bounds, shares = np.empty(2 * n_taps, np.uint64), np.empty(n_taps)
             for tap in range(n_taps):
                 first = tap * width // n_taps
@@ -211,12 +212,11 @@ def _read_shapes(
                 bounds[2 * tap], bounds[2 * tap + 1], shares[tap] = first, stop, 1 / (stop - first)
         for channel in range(n_channels if starts[n] >= 0 else 0):
             steps = series[channel, starts[n] : starts[n] + width]
-            total = squares = 0.0
+            origin = np.float64(steps[0])
             for step in range(width):
-                shifted = np.float64(steps[step]) - steps[0]
-                total += shifted
-                squares += shifted * shifted
-            mean = steps[0] + total / width
+                shifted[step] = steps[step] - origin
+            total, squares = dot(shifted, ones), dot(shifted, shifted)
+            mean = origin + total / width
             spread = np.sqrt(squares / width - (total / width) ** 2 + _SPREAD_FLOOR**2)
             gain = 1 / spread
             for tap in range(n_taps):

@@ -203,7 +203,7 @@ def solve_weights(
     return weights, intercept
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@numba.njit(cache=True, nogil=True)
 def _cross_entropy(
     bounds: np.ndarray,
     columns: np.ndarray,

@@ -6,9 +6,10 @@ import numba
 import numpy as np
 import torch
 
+from protoseq.features.sums import dot
 from protoseq.training.modules import to_numpy
 
-_kernel: Any = numba.njit(cache=True, nogil=True, fastmath=True)
+_kernel: Any = numba.njit(cache=True, nogil=True)
 # A state with less belief than this is skipped, which makes a nearly hard net fast.
 _NEGLIGIBLE = 1e-8
 
@@ -71,10 +72,9 @@ def _backward(
     for step in range(len(symbols) - 1, -1, -1):
         matrix, own, after = moves[symbols[step]], gradient[symbols[step]], totals[step + 1]
         for state in range(n_states):
-            belief, passed = beliefs[sources[step], state], moves.dtype.type(0)
+            belief = beliefs[sources[step], state]
             if belief > _NEGLIGIBLE:
                 for target in range(n_states):
-                    passed += matrix[state, target] * after[target]
                     own[state, target] += belief * after[target]
-                totals[sources[step], state] += passed
+                totals[sources[step], state] += dot(matrix[state], after)
     return gradient

@@ -9,11 +9,10 @@ import numba
 import numpy as np
 import torch
 
+from protoseq.features.sums import dot
 from protoseq.scnpro.encoders.series.branch import SPREAD_WEIGHT, TINY, Branch
 from protoseq.scnpro.encoders.series.windows import Windows, improve
 from protoseq.training.modules import to_numpy
-
-_ANY_ORDER = {"contract", "reassoc", "nsz"}
 
 
 class Scanner(NamedTuple):
@@ -73,7 +72,7 @@ class Matches(NamedTuple):
         return cls(np.full(starts.shape, np.inf), starts)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=_ANY_ORDER)
+@numba.njit(cache=True, nogil=True)
 def match_windows(
     scanner: Scanner,
     features: np.ndarray,
@@ -84,6 +83,7 @@ def match_windows(
     """Improve ``matches`` with these windows. ``features`` are overwritten."""
     prototypes = scanner.vectors
     doubled, lengths = _terms(prototypes)
+    gaps = np.empty(prototypes.shape[1], np.float32)
     for case in range(len(features)):
         count = _count(starts[case])
         if not count:
@@ -96,10 +96,10 @@ def match_windows(
         for j, window in enumerate(winners):
             if window >= 0:
                 # From differences, a segment is at no distance from itself.
-                distance = np.float32(0)
-                for k in range(vectors.shape[1]):
-                    distance += (vectors[window, k] - prototypes[j, k]) ** 2
-                matches.distances[case, j], matches.starts[case, j] = distance, starts[case, window]
+                for k in range(len(gaps)):
+                    gaps[k] = vectors[window, k] - prototypes[j, k]
+                matches.distances[case, j] = dot(gaps, gaps)
+                matches.starts[case, j] = starts[case, window]
 
 
 @numba.njit(cache=True, nogil=True)
@@ -144,19 +144,17 @@ def _terms(prototypes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return doubled, lengths
 
 
-@numba.njit(cache=True, nogil=True, fastmath=_ANY_ORDER)
+@numba.njit(cache=True, nogil=True)
 def _distances(vectors: np.ndarray, doubled: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     distances = vectors @ doubled
     for window in range(len(vectors)):
-        length = np.float32(0)
-        for k in range(vectors.shape[1]):
-            length += vectors[window, k] ** 2
+        length = dot(vectors[window], vectors[window])
         for j in range(len(lengths)):
             distances[window, j] += length + lengths[j]
     return distances
 
 
-@numba.njit(cache=True, nogil=True, fastmath=_ANY_ORDER)
+@numba.njit(cache=True, nogil=True)
 def _vectors(scanner: Scanner, features: np.ndarray) -> np.ndarray:
     n_shape, dim, center = len(scanner.shape_scales), scanner.outputs.shape[1], scanner.center
     vectors = np.empty((len(features), n_shape + dim), np.float32)
@@ -179,9 +177,7 @@ def _vectors(scanner: Scanner, features: np.ndarray) -> np.ndarray:
             for k in range(dim):
                 latent[window, k] += direct[window, k]
     for window in range(len(features)):
-        squares = np.float32(TINY)
-        for k in range(dim):
-            squares += latent[window, k] ** 2
+        squares = np.float32(TINY) + dot(latent[window], latent[window])
         scale = np.float32(scanner.latent_scale / np.sqrt(squares))
         for k in range(dim):
             vectors[window, n_shape + k] = latent[window, k] * scale
