@@ -9,8 +9,8 @@ from matplotlib import font_manager, pyplot
 from protoseq.display.layout import MAX_CHANNELS, Ruler, finite_range
 from protoseq.display.layout import time_label as time_label
 from protoseq.display.layout import time_of as time_of
-from protoseq.display.palette import AGAINST, FAINT, INK
-from protoseq.display.wording import cautions, shorten, visible
+from protoseq.display.palette import FAINT, INK
+from protoseq.display.wording import shorten
 
 FONT_SIZE = 9
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Symbola")
@@ -48,15 +48,6 @@ def legend(ax: Any, handles: list[Any], labels: list[str], **options: Any) -> No
     box = ax.legend(handles, [" "] * len(labels), frameon=False, **options)
     for text, label in zip(box.get_texts(), labels, strict=True):
         text.set(text=label, **plain_text())
-
-
-def draw_cautions(ax: Any, explanation: Any, x: float, y: float, size: float = FONT_SIZE) -> None:
-    """Write an explanation's cautions, if any, down from a point in axes coordinates."""
-    if sentences := cautions(explanation):
-        text = "\n".join(visible(shorten(sentence, 150)) for sentence in sentences)
-        ax.text(
-            x, y, text, va="top", color=AGAINST, transform=ax.transAxes, **plain_text(size=size)
-        )
 
 
 def tidy(ax: Any) -> None:

@@ -27,12 +27,14 @@ class Negation:
     ) -> "Negation":
         """It has no negators unless there are two classes, and negated words say less there."""
         none = cls(np.zeros(0, dtype=np.int64), 1.0)
+        labels, count = truth[:, -1].astype(bool), len(truth)
+        is_binary = truth.shape[1] == 2 and (truth.sum(axis=1) == 1).all()
+        if not is_binary or np.ptp(labels * 1) == 0:
+            return none
         numbers = [n + 1 for n, t in enumerate(tokens) if _NEGATOR.fullmatch(str(t))]
         is_negated, owners = cls(np.array(numbers), 1.0).scope(strings), strings.owners()
-        labels, count = truth[:, -1].astype(bool), len(truth)
         has_negation = np.bincount(owners, is_negated, count) > 0
-        is_binary = truth.shape[1] == 2 and (truth.sum(axis=1) == 1).all()
-        if not is_binary or np.ptp(labels * 1) == 0 or has_negation.sum() < _LEAST_CASES:
+        if has_negation.sum() < _LEAST_CASES:
             return none
         leanings = _leanings(strings, labels, ~is_negated)
         sums = [np.bincount(owners, leanings * part, count) for part in (~is_negated, is_negated)]

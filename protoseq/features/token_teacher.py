@@ -55,8 +55,7 @@ class TokenTeacher:
             _BAYES_SHARE / n_classes
         )
 
-        features, terms = self._features(strings)
-        sizes = self._sizes(terms)
+        features, sizes = self._features(strings, terms), self._sizes(terms)
         self.usual_size, self.usual_count = (
             np.median(sizes),
             np.median(abs(terms).sum(axis=1)).clip(1),
@@ -66,8 +65,8 @@ class TokenTeacher:
 
     def proba(self, strings: Strings) -> np.ndarray:
         """Margins grow with a case's size, to be a sum over its terms as a student's are."""
-        features, terms = self._features(strings)
-        sizes = self._sizes(terms)[:, None]
+        terms = self._terms(strings)
+        features, sizes = self._features(strings, terms), self._sizes(terms)[:, None]
         margins = features @ self.coef[:-1] / sizes + self.coef[-1] + normalize(terms) @ self.bayes
         # A label on its own is absent by default, however short the case.
         growth = 1 if self.is_multilabel else sizes / self.usual_size
@@ -88,8 +87,8 @@ class TokenTeacher:
         return effects if self.is_multilabel else effects - effects.mean(axis=1, keepdims=True)
 
     def _sums(self, strings: Strings) -> np.ndarray:
-        features, terms = self._features(strings)
-        sums = features @ self.coef[:-1] / self.usual_size
+        terms = self._terms(strings)
+        sums = self._features(strings, terms) @ self.coef[:-1] / self.usual_size
         return (sums + terms @ self.bayes / self.usual_count**0.5).astype(np.float32)
 
     def _terms(self, strings: Strings) -> sparse.csr_array:
@@ -108,16 +107,15 @@ class TokenTeacher:
     def _sizes(self, terms: sparse.csr_array) -> np.ndarray:
         return np.sqrt(np.maximum(abs(terms).sign() @ self.rarity**2, 1))
 
-    def _features(self, strings: Strings) -> tuple[sparse.csr_array, sparse.csr_array]:
-        """What the SVM reads, before scaling by a case's size, and which terms each case holds."""
-        terms = self._terms(strings)
+    def _features(self, strings: Strings, terms: sparse.csr_array) -> sparse.csr_array:
+        """What the SVM reads, before scaling by a case's size."""
         parts = [terms.multiply(self.rarity)]
         if self.vectors is not None:
             words: Any = sum(f * _words(own, len(self.vectors)) for own, f in self._parts(strings))
             known = self.word_rarity
             rarity = np.pad(known, (0, len(self.vectors) - len(known)), "maximum")
             parts.append(sparse.csr_array(_VECTOR_SCALE * words.multiply(rarity) @ self.vectors))
-        return sparse.hstack(parts, format="csr", dtype=np.float32), terms
+        return sparse.hstack(parts, format="csr", dtype=np.float32)
 
 
 def _words(strings: Strings, n_words: int) -> sparse.csr_array:

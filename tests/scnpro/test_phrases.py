@@ -59,6 +59,19 @@ def test_distances_and_gradients_follow_the_table_of_substitutes():
     assert_allclose(matcher.likeness.grad, plain.grad, atol=1e-8)
 
 
+def test_a_kept_prototype_keeps_even_its_faint_substitutes():
+    state = {
+        "phrases": np.array([[1], [2]]),
+        "vectors": np.eye(2),
+        "substitutes": np.array([[3, 0, 0], [4, 1, 0]]),
+        "likeness": np.array([0.5, 0.02]),
+        "max_likeness": np.ones(2),
+    }
+    kept = PhraseMatcher(PhraseMatcher(state).keeping(np.array([False, True])))
+    (distances,) = kept(Strings.joined(np.array([3, 4]), np.array([1, 1])))
+    assert_allclose(distances.detach(), [[np.inf], [0.98]], atol=1e-6)
+
+
 def test_a_phrase_is_cited_where_it_says_more_than_its_words():
     X, y = opinions({"good": ["good", "tasty", "not bad"], "bad": ["bad", "awful", "not good"]})
     clf = SCNProClassifier(random_state=0).fit(X * 5, y * 5)

@@ -18,7 +18,7 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Course, Student
 from protoseq.scnpro.encoders.base import Encoder, Fitted
 from protoseq.scnpro.encoders.phrases.candidates import Phrases, candidate_phrases
-from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
+from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher, keeping_substitutes
 from protoseq.scnpro.encoders.phrases.substitutes import starting_substitutes
 from protoseq.scnpro.encoders.strings import StringFeed, joined, strings_of
 from protoseq.scnpro.head import RadiusHead, Training
@@ -39,6 +39,8 @@ _RIDGE, _EVIDENCE_COST, _LEAST_GAIN = 0.2, 0.004, 0.1
 _NEGATION_CREDIT = 6.0
 # Under this, one wrong word in three is no match.
 _STRICT_RADIUS = 0.66
+# A substitute whose likeness has fallen under this is not worth keeping.
+_FAINT = 0.08
 _TRAINING = Training(penalty=0.002, leak=0.4, share_rate=2.0)
 
 
@@ -121,9 +123,9 @@ class PhraseEncoder(Encoder):
         student.train(feed)
 
         is_kept = student.living()
-        state, new_words = _with_used_words(
-            student.network.keeping(is_kept), len(cases.vocabulary), unseen
-        )
+        state = student.network.keeping(is_kept)
+        state = keeping_substitutes(state, state["likeness"] >= _FAINT)
+        state, new_words = _with_used_words(state, len(cases.vocabulary), unseen)
         student.net.restart_from(state)
         student.tune(feed)
         return Fitted(student.net, phrases.take(np.flatnonzero(is_kept)).segments(cases), new_words)

@@ -18,8 +18,8 @@ from protoseq.training.modules import PlainModule, State, to_numpy
 
 _NUMBERS_PER_CHUNK = 2**16
 _TIE = 1e-6
-# At the first a substitute still gets a gradient. Under the second it is not worth keeping.
-_LEAST_LIKENESS, _FAINT = 0.01, 0.08
+# At this a substitute still gets a gradient.
+_LEAST_LIKENESS = 0.01
 # A multiple of the learning rate.
 _RATE = 0.5
 _PER_SUBSTITUTE = ("substitutes", "likeness", "max_likeness")
@@ -32,6 +32,7 @@ class _Index(NamedTuple):
     owners: np.ndarray
     sources: np.ndarray  # rows of ``substitutes``, or one past the last for an own word
     widths: np.ndarray
+    scales: np.ndarray  # of each prototype's distance
     widest: int
 
 
@@ -59,8 +60,9 @@ class PhraseMatcher(PlainModule, Matcher):
         cells = tokens * phrases.shape[1] + places
         order = np.argsort(cells, kind="stable")
         bounds = np.bincount(cells + 1).cumsum(dtype=np.int32)
-        sources = np.minimum(order, count)
-        self._index = _Index(bounds, owners[order], sources, self.widths(), phrases.shape[1])
+        sources, widths = np.minimum(order, count), self.widths()
+        scales = np.minimum(1, 2 / widths)
+        self._index = _Index(bounds, owners[order], sources, widths, scales, phrases.shape[1])
 
     def feed(self, cases: Cases) -> StringFeed:
         return StringFeed(strings_of(cases))
@@ -68,7 +70,7 @@ class PhraseMatcher(PlainModule, Matcher):
     def forward(self, strings: Strings) -> tuple[torch.Tensor, ...]:
         distances, starts, _ = self._align(strings)
         cells, used = _substitutes_used(*_arrays(strings), self._index, distances, starts)
-        scales = np.minimum(1, 2 / self._index.widths)[cells % distances.shape[1]]
+        scales = self._index.scales[cells % distances.shape[1]]
         return (_Distances.apply(self.likeness, distances, cells, used, scales),)
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
@@ -92,10 +94,8 @@ class PhraseMatcher(PlainModule, Matcher):
         return [{"vector": vectors[words.searchsorted(own[own > 0])].ravel()} for own in phrases]
 
     def keeping(self, is_kept: np.ndarray) -> State:
-        """Faint substitutes go too."""
         state = self.to_state()
-        is_left = is_kept[state["substitutes"][:, 1]] & (state["likeness"] >= _FAINT)
-        state |= {name: state[name][is_left] for name in _PER_SUBSTITUTE}
+        state = keeping_substitutes(state, is_kept[state["substitutes"][:, 1]])
         state["substitutes"][:, 1] = (np.cumsum(is_kept) - 1)[state["substitutes"][:, 1]]
         before = state["phrases"]
         after = before[is_kept, : self.widths()[is_kept].max()]
@@ -126,6 +126,10 @@ class PhraseMatcher(PlainModule, Matcher):
         distances, starts = np.full(shape, np.inf), np.zeros(shape, np.int32)
         _align(*_arrays(strings), self._index, likeness, distances, starts)
         return Found(distances, starts)
+
+
+def keeping_substitutes(state: State, is_kept: np.ndarray) -> State:
+    return state | {name: state[name][is_kept] for name in _PER_SUBSTITUTE}
 
 
 class _Distances(torch.autograd.Function):
@@ -163,7 +167,7 @@ def _align(
     starts: np.ndarray,
 ) -> None:
     """Only prototypes that accept some word of a window are compared with it."""
-    bounds, owners, sources, widths, widest = index
+    bounds, owners, sources, widths, scales, widest = index
     sums, touched = np.zeros(len(widths)), np.empty(len(widths), np.int64)
     highest = np.zeros(widest + 1)
     for case in range(len(lengths)):
@@ -183,7 +187,7 @@ def _align(
                         highest[widths[owner]] = max(highest[widths[owner]], sums[owner])
             for owner in touched[:count]:
                 width = widths[owner]
-                distance = (width - sums[owner]) * min(1, 2 / width)
+                distance = (width - sums[owner]) * scales[owner]
                 if (
                     distance < min(distances[case, owner], 1)
                     and sums[owner] > highest[width] - _TIE
@@ -203,7 +207,7 @@ def _substitutes_used(
     starts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each accepted word of each match: the match's flat position, and the word's source."""
-    bounds, owners, sources, widths, widest = index
+    bounds, owners, sources, widths, _, widest = index
     size = 0
     for case in range(len(lengths)):
         for owner in range(len(widths)):
