@@ -19,9 +19,16 @@ class Opinion(NamedTuple):
 
 
 def ridge_opinion(
-    features: np.ndarray, truth: np.ndarray, weights: np.ndarray, is_multilabel: bool
+    features: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    is_multilabel: bool,
+    temperature: float = 1.0,
 ) -> Opinion:
-    """Ridge regression on the first ``len(truth)`` rows. Leave-one-out picks its penalty."""
+    """Ridge regression on the first ``len(truth)`` rows. Leave-one-out picks its penalty.
+
+    Its logits are divided by ``temperature``.
+    """
     n_cases = len(truth)
     spreads = features[:n_cases].std(axis=0)
     features = (features - features[:n_cases].mean(axis=0)) / (
@@ -44,7 +51,8 @@ def ridge_opinion(
         fits.append((np.square(errors[is_judged]).sum(), duals * roots, truth - errors / roots))
     _, duals, left_out = min(fits, key=lambda fit: fit[0])
     scores = (products + 10) @ duals + prior
-    return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, is_multilabel)
+    judged = weights * is_judged + 1e-9
+    return _calibrated(scores, left_out, truth, judged, is_multilabel, temperature)
 
 
 def consensus(opinions: list[Opinion]) -> np.ndarray:
@@ -79,6 +87,7 @@ def _calibrated(
     truth: np.ndarray,
     weights: np.ndarray,
     is_multilabel: bool,
+    temperature: float,
 ) -> Opinion:
     # As in Platt scaling, the targets are softened so that a perfect fit has a finite slope.
     doubt = 1 / (len(truth) + 2)
@@ -104,4 +113,5 @@ def _calibrated(
         np.sqrt(np.maximum(1 - e / (s + 1e-9), 0))
         for e, s in ((errors.sum(), spreads.sum()), (errors, spreads))
     )
-    return Opinion(proba_at(scores, max(log_slope, least)), float(skill), class_skills)
+    proba = proba_at(scores, max(log_slope, least) - np.log(temperature))
+    return Opinion(proba, float(skill), class_skills)

@@ -79,6 +79,11 @@ class Head(PlainModule, ABC):
     def after_step(self, progress: float) -> None:
         self.weights.clamp_(min=0)
 
+    @torch.no_grad()
+    def scale_logits(self, factor: float) -> None:
+        self.weights.mul_(factor)
+        self.intercept.mul_(factor)
+
 
 class RadiusHead(Head):
     """Strength is ``max(0, 1 - distance / radius)``. Floors stand in for the intercept.
@@ -121,6 +126,13 @@ class RadiusHead(Head):
             "intercept": intercept,
             "is_multilabel": lesson.is_multilabel,
         }
+
+    @staticmethod
+    def mean(states: list[State]) -> State:
+        """The stored form of a head with all their prototypes, and the mean of their logits."""
+        joined = {name: np.concatenate([own[name] for own in states]) for name in _PER_PROTOTYPE}
+        joined["weights"] = joined["weights"] / len(states)
+        return states[0] | joined | {"intercept": np.mean([s["intercept"] for s in states], axis=0)}
 
     def forward(self, distances: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         room = (1 - distances.clamp(max=1e30) * self.log_radii.neg().exp()).clamp(min=-1)

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -9,7 +11,11 @@ from protoseq.datasets import make_planted_series
 from protoseq.scnpro.encoders.base import ANYWHERE
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
 from tests.support.examples import QUICK, data, fitted, make
-from tests.support.guarantees import assert_prototypes_are_real
+from tests.support.guarantees import (
+    assert_contributions_are_exact,
+    assert_matches_are_local,
+    assert_prototypes_are_real,
+)
 
 
 @pytest.mark.parametrize("n_hidden", [0, 5])
@@ -136,3 +142,21 @@ def test_no_prototype_stands_on_a_gap_in_what_it_reads():
 def test_prototypes_of_constant_series_are_real():
     X, y = np.ones((8, 20)) * (np.arange(8) % 2)[:, None], np.arange(8) % 2
     assert_prototypes_are_real(SCNProClassifier(**QUICK).fit(X, y), X, y)
+
+
+def test_the_mean_of_several_fits_keeps_the_guarantees():
+    X, y = data("ragged")
+    default, dense = (SCNProClassifier(sparsity=s, **QUICK).fit(X, y) for s in (1, 0))
+    places = {(p.sample_index, p.start, p.stop) for p in dense.prototypes_}
+    assert len(places) == len(dense.prototypes_) > 2 * len(default.prototypes_)
+    pruned = copy.deepcopy(dense).prune(X, y, n_keep=3)
+    for clf in (dense, pruned):
+        assert_prototypes_are_real(clf, X, y)
+        assert_contributions_are_exact(clf, X, y)
+        assert_matches_are_local(clf, X)
+
+
+def test_further_fits_stop_when_the_windows_run_out():
+    X = np.array([[0.0, 1, 0, 2], [3, 0, 1, 1]])
+    clf = SCNProClassifier(sparsity=0, **QUICK).fit(X, [0, 1])
+    assert sorted(prototype.sample_index for prototype in clf.prototypes_) == [0, 1]

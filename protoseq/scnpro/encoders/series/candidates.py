@@ -46,8 +46,10 @@ def draw_candidates(
     config: Config,
     data: TrainingData,
     events: Events | None,
+    taken: set[Segment],
     rng: np.random.Generator,
-) -> Candidates:
+) -> Candidates | None:
+    """None if ``taken`` leaves some class no window of some width."""
     cases, found = data.cases, []
     assert isinstance(cases, SeriesCases)
     least = config.n_prototypes * config.has_fixed_count
@@ -66,6 +68,8 @@ def draw_candidates(
             )
             if known is not None:
                 drawn = known[label] + drawn[: max(max(least, 1) - len(known[label]), 0)]
+            if drawn and not (drawn := [segment for segment in drawn if segment not in taken]):
+                return None
             drawn += [drawn[n % len(drawn)] for n in range(least - len(drawn))]
             own += drawn
             found += [

@@ -8,74 +8,87 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Student
 from protoseq.scnpro.encoders.base import Encoder, Fitted
-from protoseq.scnpro.encoders.series.candidates import choose_prototypes, draw_candidates
+from protoseq.scnpro.encoders.series.candidates import (
+    Candidates,
+    choose_prototypes,
+    draw_candidates,
+)
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.plans import Plan, plan_for
 from protoseq.scnpro.encoders.series.screening import Events, find_events, telling_channels
-from protoseq.scnpro.encoders.series.starting import FEW_CASES, MANY_CASES, starting_matcher
+from protoseq.scnpro.encoders.series.starting import starting_state
 from protoseq.scnpro.encoders.series.teaching import plain_course, taught_course
-from protoseq.scnpro.head import Training
+from protoseq.scnpro.head import RadiusHead
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.trainer import Trainer
 
-# From this many cases, the labels alone can train a deeper map, and no teacher is needed.
-_MANY = 2_000
-# Of the median length. Wide windows are accurate, but say little about where the evidence is.
-_SHARES, _WIDE_SHARE, _SHARES_FOR_MANY = (0.08, 0.16, 0.29), 0.55, (0.15, 0.3, 0.7)
-_MAX_PER_CLASS = 25
-_STEPS_FOR_MANY = 5_000
-# More cases can bear longer training before the map learns their noise.
-_CASES_PER_EPOCH, _EPOCHS_FOR_FEW = 15, (10, 16)
 _RIDGE, _EVIDENCE_COST = 0.02, 0.0005
-_TRAINING = Training(penalty=0.003, dropout=0.2, weight_rate=2.0, radius_rate=0.3)
-_TRAINING_FOR_MANY = Training(
-    penalty=0.0005, leak=0.05, dropout=0.05, weight_rate=2.0, radius_rate=0.3
-)
+# At ``sparsity=0``, the model is the mean of this many fits at the default sparsity. Their errors
+# partly cancel, where one fit with as many prototypes would only learn more noise.
+_MEMBERS, _MEMBER_SPARSITY = 3, 1.0
 
 
 class SeriesEncoder(Encoder):
     name, matcher, reads = "series", SeriesMatcher, (SeriesCases,)
     channels: np.ndarray
     events: Events | None = None
+    plan: Plan
+    n_members = 1
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
-        is_many = len(data.rows) >= _MANY
+        self.plan = plan_for(len(data.rows), config.sparsity)
         self.channels = telling_channels(data, rng)
         if not config.filter_sizes:
-            shares = (
-                _SHARES_FOR_MANY if is_many else _SHARES + (_WIDE_SHARE,) * (config.sparsity == 0)
-            )
-            length, longest = np.median(data.lengths), int(data.lengths.max())
-            widths = {
-                min(max(round(share * length), 4 + 3 * n), longest)
-                for n, share in enumerate(shares)
-            }
-            self.events = find_events(data, self.channels, min(widths), rng)
-            if self.events:
-                # Beside a decisive event, wide windows could only learn the noise around it.
-                widths = {self.events.width, *(() if self.events.are_decisive else widths)}
-            config = replace(config, filter_sizes=tuple(sorted(widths)))
+            config = replace(config, filter_sizes=self._widths(data, rng))
+        if config.sparsity == 0 and self.plan.is_taught and not config.has_fixed_count:
+            self.n_members, config = _MEMBERS, replace(config, sparsity=_MEMBER_SPARSITY)
+            self.plan = plan_for(len(data.rows), config.sparsity)
         config = config.filled(
-            n_prototypes=_MAX_PER_CLASS
-            if is_many
-            else max(round(_MAX_PER_CLASS / (1 + 1.8 * config.sparsity)), 2),
+            n_prototypes=self.plan.n_prototypes,
             latent_dim=48,
-            batch_size=128 if is_many else 64,
+            batch_size=self.plan.batch_size,
             learning_rate=0.02,
         )
-        if is_many:
-            epochs = np.clip(_STEPS_FOR_MANY * config.batch_size // len(data.rows), 2, 10)
-        else:
-            epochs = np.clip(len(data.rows) // _CASES_PER_EPOCH, *_EPOCHS_FOR_FEW)
-        return config.filled(max_epochs=int(epochs))
+        return config.filled(max_epochs=self.plan.epochs(config.batch_size))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        rng, is_many = trainer.rng, len(data.rows) >= _MANY
-        matcher = starting_matcher(
-            config, data, self.channels, self.events, MANY_CASES if is_many else FEW_CASES, rng
-        )
-        candidates = draw_candidates(matcher.to(trainer.device), config, data, self.events, rng)
-        teach = plain_course if is_many or not matcher.can_hold(data.lengths) else taught_course
-        course, feed, sample, distances = teach(matcher, candidates, config, data, trainer)
+        start = starting_state(config, data, self.channels, self.events, self.plan, trainer.rng)
+        members: list[Fitted] = []
+        for _ in range(self.n_members):
+            matcher = SeriesMatcher(start).to(trainer.device)
+            taken = {segment for member in members for segment in member.segments}
+            candidates = draw_candidates(matcher, config, data, self.events, taken, trainer.rng)
+            if candidates is None:
+                break
+            members.append(self._train(matcher, candidates, config, data, trainer))
+        return _mean(members) if len(members) > 1 else members[0]
+
+    def _widths(self, data: TrainingData, rng: np.random.Generator) -> tuple[int, ...]:
+        length, longest = np.median(data.lengths), int(data.lengths.max())
+        widths = {
+            min(max(round(share * length), 4 + 3 * n), longest)
+            for n, share in enumerate(self.plan.shares)
+        }
+        self.events = find_events(data, self.channels, min(widths), rng)
+        if self.events:
+            # Beside a decisive event, wide windows could only learn the noise around it.
+            widths = {self.events.width, *(() if self.events.are_decisive else widths)}
+        return tuple(sorted(widths))
+
+    def _train(
+        self,
+        matcher: SeriesMatcher,
+        candidates: Candidates,
+        config: Config,
+        data: TrainingData,
+        trainer: Trainer,
+    ) -> Fitted:
+        if self.plan.is_taught and matcher.can_hold(data.lengths):
+            temperature = self.plan.temperature
+            teaching = taught_course(matcher, candidates, config, data, trainer, temperature)
+        else:
+            temperature, teaching = 1.0, plain_course(matcher, candidates, data, trainer)
+        course, feed, sample, distances = teaching
         lesson = replace(
             course.lesson, ridge=_RIDGE, evidence_cost=_EVIDENCE_COST * config.sparsity
         )
@@ -83,13 +96,21 @@ class SeriesEncoder(Encoder):
         state, segments = choose_prototypes(
             matcher, candidates, distances, lesson.take(sample), config
         )
-        training = _TRAINING_FOR_MANY if is_many else _TRAINING
-        student = Student(
-            SeriesMatcher, state, training, config, replace(course, lesson=lesson), trainer
-        )
+        course = replace(course, lesson=lesson)
+        student = Student(SeriesMatcher, state, self.plan.training, config, course, trainer)
         student.train(feed.for_matcher(student.network.matcher))
 
         is_kept = student.living()
         student.net.restart_from(student.network.keeping(is_kept))
         student.tune(feed.for_matcher(student.network.matcher))
+        student.network.head.scale_logits(temperature)
         return Fitted(student.net, [segments[n] for n in np.flatnonzero(is_kept)])
+
+
+def _mean(members: list[Fitted]) -> Fitted:
+    """One model with all their branches. It takes over the last member's net and history."""
+    states, net = [member.net.module_.to_state() for member in members], members[-1].net
+    branches = [branch for state in states for branch in state["branches"]]
+    head = RadiusHead.mean([state["head"] for state in states])
+    net.restart_from(states[0] | {"branches": branches, "head": head})
+    return Fitted(net, [segment for member in members for segment in member.segments])

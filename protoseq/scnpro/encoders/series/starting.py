@@ -1,35 +1,16 @@
 """A matcher without prototypes, whose vectors are useful before any training."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from protoseq.features.window_features import Kernels, Reading, draw_kernels, window_features
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.plans import Plan
 from protoseq.scnpro.encoders.series.screening import Events
 from protoseq.scnpro.segments import count_windows, window_starts
 from protoseq.sequences.series import SeriesCases
 from protoseq.training.batches import balanced_sample
 from protoseq.training.modules import State
-
-
-class Plan(NamedTuple):
-    n_kernels: int
-    max_taps: int
-    strides_per_width: int
-    hidden_dim: int
-    shape_share: float
-    noise: float
-
-
-FEW_CASES = Plan(
-    n_kernels=768, max_taps=16, strides_per_width=6, hidden_dim=0, shape_share=0.35, noise=0.55
-)
-MANY_CASES = Plan(
-    n_kernels=128, max_taps=48, strides_per_width=3, hidden_dim=128, shape_share=0.1, noise=0.0
-)
 
 _EXAMPLE_CASES, _EXAMPLE_WINDOWS, _EXAMPLE_VALUES = 600, 5_000, 4_000_000
 _MAX_OUTLINE = 96
@@ -48,14 +29,14 @@ _SEPARATING_SHARE, _EMPHASIS = 0.75, 2.2
 _COMPONENT_SCALE = 4.0
 
 
-def starting_matcher(
+def starting_state(
     config: Config,
     data: TrainingData,
     channels: np.ndarray,
     events: Events | None,
     plan: Plan,
     rng: np.random.Generator,
-) -> SeriesMatcher:
+) -> State:
     cases = data.cases
     assert isinstance(cases, SeriesCases)
     count = int(
@@ -108,9 +89,7 @@ def starting_matcher(
         )
     empty: State = {"prototypes": np.zeros((0, 0)), "anchors": np.zeros((0, 2), dtype=np.int64)}
     layout = {"channels": channels, "n_channels": cases.n_channels, "kernels": kernels._asdict()}
-    return SeriesMatcher(
-        layout | {"branches": [branch | empty | {"number": n} for n, branch in enumerate(branches)]}
-    )
+    return layout | {"branches": [own | empty | {"number": n} for n, own in enumerate(branches)]}
 
 
 def _example_windows(
