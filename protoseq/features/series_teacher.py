@@ -19,16 +19,9 @@ class Opinion(NamedTuple):
 
 
 def ridge_opinion(
-    features: np.ndarray,
-    truth: np.ndarray,
-    weights: np.ndarray,
-    is_multilabel: bool,
-    temperature: float = 1.0,
+    features: np.ndarray, truth: np.ndarray, weights: np.ndarray, is_multilabel: bool
 ) -> Opinion:
-    """Ridge regression on the first ``len(truth)`` rows. Leave-one-out picks its penalty.
-
-    Its logits are divided by ``temperature``.
-    """
+    """Ridge regression on the first ``len(truth)`` rows. Leave-one-out picks its penalty."""
     n_cases = len(truth)
     spreads = features[:n_cases].std(axis=0)
     features = (features - features[:n_cases].mean(axis=0)) / (
@@ -51,8 +44,7 @@ def ridge_opinion(
         fits.append((np.square(errors[is_judged]).sum(), duals * roots, truth - errors / roots))
     _, duals, left_out = min(fits, key=lambda fit: fit[0])
     scores = (products + 10) @ duals + prior
-    judged = weights * is_judged + 1e-9
-    return _calibrated(scores, left_out, truth, judged, is_multilabel, temperature)
+    return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, is_multilabel)
 
 
 def consensus(opinions: list[Opinion]) -> np.ndarray:
@@ -87,7 +79,6 @@ def _calibrated(
     truth: np.ndarray,
     weights: np.ndarray,
     is_multilabel: bool,
-    temperature: float,
 ) -> Opinion:
     # As in Platt scaling, the targets are softened so that a perfect fit has a finite slope.
     doubt = 1 / (len(truth) + 2)
@@ -113,5 +104,4 @@ def _calibrated(
         np.sqrt(np.maximum(1 - e / (s + 1e-9), 0))
         for e, s in ((errors.sum(), spreads.sum()), (errors, spreads))
     )
-    proba = proba_at(scores, max(log_slope, least) - np.log(temperature))
-    return Opinion(proba, float(skill), class_skills)
+    return Opinion(proba_at(scores, max(log_slope, least)), float(skill), class_skills)

@@ -79,11 +79,6 @@ class Head(PlainModule, ABC):
     def after_step(self, progress: float) -> None:
         self.weights.clamp_(min=0)
 
-    @torch.no_grad()
-    def scale_logits(self, factor: float) -> None:
-        self.weights.mul_(factor)
-        self.intercept.mul_(factor)
-
 
 class RadiusHead(Head):
     """Strength is ``max(0, 1 - distance / radius)``. Floors stand in for the intercept.

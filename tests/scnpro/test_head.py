@@ -51,9 +51,8 @@ def test_the_mean_of_heads_has_the_mean_of_their_logits():
     distances = torch.from_numpy(np.random.default_rng(1).random((20, 12), dtype=np.float32))
     own = [distances[:, part] for part in parts]
     first, second = (head(d)[0].detach() for head, d in zip(heads, own, strict=True))
-    heads[1].scale_logits(3)
     mean = RadiusHead(RadiusHead.mean([head.to_state() for head in heads]), None, Training())
-    assert_allclose(mean(torch.cat(own, dim=1))[0].detach(), (first + 3 * second) / 2, atol=1e-5)
+    assert_allclose(mean(torch.cat(own, dim=1))[0].detach(), (first + second) / 2, atol=1e-5)
 
 
 def test_the_weights_reach_scikit_learns_optimum_where_no_bound_binds():

@@ -36,20 +36,19 @@ class SeriesEncoder(Encoder):
     n_members = 1
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
-        self.plan = plan_for(len(data.rows), config.sparsity)
+        self.plan = plan_for(len(data.rows))
         self.channels = telling_channels(data, rng)
         if not config.filter_sizes:
             config = replace(config, filter_sizes=self._widths(data, rng))
         if config.sparsity == 0 and self.plan.is_taught and not config.has_fixed_count:
             self.n_members, config = _MEMBERS, replace(config, sparsity=_MEMBER_SPARSITY)
-            self.plan = plan_for(len(data.rows), config.sparsity)
         config = config.filled(
-            n_prototypes=self.plan.n_prototypes,
+            n_prototypes=self.plan.n_prototypes(config.sparsity),
             latent_dim=48,
             batch_size=self.plan.batch_size,
             learning_rate=0.02,
         )
-        return config.filled(max_epochs=self.plan.epochs(config.batch_size))
+        return config.filled(max_epochs=self.plan.epochs(len(data.rows), config.batch_size))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
         start = starting_state(config, data, self.channels, self.events, self.plan, trainer.rng)
@@ -84,10 +83,9 @@ class SeriesEncoder(Encoder):
         trainer: Trainer,
     ) -> Fitted:
         if self.plan.is_taught and matcher.can_hold(data.lengths):
-            temperature = self.plan.temperature
-            teaching = taught_course(matcher, candidates, config, data, trainer, temperature)
+            teaching = taught_course(matcher, candidates, config, data, trainer)
         else:
-            temperature, teaching = 1.0, plain_course(matcher, candidates, data, trainer)
+            teaching = plain_course(matcher, candidates, data, trainer)
         course, feed, sample, distances = teaching
         lesson = replace(
             course.lesson, ridge=_RIDGE, evidence_cost=_EVIDENCE_COST * config.sparsity
@@ -103,7 +101,6 @@ class SeriesEncoder(Encoder):
         is_kept = student.living()
         student.net.restart_from(student.network.keeping(is_kept))
         student.tune(feed.for_matcher(student.network.matcher))
-        student.network.head.scale_logits(temperature)
         return Fitted(student.net, [segments[n] for n in np.flatnonzero(is_kept)])
 
 

@@ -58,7 +58,6 @@ def taught_course(
     config: Config,
     data: TrainingData,
     trainer: Trainer,
-    temperature: float,
 ) -> Teaching:
     """Real and varied cases, as ridge models of all features and all candidates see them."""
     cases, rows, rng = data.cases, data.rows, trainer.rng
@@ -90,10 +89,7 @@ def taught_course(
         views.append(closeness[:, 0, candidates.is_event])
     truth = labelled.proba.astype(float)
     proba = consensus(
-        [
-            ridge_opinion(view, truth, labelled.weights, labelled.is_multilabel, temperature)
-            for view in views
-        ]
+        [ridge_opinion(view, truth, labelled.weights, labelled.is_multilabel) for view in views]
     )
     # A case is what it was, whichever of its steps are lost.
     proba[len(origins) - len(gappy) :] = proba[gappy]
