@@ -100,8 +100,8 @@ class Prototypes(Record, Sequence[Prototype]):
         The class of each entry in a prototype's ``weights``.
     channel_names : tuple of str or None
     branches : tuple of int
-        The number of each SCNPro prototype's filter. Vectors compare only within one. Empty for
-        a VQ-RNN.
+        The number of each SCNPro prototype's filter. Several filters may have one width. Vectors
+        compare only within a filter. Empty for a VQ-RNN.
     both_strands : bool
         Whether each prototype is looked for in a case's reverse complement too.
     """

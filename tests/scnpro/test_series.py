@@ -160,3 +160,12 @@ def test_further_fits_stop_when_the_windows_run_out():
     X = np.array([[0.0, 1, 0, 2], [3, 0, 1, 1]])
     clf = SCNProClassifier(sparsity=0, **QUICK).fit(X, [0, 1])
     assert sorted(prototype.sample_index for prototype in clf.prototypes_) == [0, 1]
+
+
+def test_a_class_without_further_windows_does_not_stop_the_other_fits():
+    X, y = data("series")
+    X, y = [X[0][:12], *X[1:]], np.append(3, y[1:])
+    clf = SCNProClassifier(sparsity=0, callbacks=[Freezer("matcher*")], **QUICK).fit(X, y)
+    assert len(set(clf.prototypes_.branches)) > 2 * 3
+    assert_contributions_are_exact(clf, X, y)
+    assert not any(own.requires_grad for own in clf.net_.module_.matcher.parameters())

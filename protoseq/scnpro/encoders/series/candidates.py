@@ -49,7 +49,7 @@ def draw_candidates(
     taken: set[Segment],
     rng: np.random.Generator,
 ) -> Candidates | None:
-    """None if ``taken`` leaves some class no window of some width."""
+    """None if all are ``taken``. Otherwise a class repeats only where it has no other window."""
     cases, found = data.cases, []
     assert isinstance(cases, SeriesCases)
     least = config.n_prototypes * config.has_fixed_count
@@ -68,8 +68,7 @@ def draw_candidates(
             )
             if known is not None:
                 drawn = known[label] + drawn[: max(max(least, 1) - len(known[label]), 0)]
-            if drawn and not (drawn := [segment for segment in drawn if segment not in taken]):
-                return None
+            drawn = [segment for segment in drawn if segment not in taken] or drawn
             drawn += [drawn[n % len(drawn)] for n in range(least - len(drawn))]
             own += drawn
             found += [
@@ -77,6 +76,8 @@ def draw_candidates(
             ]
         branch.prototypes = matcher.summarise(cases, branch, own)
     segments, *columns = zip(*found, strict=True)
+    if taken.issuperset(segments):
+        return None
     labels, branches, strides, is_event = map(np.array, columns)
     starts, anchors = (
         np.array([segment.start for segment in segments]),

@@ -109,5 +109,8 @@ def _mean(members: list[Fitted]) -> Fitted:
     states, net = [member.net.module_.to_state() for member in members], members[-1].net
     branches = [branch for state in states for branch in state["branches"]]
     head = RadiusHead.mean([state["head"] for state in states])
+    parameters = [own for member in members for own in member.net.module_.matcher.parameters()]
     net.restart_from(states[0] | {"branches": branches, "head": head})
+    for old, new in zip(parameters, net.module_.matcher.parameters(), strict=True):
+        new.requires_grad_(old.requires_grad)
     return Fitted(net, [segment for member in members for segment in member.segments])
