@@ -51,6 +51,11 @@ class SktimeClassifier(BaseClassifier):
         self.estimator = estimator
         super().__init__()
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        # sktime 1.3 changed how it records a fit, and neither side of that reads the other's.
+        self._is_fitted = bool(state.get("_is_fitted")) or state.get("_state") == "fitted"
+
     @property
     def prototypes_(self) -> Any:
         """The fitted estimator's prototypes."""

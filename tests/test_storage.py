@@ -233,6 +233,21 @@ def test_sktime_adapters_pickled_by_every_release_still_open(expected):
     assert_allclose([e.proba for e in adapter.explain(X)], known["proba"], atol=1e-5)
 
 
+@pytest.mark.parametrize("record", [{"_is_fitted": True}, {"_state": "fitted"}, {}])
+def test_an_adapter_knows_its_fit_whichever_sktime_pickled_it(record):
+    adapter = pickle.loads((STORED / "format1/records/adapter-scnpro.pickle").read_bytes())
+    for name in ("_is_fitted", "_state"):
+        vars(adapter).pop(name, None)
+    vars(adapter).update(record)
+    assert pickle.loads(pickle.dumps(adapter)).is_fitted == bool(record)
+
+
+def test_a_pickled_profile_does_not_depend_on_the_version_of_pandas():
+    prototype = fitted("scnpro", "dna").prototypes_[0]
+    assert b"pandas" not in pickle.dumps(prototype)
+    assert pickle.loads(pickle.dumps(prototype)).profile.equals(prototype.profile)
+
+
 @pytest.mark.parametrize("expected", sorted(STORED.glob("format*/transducers/*.json")))
 def test_transducers_stored_by_every_release_still_open(expected):
     known, saved = (

@@ -32,20 +32,26 @@ class Record:
 class FrozenFrame:
     """A record's field that holds a frame or None.
 
-    pandas has no immutable frame, so each read gets a new one over the same read-only numbers.
+    pandas has no immutable frame, and its pickles depend on its version. So the record keeps the
+    numbers and labels, and each read gets a new frame over the same read-only numbers.
     """
 
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
     def __get__(self, record: Any, owner: type | None = None) -> pd.DataFrame | None:
-        frame = None if record is None else vars(record).get(self._name)
-        if frame is None:
+        parts = None if record is None else vars(record).get(self._name)
+        if parts is None:
             return None
-        return pd.DataFrame(read_only(frame.to_numpy()), frame.index, frame.columns, copy=False)
+        values, axes = parts
+        index, columns = (pd.Index(labels, name=name, tupleize_cols=False) for labels, name in axes)
+        return pd.DataFrame(read_only(values), index, columns, copy=False)
 
     def __set__(self, record: Any, frame: pd.DataFrame | None) -> None:
-        vars(record)[self._name] = None if frame is None else frame.copy()
+        parts = None
+        if frame is not None:
+            parts = frame.to_numpy(copy=True), [(axis.tolist(), axis.name) for axis in frame.axes]
+        vars(record)[self._name] = parts
 
 
 class WholeArray(np.ndarray):

@@ -21,4 +21,5 @@ OSLO = ZoneInfo("Europe/Oslo")
 )
 def test_a_stored_time_keeps_its_zone(moment):
     stored = decode(json.loads(json.dumps(encode(moment, bytearray()))), b"")
-    assert (stored.isoformat(), stored.tzinfo) == (moment.isoformat(), moment.tzinfo)
+    # By name, because pandas 2 takes its zones from pytz.
+    assert (stored.isoformat(), str(stored.tzinfo)) == (moment.isoformat(), str(moment.tzinfo))

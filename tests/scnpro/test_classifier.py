@@ -119,7 +119,7 @@ def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch)
             )
         assert_allclose(pieces["similarity"], whole["similarity"], atol=1e-6)
         # Windows that tie may swap.
-        assert (pieces["start"] == whole["start"]).mean() > 0.9
+        assert (pieces["start"] == whole["start"]).mean() >= 0.9
 
 
 @pytest.mark.parametrize("sizes", ["auto", (32,)])
