@@ -52,7 +52,7 @@ class SktimeClassifier(BaseClassifier):
         super().__init__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         # sktime 1.3 changed how it records a fit, and neither side of that reads the other's.
         self._is_fitted = bool(state.get("_is_fitted")) or state.get("_state") == "fitted"
 
