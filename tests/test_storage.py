@@ -242,6 +242,28 @@ def test_an_adapter_knows_its_fit_whichever_sktime_pickled_it(record):
     assert pickle.loads(pickle.dumps(adapter)).is_fitted == bool(record)
 
 
+@pytest.mark.parametrize(
+    "expected", sorted(STORED.glob("format*/wrappers/*.json")), ids=lambda p: p.stem
+)
+def test_pipelines_and_automata_pickled_by_every_release_still_open(expected):
+    known, wrapper = (
+        json.loads(expected.read_text()),
+        pickle.loads(expected.with_suffix(".pickle").read_bytes()),
+    )
+    X = np.array(known["X"]) if expected.stem == "adapter" else known["X"]
+    assert_array_equal(wrapper.predict(X), known["labels"])
+
+
+@pytest.mark.parametrize(
+    "expected", sorted(STORED.glob("format*/rarer/*.json")), ids=lambda p: p.stem
+)
+def test_rarer_records_pickled_by_every_release_still_open(expected):
+    records = pickle.loads(expected.with_suffix(".pickle").read_bytes())
+    for column, values in json.loads(expected.read_text()).items():
+        assert_allclose(records.to_frame()[column], values)
+    assert records._repr_html_()
+
+
 def test_a_pickled_profile_does_not_depend_on_the_version_of_pandas():
     prototype = fitted("scnpro", "dna").prototypes_[0]
     assert b"pandas" not in pickle.dumps(prototype)
