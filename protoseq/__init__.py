@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from protoseq.inspection.scanning import scan
     from protoseq.inspection.wrappers import explain
     from protoseq.scnpro.classifier import SCNProClassifier
-    from protoseq.sequences.containers import as_cases
+    from protoseq.sequences.containers.unwrapping import as_cases
     from protoseq.storage import load, save
     from protoseq.vqrnn.classifier import VQRNNClassifier
     from protoseq.vqrnn.tagger import VQRNNTagger
@@ -44,7 +44,7 @@ _HOMES = {
     "VQRNNClassifier": "vqrnn.classifier",
     "VQRNNTagger": "vqrnn.tagger",
     "VQRNNTransducer": "vqrnn.transducer",
-    "as_cases": "sequences.containers",
+    "as_cases": "sequences.containers.unwrapping",
     "explain": "inspection.wrappers",
     "load": "storage",
     "report": "inspection.report",

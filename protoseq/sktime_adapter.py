@@ -8,8 +8,8 @@ from sklearn.base import clone
 from sktime.classification.base import BaseClassifier
 
 from protoseq.scnpro.classifier import SCNProClassifier
-from protoseq.sequences.containers import unwrap
-from protoseq.sequences.pairing import pair_by_id
+from protoseq.sequences.containers.unwrapping import unwrap
+from protoseq.sequences.targets.pairing import pair_by_id
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 

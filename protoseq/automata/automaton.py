@@ -11,7 +11,7 @@ import numpy as np
 from protoseq.automata.reading import as_sequences, warn_if_misread
 from protoseq.automata.reduction import equivalence_classes, number_rows, reachable, restrict
 from protoseq.automata.walking import Strings, final_states
-from protoseq.display.automaton_text import automaton_dot, automaton_text
+from protoseq.display.automata.text import automaton_dot, automaton_text
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
 
 _JSON_FORMAT = 1
@@ -265,7 +265,7 @@ class Automaton:
         -------
         matplotlib axes
         """
-        from protoseq.display.automaton_plot import plot_automaton
+        from protoseq.display.automata.plot import plot_automaton
 
         return plot_automaton(self, ax, path, max_symbols, max_edges)
 
@@ -293,7 +293,7 @@ class Automaton:
         Automaton.__init__(self, **state)
 
     def _repr_html_(self) -> str:
-        from protoseq.display.html_records import automaton_html
+        from protoseq.display.automata.html import automaton_html
 
         return automaton_html(self)
 

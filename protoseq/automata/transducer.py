@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.automata.reading import as_sequences, warn_if_misread
-from protoseq.display.transducer_text import transducer_dot, transducer_text
+from protoseq.display.automata.transducer_text import transducer_dot, transducer_text
 
 _JSON_FORMAT = 1
 _ARRAYS = ("transitions", "writes", "edge_counts")
@@ -96,7 +96,7 @@ class Transducer:
         self, ax: Any = None, *, path: Any = None, max_symbols: int = 3, max_edges: int = 40
     ) -> Any:
         """Draw the most used states, or those of ``path``, and return the matplotlib axes."""
-        from protoseq.display.automaton_plot import plot_transducer
+        from protoseq.display.automata.plot import plot_transducer
 
         return plot_transducer(self, ax, path, max_symbols, max_edges)
 

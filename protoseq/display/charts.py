@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.canvas import axes_for, blank_axes, legend, plain_text, tidy
-from protoseq.display.layout import class_columns
-from protoseq.display.palette import AGAINST, FAINT, colour
-from protoseq.display.wording import shorten, visible
+from protoseq.display.parts.canvas import axes_for, blank_axes, legend, plain_text, tidy
+from protoseq.display.parts.layout import class_columns
+from protoseq.display.parts.palette import AGAINST, FAINT, colour
+from protoseq.display.parts.wording import shorten, visible
 
 _MARKERS = "os^Dv"
 _MAX_LEGEND = 15

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 
-from protoseq.display.canvas import FONT_SIZE, blank_axes, draw_series, plain_text, tidy
-from protoseq.display.layout import MAX_CHANNELS, time_label, time_of
-from protoseq.display.palette import AGAINST, INK, colour
-from protoseq.display.wording import shorten, visible
+from protoseq.display.parts.canvas import FONT_SIZE, blank_axes, draw_series, plain_text, tidy
+from protoseq.display.parts.layout import MAX_CHANNELS, time_label, time_of
+from protoseq.display.parts.palette import AGAINST, INK, colour
+from protoseq.display.parts.wording import shorten, visible
 
 _MAX_CELLS = 700
 _MAX_CLASSES = 10

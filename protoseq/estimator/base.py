@@ -1,11 +1,11 @@
 """The one fit flow, and the ties to scikit-learn and sktime."""
 
+import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy, deepcopy
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import sktime.base
@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from protoseq.estimator.familiarity.judging import (
+    check_familiarity,
     find_doubts,
     fit_familiarity,
     guess_familiarity,
@@ -23,23 +24,28 @@ from protoseq.estimator.parameters import (
     SHARED_RULES,
     Rule,
     check_parameters,
+    is_default,
     private_generator,
 )
 from protoseq.estimator.versions import FORMAT, migrate
 from protoseq.explanations.collection import Doubted, Explanations
 from protoseq.explanations.records import plain
-from protoseq.sequences.containers import Unwrapped, has_multi_index, unwrap
-from protoseq.sequences.labels import Targets
-from protoseq.sequences.pairing import is_long_table, pair_targets
+from protoseq.sequences.alerts import warn
+from protoseq.sequences.containers.unwrapping import Unwrapped, has_multi_index, unwrap
 from protoseq.sequences.reader import Cases, Reader, fit_reader, reader_from_state
 from protoseq.sequences.tables import column_names, warn_of_odd_steps, warn_of_odd_table
+from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.targets.pairing import is_long_table, pair_targets
+from protoseq.state import Shapes, State, require
 from protoseq.training.batches import hold_out
-from protoseq.training.devices import resolve_device
-from protoseq.training.modules import State
-from protoseq.training.net import SequenceNet
-from protoseq.training.trainer import Trainer, build_net
 from protoseq.version import __version__
 
+# Torch and skorch are imported when a net is needed, so that a stored model predicts without them.
+if TYPE_CHECKING:
+    from protoseq.training.net import SequenceNet
+    from protoseq.training.trainer import Trainer
+
+_FOR_TOKENS = ("tokenizer", "lowercase", "max_vocabulary")
 _SKTIME_ATTRIBUTES = ("_is_fitted", "_tags_dynamic", "_config_dynamic")
 
 
@@ -89,9 +95,11 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         return self
 
     @cached_property
-    def net_(self) -> SequenceNet:
+    def net_(self) -> "SequenceNet":
         """The skorch net. A loaded model rebuilds it on first use."""
         check_is_fitted(self)
+        from protoseq.training.trainer import build_net
+
         fitted = self._fitted
         settings = {name: fitted["resolved"][name] for name in ("batch_size", "max_epochs")}
         return build_net(
@@ -101,6 +109,17 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             device=self.device_,
             **settings | self._net_recipe(),
         )
+
+    @cached_property
+    def device_(self) -> str:
+        """Where ``net_`` runs: the device of the fit, or the CPU if this machine lacks it."""
+        check_is_fitted(self)
+        from protoseq.training.devices import resolve_device
+
+        try:
+            return resolve_device(self._fitted["device"])
+        except ValueError:
+            return "cpu"
 
     @property
     def is_fitted(self) -> bool:
@@ -134,7 +153,11 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         type(self).__init__(self, **state["parameters"])
         self.__dict__.update({name: copy(v) for name, v in state["attributes"].items()})
         if state["fitted"] is not None:
-            self._restore(state["fitted"])
+            try:
+                self._restore(state["fitted"])
+            # The checks name what they can. A part may also be missing, or of another type.
+            except (AttributeError, LookupError, TypeError) as error:
+                raise ValueError(f"The model is damaged: {error!r}.") from error
 
     @abstractmethod
     def _read_training_data(
@@ -142,7 +165,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     ) -> tuple[Reader, Cases, Targets]: ...
 
     @abstractmethod
-    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
         """Train. Return the model's plain state, and the values that ``"auto"`` took."""
 
     @abstractmethod
@@ -153,6 +176,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         """The module, criterion and ``make_feed`` of the fitted model's net."""
 
     def _fit_state(self, X: Any, y: Any, sample_weight: Any) -> State:
+        from protoseq.training.devices import resolve_device
+
         device = resolve_device(self.device)
         unwrapped = unwrap(X, is_long_table(X, y, has_step_labels=not is_classifier(self)))
         y, sample_weight = pair_targets(y, sample_weight, unwrapped.ids)
@@ -161,6 +186,12 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         if unwrapped.is_table and reader_state["kind"] == "series":
             validate_data(self, X, skip_check_array=True)
         warn_of_odd_table(X, unwrapped, cases, self.input_type)
+        if reader_state["kind"] == "series":
+            self._warn_of_ignored(_FOR_TOKENS, "on series")
+        elif reader_state["splitter"] is None:
+            self._warn_of_ignored(["tokenizer"], "on lists of tokens")
+        if not self.early_stopping:
+            self._warn_of_ignored(["validation_fraction"], "without early_stopping")
         trainer = self._make_trainer(cases, targets, reader_state, device)
         model, resolved = self._fit_model(cases, targets, trainer)
         is_symbols = reader_state["kind"] == "tokens" and reader_state["splitter"] != "word"
@@ -179,6 +210,13 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             ),
         }
 
+    def _warn_of_ignored(self, names: Iterable[str], when: str) -> None:
+        """Warn of those parameters that the user has set. ``when`` completes "has no effect"."""
+        defaults = inspect.signature(type(self).__init__).parameters
+        for name in names:
+            if name in defaults and not is_default(getattr(self, name), defaults[name].default):
+                warn(f"{name} has no effect {when}. Leave it at {defaults[name].default!r}.")
+
     def _fit_reader(
         self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray | None = None
     ) -> tuple[Reader, Cases]:
@@ -193,7 +231,11 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             pad_token=plain(self.pad_token),
         )
 
-    def _make_trainer(self, cases: Cases, targets: Targets, reader: State, device: str) -> Trainer:
+    def _make_trainer(
+        self, cases: Cases, targets: Targets, reader: State, device: str
+    ) -> "Trainer":
+        from protoseq.training.trainer import Trainer
+
         rng = private_generator(self.random_state)
         rows, strata = self._training_rows(cases, targets)
         validation = rows[:0]
@@ -208,14 +250,13 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     def _restore(self, fitted: State) -> None:
         reader = fitted["reader"]
         self._reader = reader_from_state(reader)
+        Shapes().array("classes", fitted["classes"], "biufmMOSTU", None)
+        require(isinstance(fitted["is_multilabel"], bool), "is_multilabel is no flag")
         self.classes_ = fitted["classes"].copy()
         self.history_ = deepcopy(fitted["history"])
         self.input_type_ = reader["kind"]
         self.tokenizer_ = "char" if reader.get("splitter") == "residue" else reader.get("splitter")
         self.lowercase_ = reader.get("lowercase", False)
-        self.device_ = "cpu"
-        with suppress(ValueError):
-            self.device_ = resolve_device(fitted["device"])
         for name, value in fitted["resolved"].items():
             setattr(self, f"{name}_", deepcopy(value))
         self._fitted = fitted
@@ -223,6 +264,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         self._familiarity = fitted.get("familiarity") or guess_familiarity(
             self.input_type_ == "series", self.prototypes_, fitted["resolved"].get("n_features_in")
         )
+        check_familiarity(self._familiarity, len(reader.get("tokens", ())) + 1)
 
     def _fitted_names(self) -> Sequence[str]:
         return [name for name in vars(self) if name.endswith("_") or name in self._derived]

@@ -16,10 +16,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.base import SequenceEstimator
-from protoseq.sequences.containers import Unwrapped, has_multi_index, rereadable
-from protoseq.sequences.labels import Targets, decide, read_targets
-from protoseq.sequences.pairing import pair_targets
+from protoseq.sequences.containers.unwrapping import Unwrapped, has_multi_index, rereadable
 from protoseq.sequences.reader import Cases, Reader, check_cases
+from protoseq.sequences.targets.labels import Targets, decide, read_targets
+from protoseq.sequences.targets.pairing import pair_targets
 
 _LEAST_PROBA = 1e-15
 

@@ -1,16 +1,13 @@
 """Rules for parameter values, checked at the start of ``fit``."""
 
 import math
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-import torch
-from skorch.callbacks import Callback
-
-from protoseq.features.pretrained import is_embeddings
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,20 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
+def _is_embeddings(value: Any) -> bool:
+    is_sequence = isinstance(value, list | tuple | np.ndarray)
+    return isinstance(value, os.PathLike) or (hasattr(value, "__getitem__") and not is_sequence)
+
+
+def _is_device(value: Any) -> bool:
+    import torch
+
+    return isinstance(value, str | torch.device)
+
+
 def _is_callback_list(value: Any) -> bool:
+    from skorch.callbacks import Callback
+
     if not isinstance(value, list | tuple):
         return False
     callbacks = [item[-1] if isinstance(item, tuple | list) and item else item for item in value]
@@ -66,7 +76,7 @@ NON_NEGATIVE = Rule(lambda value: is_number(value) and value >= 0, "a number >= 
 SHARED_RULES = {
     "embeddings": NONE
     | Rule(
-        is_embeddings,
+        _is_embeddings,
         "a mapping from token to vector, or the name or folder of a Hugging Face model",
     ),
     "input_type": one_of("auto", "series", "tokens"),
@@ -87,7 +97,7 @@ SHARED_RULES = {
     )
     | NONE,
     "verbose": whole(0) | BOOLEAN,
-    "device": Rule(lambda value: isinstance(value, str | torch.device), "the name of a device"),
+    "device": Rule(_is_device, "the name of a device"),
     "callbacks": Rule(_is_callback_list, "a list of skorch callbacks") | NONE,
 }
 
@@ -96,6 +106,10 @@ def check_parameters(parameters: Mapping[str, Any], rules: Mapping[str, Rule]) -
     for name, value in parameters.items():
         if name in rules and not rules[name].accepts(value):
             raise ValueError(f"{name} must be {rules[name].wording}, not {value!r:.80}.")
+
+
+def is_default(value: Any, default: Any) -> bool:
+    return value is default or (np.isscalar(value) and bool(value == default))
 
 
 def resolve(value: Any, automatic: Any) -> Any:

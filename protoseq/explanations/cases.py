@@ -7,8 +7,8 @@ import numpy as np
 
 from protoseq.explanations.records import Record, plain
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.series import SeriesCases
-from protoseq.sequences.text import Span
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.tokens.text import Span
 
 
 @dataclass(frozen=True, eq=False)

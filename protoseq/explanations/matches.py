@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.layout import Ruler
-from protoseq.display.match_text import describe_matches
-from protoseq.display.residues import facing, log_odds
-from protoseq.display.wording import Contrast, margin
+from protoseq.display.matches.text import describe_matches
+from protoseq.display.parts.layout import Ruler
+from protoseq.display.parts.residues import facing, log_odds
+from protoseq.display.parts.wording import Contrast, margin
 from protoseq.explanations.base import Explanation
 from protoseq.explanations.cases import Case, case_at, written
 from protoseq.explanations.prototypes import Prototypes
@@ -205,7 +205,7 @@ class MatchExplanation(Explanation):
         -------
         matplotlib axes
         """
-        from protoseq.display.match_plot import plot_matches
+        from protoseq.display.matches.plot import plot_matches
 
         return plot_matches(self, ax, top, channel_names, sampling_rate)
 
@@ -213,7 +213,7 @@ class MatchExplanation(Explanation):
         self, *, top: int = 3, channel_names: Any = None, sampling_rate: float | None = None
     ) -> str:
         """The same view as ``plot``, as an HTML fragment that needs no other file."""
-        from protoseq.display.html_matches import matches_html
+        from protoseq.display.matches.html import matches_html
 
         return matches_html(self, top, Ruler(channel_names, sampling_rate))
 

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.wording import describe_path
+from protoseq.display.parts.wording import describe_path
 from protoseq.explanations.cases import Case, case_at, written
 from protoseq.explanations.records import plain, read_only
 from protoseq.explanations.surprises import Surprises
-from protoseq.sequences.labels import decide
 from protoseq.sequences.reader import Cases
+from protoseq.sequences.targets.labels import decide
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -102,7 +102,7 @@ class PathExplanation(Surprises):
         -------
         matplotlib axes
         """
-        from protoseq.display.path_plot import plot_confidence
+        from protoseq.display.automata.path_plot import plot_confidence
 
         return plot_confidence(self, ax, top, channel_names, sampling_rate)
 
@@ -110,13 +110,13 @@ class PathExplanation(Surprises):
         """Draw the automaton with this case's path marked, and return the axes."""
         if self.automaton is None:
             raise ValueError("There is no automaton to draw, since the patches are unquantised.")
-        from protoseq.display.automaton_plot import plot_automaton
+        from protoseq.display.automata.plot import plot_automaton
 
         return plot_automaton(self.automaton, ax, self.states, symbols=self.symbols)
 
     def to_html(self, *, top: int = 3) -> str:
         """The same view as ``plot``, as an HTML fragment that needs no other file."""
-        from protoseq.display.html_records import path_html
+        from protoseq.display.automata.html import path_html
 
         return path_html(self, top)
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.motif_files import fasta_text, meme_text
-from protoseq.display.wording import quote, reach, standing
+from protoseq.display.parts.wording import quote, reach, standing
+from protoseq.display.prototypes.motif_files import fasta_text, meme_text
 from protoseq.explanations.records import FrozenFrame, Record, as_cell, read_only
 
 
@@ -80,12 +80,12 @@ class Prototype(Record):
 
     def plot(self, ax: Any = None, *, channel_names: Any = None, sampling_rate: Any = None) -> Any:
         """Draw this segment, or its logo, and return the matplotlib axes."""
-        from protoseq.display.gallery import plot_segment
+        from protoseq.display.prototypes.gallery import plot_segment
 
         return plot_segment(self, ax, channel_names, sampling_rate)
 
     def _repr_html_(self) -> str:
-        from protoseq.display.html_prototypes import prototype_html
+        from protoseq.display.prototypes.html import prototype_html
 
         return prototype_html(self)
 
@@ -193,7 +193,7 @@ class Prototypes(Record, Sequence[Prototype]):
         -------
         matplotlib axes
         """
-        from protoseq.display.gallery import plot_gallery
+        from protoseq.display.prototypes.gallery import plot_gallery
 
         return plot_gallery(self, ax, top, labels, channel_names, sampling_rate)
 
@@ -204,7 +204,7 @@ class Prototypes(Record, Sequence[Prototype]):
         return plot_latent(self, ax)
 
     def _repr_html_(self) -> str:
-        from protoseq.display.html_prototypes import gallery_html
+        from protoseq.display.prototypes.html import gallery_html
 
         return gallery_html(self)
 

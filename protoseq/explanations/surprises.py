@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.wording import shorten
+from protoseq.display.parts.wording import shorten
 from protoseq.explanations.base import Explanation
 from protoseq.explanations.cases import Case
 from protoseq.explanations.records import read_only

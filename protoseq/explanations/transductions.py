@@ -7,11 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.transducer_text import describe_transduction, step_rows, transduction_headline
-from protoseq.display.wording import cautions
+from protoseq.display.automata.transducer_text import (
+    describe_transduction,
+    step_rows,
+    transduction_headline,
+)
+from protoseq.display.parts.wording import cautions
 from protoseq.explanations.cases import Case, case_at
 from protoseq.explanations.surprises import Surprises
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +64,7 @@ class Transduction(Surprises):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw what each step read above what it wrote, and return the matplotlib axes."""
-        from protoseq.display.path_plot import plot_transduction
+        from protoseq.display.automata.path_plot import plot_transduction
 
         return plot_transduction(self, ax)
 
@@ -70,7 +74,7 @@ class Transduction(Surprises):
 
     def to_html(self) -> str:
         """The steps as an HTML fragment that needs no other file."""
-        from protoseq.display.html_parts import fragment, heading, safe, table
+        from protoseq.display.parts.html import fragment, heading, safe, table
 
         rows = [list(map(safe, row)) for row in step_rows(self)]
         top = heading(transduction_headline(self), cautions(self))

@@ -7,9 +7,11 @@ long. Here a block of kernels stays in registers. LLVM fits the vectors to any p
 from typing import Any
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from protoseq.compiled import in_llvm, is_array
 
 TAPS = 9
 # Kernels are read this many at a time, so a group must have a multiple of it.
@@ -20,18 +22,31 @@ LEVELS = 32
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
 
-@intrinsic
-def count_firing(
-    typing: Any, series: Any, weights: Any, first: Any, dilation: Any, n_steps: Any, fired: Any
+def _typing(
+    context: Any, series: Any, weights: Any, first: Any, dilation: Any, n_steps: Any, fired: Any
 ) -> Any:
-    """For each ``t < n_steps``, and ``LANES`` kernels ``k`` from ``first``::
+    are_floats = is_array(series, numba.float32, 1) and is_array(weights, numba.float32, 2)
+    are_whole = all(isinstance(n, numba.types.Integer) for n in (first, dilation, n_steps))
+    if are_floats and are_whole and is_array(fired, numba.int32, 2):
+        return numba.void(series, weights, *[numba.intp] * 3, fired), _generate
+    return None
 
-        response = weights[TAPS, k] + weights[:TAPS, k] @ series[t::dilation][:TAPS]
-        fired[t + 1, k] = fired[t, k] + int(clip(response, -LEVELS, LEVELS))
 
-    The arrays are contiguous, of float32 and int32. Only compiled code can call it.
-    """
-    return numba.void(series, weights, first, dilation, n_steps, fired), _generate
+@in_llvm(_typing)
+def count_firing(
+    series: np.ndarray,
+    weights: np.ndarray,
+    first: int,
+    dilation: int,
+    n_steps: int,
+    fired: np.ndarray,
+) -> None:
+    """Keep running counts of ``LANES`` kernels from ``first``. Only kernels can call it."""
+    block = slice(first, first + LANES)
+    taps = series[np.arange(n_steps)[:, None] + dilation * np.arange(TAPS)]
+    responses = np.nan_to_num(taps @ weights[:TAPS, block] + weights[TAPS, block], nan=-LEVELS)
+    levels = responses.clip(-LEVELS, LEVELS).astype(np.int32)
+    fired[1 : len(levels) + 1, block] = fired[0, block] + levels.cumsum(axis=0)
 
 
 def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:

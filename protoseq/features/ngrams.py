@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from protoseq.automata.walking import Strings
-from protoseq.sequences.tokens import UNKNOWN
+from protoseq.sequences.tokens.cases import UNKNOWN
 
 # Odd and large: two runs get one key about once in 2^64 pairs.
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from protoseq.sequences.tokens import Vocabulary
+from protoseq.sequences.tokens.cases import Vocabulary
 
 _MAX_OTHER_WORDS = 50_000
 _RELATED_PER_WORD = 300
@@ -135,9 +135,3 @@ def _load_encoder(name: str) -> _Encoder:
             f"one that can be downloaded: {error}"
         ) from error
     return _Encoder(tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model)
-
-
-def is_embeddings(value: Any) -> bool:
-    """Whether ``word_source`` can read ``value``."""
-    is_sequence = isinstance(value, list | tuple | np.ndarray)
-    return isinstance(value, os.PathLike) or (hasattr(value, "__getitem__") and not is_sequence)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from protoseq.training.losses import probabilities
+from protoseq.objectives import objective_for
 
 _PENALTIES = np.geomspace(0.003, 10, 8)
 # Logits per unit of score, beyond those that make up for the number of rival classes.
@@ -85,7 +85,11 @@ def _calibrated(
     softened = truth * (1 - doubt) + doubt / (2 if is_multilabel else truth.shape[1])
 
     def proba_at(values: np.ndarray, log_slope: float) -> np.ndarray:
-        return probabilities(np.exp(log_slope) * (values - 0.5), is_multilabel).clip(1e-9, 1 - 1e-9)
+        return (
+            objective_for(is_multilabel)
+            .response(np.exp(log_slope) * (values - 0.5))
+            .clip(1e-9, 1 - 1e-9)
+        )
 
     def loss(log_slope: float) -> float:
         proba = proba_at(left_out, log_slope)

@@ -5,7 +5,8 @@ import torch
 from scipy import linalg
 
 from protoseq.features.texture import draw_kernels, firing_rates
-from protoseq.training.modules import PlainModule, State, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import PlainModule, to_numpy
 
 _MAX_SHAPE_FEATURES = 256
 # In training standard deviations. It keeps the noise in a flat window from looking like a shape.

@@ -6,18 +6,27 @@ compiled and its cached copy, so the first process after an install would fit an
 
 from typing import Any
 
+import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
+
+from protoseq.compiled import in_llvm, is_array
 
 _LANES = 8
 
 
-@intrinsic
-def _dot(typing: Any, left: Any, right: Any) -> Any:
-    """Of two contiguous vectors with one length and float type. Only compiled code can call it."""
-    is_valid = left.dtype == right.dtype and left.layout == right.layout == "C"
-    return (left.dtype(left, right), _generate) if is_valid else None
+def _typing(context: Any, left: Any, right: Any) -> Any:
+    for kind in (numba.float32, numba.float64):
+        if is_array(left, kind, 1) and is_array(right, kind, 1):
+            return kind(left, right), _generate
+    return None
+
+
+@in_llvm(_typing)
+def dot(left: np.ndarray, right: np.ndarray) -> Any:
+    """Of two contiguous vectors with one length and float type. Only kernels can call it."""
+    return left @ right
 
 
 def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
@@ -43,6 +52,3 @@ def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> Any:
     while half := len(sums) // 2:
         sums = list(map(code.fadd, sums[:half], sums[half:]))
     return add_products(sums[0], in_blocks, left.nitems, 1)
-
-
-dot: Any = _dot

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.training.modules import State
+from protoseq.state import State
 
 _TAPS = 9
 _KERNELS_PER_STEP = 6

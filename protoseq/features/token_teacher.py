@@ -13,7 +13,7 @@ from protoseq.automata.walking import Strings
 from protoseq.features.linear import naive_bayes
 from protoseq.features.negation import Negation
 from protoseq.features.ngrams import count_matrix, occurrences
-from protoseq.training.losses import probabilities
+from protoseq.objectives import objective_for
 
 _WIDTHS = (1, 2)
 _MAX_WEIGHTS = 30_000_000
@@ -70,7 +70,11 @@ class TokenTeacher:
         margins = features @ self.coef[:-1] / sizes + self.coef[-1] + normalize(terms) @ self.bayes
         # A label on its own is absent by default, however short the case.
         growth = 1 if self.is_multilabel else sizes / self.usual_size
-        return probabilities(self.slope * margins * growth, self.is_multilabel).astype(np.float32)
+        return (
+            objective_for(self.is_multilabel)
+            .response(self.slope * margins * growth)
+            .astype(np.float32)
+        )
 
     def effects(self, runs: np.ndarray) -> np.ndarray:
         """``(runs, classes)``: what a word adds to the margins, or a phrase beyond its words.

@@ -7,9 +7,9 @@ counted in integers, so a window's features do not depend on where in a series i
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from protoseq.compiled import kernel
 from protoseq.features.firing import LANES, LEVELS, TAPS, count_firing
 from protoseq.features.sums import dot
 
@@ -127,7 +127,7 @@ def with_gaps_bridged(values: np.ndarray, rate: float, rng: np.random.Generator)
     return np.where(np.isnan(values), values, np.reshape(bridged, values.shape)).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _read_cases(
     values: np.ndarray,
     lengths: np.ndarray,
@@ -173,7 +173,7 @@ def _read_cases(
         windows[:, 3] += windows[:, 4]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _filled(series: np.ndarray, start: int, stop: int, width: int) -> np.ndarray:
     """A channel with no step in the window reads as its training mean."""
     filled = np.zeros((len(series), width), np.float32)
@@ -194,7 +194,7 @@ def _filled(series: np.ndarray, start: int, stop: int, width: int) -> np.ndarray
     return filled
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _read_shapes(
     series: np.ndarray, starts: np.ndarray, windows: np.ndarray, out: np.ndarray
 ) -> None:
@@ -229,7 +229,7 @@ def _read_shapes(
             out[place + n_channels * (n_taps + 1) + channel] = np.arcsinh(mean)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _read_texture(
     series: np.ndarray,
     starts: np.ndarray,
@@ -269,7 +269,7 @@ def _read_texture(
         reach = (TAPS - 1) * dilations[group] + is_slope[group]
         own, dilation, n_steps = weights[group], dilations[group], size - reach
         for block in range(0, n_kernels, LANES):
-            count_firing(mixed, own, block, dilation, n_steps, fired)  # type: ignore[call-arg]
+            count_firing(mixed, own, block, dilation, n_steps, fired)
         for n in range(len(starts)):
             if starts[n] >= 0 and groups[windows[n, 2], group]:
                 count = windows[n, 0] - reach

@@ -11,7 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from protoseq.automata.walking import Strings
 from protoseq.features.pretrained import pretrained_vectors, stacked, word_source
-from protoseq.sequences.tokens import UNKNOWN, Vocabulary
+from protoseq.sequences.tokens.cases import UNKNOWN, Vocabulary
 
 _OFFSETS = (-2, -1, 1, 2)
 _CONTEXT_WORDS = 2_000

@@ -13,7 +13,7 @@ from protoseq.explanations import Match, MatchExplanation
 from protoseq.explanations.records import as_cell
 from protoseq.inspection.wrappers import Route, follow
 from protoseq.scnpro.classifier import SCNProClassifier
-from protoseq.sequences.labels import read_targets
+from protoseq.sequences.targets.labels import read_targets
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 _RULES = {"n_nearest": whole(1), "top": whole(1), "n_repeats": whole(1)}

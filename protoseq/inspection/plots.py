@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display import charts, nearest, timeline
+from protoseq.display import charts, timeline
+from protoseq.display.prototypes import nearest
 from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.inspection.metrics import follow_to_matches, nearest_matches
 from protoseq.inspection.scanning import Recording

@@ -10,22 +10,22 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 
-from protoseq.display.html_matches import matches_html
-from protoseq.display.html_page import Entry, case_list, page_html
-from protoseq.display.html_parts import safe
-from protoseq.display.html_prototypes import gallery_html
-from protoseq.display.html_records import automaton_html, path_html
-from protoseq.display.html_scores import label_set, scores_html
-from protoseq.display.layout import Ruler
-from protoseq.display.terms import sums
-from protoseq.display.wording import counted, headline, join, quote, shorten
+from protoseq.display.automata.html import automaton_html, path_html
+from protoseq.display.matches.html import matches_html
+from protoseq.display.matches.terms import sums
+from protoseq.display.parts.html import safe
+from protoseq.display.parts.layout import Ruler
+from protoseq.display.parts.wording import counted, headline, join, quote, shorten
+from protoseq.display.prototypes.html import gallery_html
+from protoseq.display.report.page import Entry, case_list, page_html
+from protoseq.display.report.scores import label_set, scores_html
 from protoseq.estimator.classifier import SequenceClassifier
 from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.explanations import Case, MatchExplanation
 from protoseq.explanations.cases import case_at
 from protoseq.inspection.wrappers import Route, follow
-from protoseq.sequences.labels import flatten_step_labels, read_targets
-from protoseq.sequences.pairing import pair_steps
+from protoseq.sequences.targets.labels import flatten_step_labels, read_targets
+from protoseq.sequences.targets.pairing import pair_steps
 from protoseq.storage import write_atomically
 from protoseq.vqrnn.tagger import VQRNNTagger
 

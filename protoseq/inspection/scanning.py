@@ -10,8 +10,8 @@ from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.explanations.collection import Explanations
 from protoseq.inspection.wrappers import explain, follow
 from protoseq.scnpro.classifier import SCNProClassifier
-from protoseq.sequences.text import locate
-from protoseq.sequences.times import is_text, may_be_times, time_ranks
+from protoseq.sequences.containers.times import is_text, may_be_times, time_ranks
+from protoseq.sequences.tokens.text import locate
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 _VALUES_PER_BATCH = 250_000

@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.compose import ColumnTransformer
 from sklearn.utils.validation import check_is_fitted
 
-from protoseq.display.wording import verdict
+from protoseq.display.parts.wording import verdict
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.records import plain
@@ -24,7 +24,7 @@ from protoseq.inspection.nesting import (
     transform,
 )
 from protoseq.inspection.side_information import LinearHead, branches_of, own_branch, read_head
-from protoseq.sequences.containers import rereadable
+from protoseq.sequences.containers.unwrapping import rereadable
 
 
 def explain(model: Any, X: Any) -> Explanations:

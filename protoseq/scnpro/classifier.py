@@ -13,6 +13,7 @@ from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import MatchTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
+from protoseq.objectives import objective_for
 from protoseq.scnpro.config import PAPER_METHOD, PAPER_TASKS, RULES, Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.editing import Editor, match_classes
@@ -20,10 +21,9 @@ from protoseq.scnpro.encoders.registry import NAMES
 from protoseq.scnpro.fit import fit_model
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.network import net_recipe
-from protoseq.sequences.labels import Targets, decide, read_targets
 from protoseq.sequences.reader import Cases
-from protoseq.training.losses import probabilities
-from protoseq.training.modules import State
+from protoseq.sequences.targets.labels import Targets, decide, read_targets
+from protoseq.state import State
 from protoseq.training.trainer import Trainer
 
 
@@ -221,7 +221,7 @@ class SCNProClassifier(SequenceClassifier):
         -------
         ndarray of shape (n_cases, n_classes)
         """
-        return probabilities(self._logits(self._read(X)), self._fitted["is_multilabel"])
+        return objective_for(self._fitted["is_multilabel"]).response(self._logits(self._read(X)))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each case's similarity to each prototype, from 0 to 1.
@@ -259,7 +259,7 @@ class SCNProClassifier(SequenceClassifier):
             if is_reverse is not None:
                 is_reverse[rows] = found.is_reverse
             logits[rows] = self._predictor.logits_of(chunk)
-        proba = probabilities(logits, self._fitted["is_multilabel"])
+        proba = objective_for(self._fitted["is_multilabel"]).response(logits)
         predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
         outcome = (self.intercept_, predictions, proba, logits)
         matches = (similarities, starts, self._predictor.matcher.widths(), is_reverse)

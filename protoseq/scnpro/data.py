@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
+from protoseq.sequences.targets.labels import Targets
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from scipy import optimize, special
 
 from protoseq.scnpro.head import Head, Terms
 from protoseq.scnpro.selection import Lesson
-from protoseq.training.modules import State, keep_mask, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import keep_mask, to_numpy
 
 _DROPOUT = 0.1
 # A multiple of the learning rate.

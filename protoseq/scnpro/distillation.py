@@ -9,9 +9,10 @@ from protoseq.scnpro.encoders.base import Matcher
 from protoseq.scnpro.head import Training
 from protoseq.scnpro.network import PrototypeNetwork, net_recipe
 from protoseq.scnpro.selection import Lesson
-from protoseq.sequences.labels import Targets
+from protoseq.sequences.targets.labels import Targets
+from protoseq.state import State
 from protoseq.training.feeds import Feed
-from protoseq.training.modules import State, to_numpy
+from protoseq.training.modules import to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import OneCycle
 from protoseq.training.trainer import Trainer

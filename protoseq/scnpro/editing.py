@@ -12,9 +12,9 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.segments import Segment, is_observed
 from protoseq.scnpro.selection import Lesson
-from protoseq.sequences.labels import Targets
-from protoseq.sequences.series import SeriesCases
-from protoseq.sequences.tokens import UNKNOWN
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.tokens.cases import UNKNOWN
 from protoseq.training.batches import balanced_sample
 
 _CASES_TO_READ = 3_000

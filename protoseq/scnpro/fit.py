@@ -12,7 +12,7 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.registry import choose_encoder
 from protoseq.scnpro.model import Model
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 

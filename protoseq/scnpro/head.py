@@ -9,7 +9,8 @@ import torch
 from torch.nn import functional
 
 from protoseq.scnpro.selection import Lesson, best_radii, radius_options, solve_weights
-from protoseq.training.modules import PlainModule, State, keep_mask, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import PlainModule, keep_mask, to_numpy
 
 # A distance below this share of the radius is rounding error, and counts as a perfect match.
 _PERFECT = 1e-5

@@ -7,15 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
+from protoseq.objectives import objective_for
 from protoseq.scnpro.encoders.base import Found, Matcher
 from protoseq.scnpro.encoders.registry import MATCHERS
 from protoseq.scnpro.head import Terms
 from protoseq.scnpro.network import PrototypeNetwork
-from protoseq.sequences.labels import Targets
 from protoseq.sequences.reader import Cases
+from protoseq.sequences.targets.labels import Targets
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample
-from protoseq.training.losses import probabilities
-from protoseq.training.modules import State
 
 _CASES_TO_SURVEY = 100_000
 
@@ -82,7 +82,7 @@ class Model:
             logits[chunk], is_match = self.logits_of(similarities), similarities > self.terms.floors
             matched += stands_for[chunk] @ is_match
             own += stands_for[chunk] @ (is_match & targets.indicator(rows[chunk])[:, self.labels])
-        proba = probabilities(logits, targets.is_multilabel)
+        proba = objective_for(targets.is_multilabel).response(logits)
         warn_if_no_better_than_majority(proba, targets, rows, targets.weights[rows] * stands_for)
         sizes = (stands_for @ targets.indicator(rows))[self.labels]
         shares = zip(

@@ -12,12 +12,12 @@ from protoseq.scnpro.dense_head import DenseHead
 from protoseq.scnpro.encoders.base import Matcher
 from protoseq.scnpro.head import Head, RadiusHead, Training
 from protoseq.scnpro.selection import Lesson
-from protoseq.sequences.containers import unwrap
+from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import reader_from_state
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample
 from protoseq.training.feeds import Batch, Feed
 from protoseq.training.losses import label_loss
-from protoseq.training.modules import State
 
 _HEADS: dict[str, type[Head]] = {"dense": DenseHead, "radius": RadiusHead}
 _PLAIN = Training()

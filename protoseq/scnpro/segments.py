@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
 
 
 class Segment(NamedTuple):

@@ -6,12 +6,12 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numba
 import numpy as np
 from scipy import optimize, sparse, special
 
-from protoseq.sequences.labels import Targets
-from protoseq.training.losses import probabilities
+from protoseq.compiled import kernel
+from protoseq.objectives import objective_for
+from protoseq.sequences.targets.labels import Targets
 
 _RADIUS_QUANTILES = (0.3, 0.6, 0.9)
 _LEAST_CURVATURE = 0.01
@@ -89,7 +89,10 @@ def select(
         columns = strengths[:, chosen]
         weights, intercept = solve_weights(columns, labels[chosen], lesson, max_iterations=20)
         logits = _logits(columns, labels[chosen], weights, intercept)
-        proba, size = probabilities(logits, lesson.is_multilabel), int(np.ceil(size * _GROWTH))
+        proba, size = (
+            objective_for(lesson.is_multilabel).response(logits),
+            int(np.ceil(size * _GROWTH)),
+        )
 
 
 class _Pool:
@@ -203,7 +206,7 @@ def solve_weights(
     return weights, intercept
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _cross_entropy(
     bounds: np.ndarray,
     columns: np.ndarray,

@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.axes import check_channel_count, warn_of_one_step, warn_of_swapped_axes
-from protoseq.sequences.columns import match_channels, warn_of_odd_channels
-from protoseq.sequences.containers import Unwrapped
-from protoseq.sequences.kinds import (
+from protoseq.sequences.containers.columns import match_channels, warn_of_odd_channels
+from protoseq.sequences.containers.kinds import (
     NUMBERS,
     STRINGS,
     TOKEN_LISTS,
@@ -19,14 +17,25 @@ from protoseq.sequences.kinds import (
     numbers_from_text,
     texts_from_lists,
 )
-from protoseq.sequences.lettercase import may_fold_case
+from protoseq.sequences.containers.unwrapping import Unwrapped
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.scaling import Scaling, fit_scaling, warn_of_wild_values
-from protoseq.sequences.series import SeriesCases, read_series
-from protoseq.sequences.splitters import choose_splitter
-from protoseq.sequences.text import Splitter
-from protoseq.sequences.tokens import TokenCases, Vocabulary, read_token_lists
-from protoseq.sequences.unknown import recurring_share, warn_of_odd_tokens, warn_of_unknown_tokens
+from protoseq.sequences.series.axes import (
+    check_channel_count,
+    warn_of_one_step,
+    warn_of_swapped_axes,
+)
+from protoseq.sequences.series.cases import SeriesCases, read_series
+from protoseq.sequences.series.scaling import Scaling, fit_scaling, warn_of_wild_values
+from protoseq.sequences.tokens.cases import TokenCases, Vocabulary, read_token_lists
+from protoseq.sequences.tokens.lettercase import may_fold_case
+from protoseq.sequences.tokens.splitters import choose_splitter
+from protoseq.sequences.tokens.text import Splitter
+from protoseq.sequences.tokens.unknown import (
+    recurring_share,
+    warn_of_odd_tokens,
+    warn_of_unknown_tokens,
+)
+from protoseq.state import Shapes, require
 
 Cases = SeriesCases | TokenCases
 
@@ -46,6 +55,15 @@ class SeriesReader:
     reach: np.ndarray | None = None
     shortest: int | None = None
     sorts_steps: bool = False
+
+    def __post_init__(self) -> None:
+        shapes = Shapes()
+        shapes.floats("center", self.center, "channels")
+        shapes.floats("scale", self.scale, "channels")
+        if self.reach is not None:
+            shapes.floats("reach", self.reach, "channels")
+        n_names = len(self.channel_names or self.center)
+        require(0 < n_names == len(self.center), "its channels do not agree with their names")
 
     def read(self, X: Unwrapped) -> SeriesCases:
         X = X if self.sorts_steps else _in_row_order(X)

@@ -10,13 +10,18 @@ import numpy as np
 import pandas as pd
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.columns import is_record_name
-from protoseq.sequences.containers import Unwrapped
+from protoseq.sequences.containers.columns import is_record_name
+from protoseq.sequences.containers.times import (
+    NUMBERED_NAME,
+    AmbiguousDatesError,
+    is_time_name,
+    time_ranks,
+)
+from protoseq.sequences.containers.unwrapping import Unwrapped
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.series import SeriesCases
-from protoseq.sequences.times import NUMBERED_NAME, AmbiguousDatesError, is_time_name, time_ranks
-from protoseq.sequences.unknown import warn_of_numbers_in_table
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.tokens.unknown import warn_of_numbers_in_table
 
 _ROWS_TO_INSPECT = 200
 _MIN_NUMBERED_SHARE = 0.6

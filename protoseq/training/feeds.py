@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from skorch.dataset import Dataset
 
-from protoseq.sequences.labels import Targets
+from protoseq.sequences.targets.labels import Targets
 from protoseq.training.batches import in_order, shuffled_batches
 
 

@@ -1,8 +1,6 @@
-"""The classification loss of both models, and the probabilities that it implies."""
+"""The loss on true labels."""
 
-import numpy as np
 import torch
-from scipy import special
 from torch.nn import functional
 
 
@@ -20,7 +18,3 @@ def label_loss(
     else:
         losses = functional.cross_entropy(logits, targets, reduction="none")
     return (losses if weights is None else losses * weights).mean()
-
-
-def probabilities(logits: np.ndarray, is_multilabel: bool) -> np.ndarray:
-    return special.expit(logits) if is_multilabel else special.softmax(logits, axis=-1)

@@ -1,12 +1,12 @@
 """Torch modules that are built from plain state and give it back."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import torch
 from torch import nn
 
-State = dict[str, Any]
+from protoseq.state import State, as_stored
 
 
 class PlainModule(nn.Module):
@@ -39,11 +39,6 @@ class PlainModule(nn.Module):
         }
 
 
-def as_stored(array: np.ndarray) -> np.ndarray:
-    """A contiguous copy, in float32 if it holds floats."""
-    return np.array(array, dtype=np.float32 if array.dtype.kind == "f" else array.dtype, order="C")
-
-
 def to_numpy(tensor: torch.Tensor) -> np.ndarray:
     return tensor.detach().cpu().numpy()
 
@@ -54,11 +49,3 @@ def keep_mask(
     """A dropout mask from a private generator, scaled to have mean 1."""
     kept = rng.random(shape, dtype=np.float32) >= rate
     return torch.from_numpy(kept * np.float32(1 / (1 - rate))).to(like)
-
-
-def keep_freed_memory() -> None:
-    """Free one large block, after which glibc keeps blocks of that size for the next batch.
-
-    It would otherwise return every batch's temporaries to the system, and fault them in again.
-    """
-    np.empty(30 * 2**20, dtype=np.uint8)

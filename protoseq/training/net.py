@@ -17,7 +17,7 @@ from skorch.callbacks import (
     LRScheduler,
 )
 
-from protoseq.sequences.labels import Targets
+from protoseq.sequences.targets.labels import Targets
 from protoseq.training.callbacks import EpochLosses, KeepBest, StopTraining
 from protoseq.training.feeds import Batch, Batches, Examples, Feed
 from protoseq.training.optimizer import TableAwareAdam

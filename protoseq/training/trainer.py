@@ -7,9 +7,9 @@ import numpy as np
 from skorch.callbacks import Callback
 from tqdm import tqdm
 
-from protoseq.sequences.labels import Targets
+from protoseq.sequences.targets.labels import Targets
+from protoseq.state import State
 from protoseq.training.feeds import Examples, Feed
-from protoseq.training.modules import State, keep_freed_memory
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import ONE_CYCLE, Schedule
 
@@ -53,7 +53,6 @@ class Trainer:
         """Train ``net`` on the training rows of ``feed``, and add to the history."""
         if epochs < 1:
             return
-        keep_freed_memory()
         train = Examples(feed, self.rows, self.targets, teacher_proba)
         held = self.validation_rows[np.argsort(feed.lengths[self.validation_rows], kind="stable")]
         valid = Examples(feed, held, self.targets) if len(held) else None

@@ -17,10 +17,10 @@ from protoseq.explanations.paths import PathTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
 from protoseq.limits import MAX_CASE_LENGTH, MAX_CODES
-from protoseq.sequences.labels import Targets, decide
 from protoseq.sequences.reader import Cases, TokenReader
-from protoseq.sequences.series import SeriesCases
-from protoseq.training.modules import State
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.targets.labels import Targets, decide
+from protoseq.state import State
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.alphabets import spell, with_unknown
 from protoseq.vqrnn.config import Parameters

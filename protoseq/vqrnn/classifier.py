@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from protoseq.estimator.classifier import SequenceClassifier
-from protoseq.sequences.containers import Unwrapped
-from protoseq.sequences.labels import Targets
+from protoseq.sequences.containers.unwrapping import Unwrapped
 from protoseq.sequences.reader import Cases, Reader, TokenReader
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.vqrnn.base import AutomatonEstimator
 from protoseq.vqrnn.embeddings import with_related_words
 from protoseq.vqrnn.readouts import AtEnd

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.features.pretrained import pretrained_vectors, word_source
-from protoseq.sequences.tokens import UNKNOWN, Vocabulary
+from protoseq.sequences.tokens.cases import UNKNOWN, Vocabulary
 
 _WORDS_TO_RELATE = 500
 # Fewer vectors than this say too little about their mean to be centred on it.

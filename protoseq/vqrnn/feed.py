@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from protoseq.automata.walking import Strings
-from protoseq.sequences.containers import unwrap
+from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import reader_from_state
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 from protoseq.training.feeds import Feed
-from protoseq.training.modules import State
 from protoseq.vqrnn.network import RecurrentLoss, RecurrentNetwork, Steps, read_steps
 from protoseq.vqrnn.patches import Patcher
 from protoseq.vqrnn.readouts import Readout

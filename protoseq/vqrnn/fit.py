@@ -13,9 +13,9 @@ from protoseq.estimator.classifier import warn_if_no_better_than_majority
 from protoseq.estimator.parameters import resolve
 from protoseq.explanations.cases import excerpt
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.series import SeriesCases
-from protoseq.sequences.tokens import UNKNOWN
-from protoseq.training.modules import State
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.tokens.cases import UNKNOWN
+from protoseq.state import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.config import Config, Parameters, Profile

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from protoseq.training.modules import State
+from protoseq.state import State
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ import torch
 from torch import nn
 
 from protoseq.automata.walking import Strings
+from protoseq.state import State
 from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
-from protoseq.training.modules import PlainModule, State
+from protoseq.training.modules import PlainModule
 
 
 class Steps(NamedTuple):

@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from protoseq.automata.walking import Strings
 from protoseq.features.summaries import WindowSummary, fit_summary, separating_map
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample, by_length
-from protoseq.training.modules import State, to_numpy
+from protoseq.training.modules import to_numpy
 from protoseq.vqrnn.clustering import cluster, nearest
 
 _PATCH_DIM = 32

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from protoseq.automata.walking import Strings
-from protoseq.sequences.labels import Targets
+from protoseq.sequences.targets.labels import Targets
 
 
 class Readout(ABC):

@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.sequences.containers import Unwrapped, rereadable
-from protoseq.sequences.labels import Targets, flatten_step_labels, read_step_targets, read_weights
-from protoseq.sequences.pairing import pair_by_id, pair_steps
+from protoseq.sequences.containers.unwrapping import Unwrapped, rereadable
 from protoseq.sequences.reader import Cases, Reader
+from protoseq.sequences.targets.labels import (
+    Targets,
+    flatten_step_labels,
+    read_step_targets,
+    read_weights,
+)
+from protoseq.sequences.targets.pairing import pair_by_id, pair_steps
 from protoseq.vqrnn.base import AutomatonEstimator
 from protoseq.vqrnn.config import Parameters
 from protoseq.vqrnn.readouts import AtEachStep

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from protoseq.automata.walking import Strings, step_states
-from protoseq.sequences.labels import Targets
-from protoseq.training.modules import State
+from protoseq.sequences.targets.labels import Targets
+from protoseq.state import State
 from protoseq.vqrnn.induction.compiling import smooth
 from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.readouts import Readout

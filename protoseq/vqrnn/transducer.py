@@ -14,12 +14,12 @@ from protoseq.estimator.parameters import AUTO, whole
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.transductions import TransductionTable
 from protoseq.limits import MAX_CODES
-from protoseq.sequences.containers import Unwrapped, rereadable
-from protoseq.sequences.labels import Targets, read_weights
-from protoseq.sequences.pairing import pair_targets
+from protoseq.sequences.containers.unwrapping import Unwrapped, rereadable
 from protoseq.sequences.reader import Cases, Reader
-from protoseq.sequences.tokens import TokenCases
-from protoseq.training.modules import State
+from protoseq.sequences.targets.labels import Targets, read_weights
+from protoseq.sequences.targets.pairing import pair_targets
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.alphabets import spell, with_unknown
 from protoseq.vqrnn.feed import net_recipe

@@ -13,8 +13,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from protoseq import plots
 from protoseq.datasets import tomita_automaton
-from protoseq.display.layout import align
-from protoseq.display.palette import AGAINST
+from protoseq.display.parts.layout import align
+from protoseq.display.parts.palette import AGAINST
 from tests.support.examples import BOTH, KINDS, data, fitted, make, tagger
 from tests.support.markup import MARKUP, with_markup
 

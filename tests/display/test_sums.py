@@ -10,7 +10,7 @@ from matplotlib.patches import PathPatch
 from matplotlib.text import Text
 from numpy.testing import assert_allclose, assert_array_equal
 
-from protoseq.display.layout import gallery_rows
+from protoseq.display.parts.layout import gallery_rows
 from tests.support import records
 
 

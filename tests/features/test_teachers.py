@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 from protoseq.features.negation import Negation
 from protoseq.features.series_variants import varied
 from protoseq.scnpro.encoders.strings import strings_of
-from protoseq.sequences.tokens import Vocabulary
+from protoseq.sequences.tokens.cases import Vocabulary
 
 
 def negation_of(texts, labels):

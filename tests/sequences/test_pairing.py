@@ -9,8 +9,8 @@ from Bio import Align, AlignIO, SeqIO
 from numpy.testing import assert_array_equal
 
 import protoseq
-from protoseq.sequences.containers import unwrap
-from protoseq.sequences.pairing import pair_by_id, pair_steps, pair_targets
+from protoseq.sequences.containers.unwrapping import unwrap
+from protoseq.sequences.targets.pairing import pair_by_id, pair_steps, pair_targets
 from tests.support.examples import BOTH, data, fitted, make, tagger
 
 pytestmark = pytest.mark.filterwarnings(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from protoseq.sequences.containers import unwrap
+from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import fit_reader
 from tests.support.examples import BOTH, data, fitted, make
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from protoseq.sequences.lettercase import may_fold_case
+from protoseq.sequences.tokens.lettercase import may_fold_case
 from tests.support.examples import BOTH, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from protoseq.sequences.lettercase import may_fold_case
 from protoseq.sequences.reader import reader_from_state
-from protoseq.sequences.splitters import choose_splitter
-from protoseq.sequences.tokens import Vocabulary
+from protoseq.sequences.tokens.cases import Vocabulary
+from protoseq.sequences.tokens.lettercase import may_fold_case
+from protoseq.sequences.tokens.splitters import choose_splitter
 from tests.support.examples import BOTH, data, fitted, make
 
 pytestmark = pytest.mark.filterwarnings(

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from protoseq.sequences.labels import read_targets
+from protoseq.sequences.targets.labels import read_targets
 from tests.support.examples import make
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.patches import Rectangle
 
-from protoseq.display.automaton_text import Captions
-from protoseq.display.canvas import axes_for, plain_text
-from protoseq.display.palette import FAINT, INK, colour
-from protoseq.display.wording import shorten
+from protoseq.display.automata.text import Captions
+from protoseq.display.parts.canvas import axes_for, plain_text
+from protoseq.display.parts.palette import FAINT, INK, colour
+from protoseq.display.parts.wording import shorten
 
 _MAX_STATES = 64
 _GUIDE = (

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.html_parts import fragment, heading, marked_text, safe, table
-from protoseq.display.layout import Ruler, leading_classes
-from protoseq.display.palette import AGAINST, INK, colour
-from protoseq.display.svg import Chart, Curve, Mark
-from protoseq.display.wording import cautions, headline, shorten, step_name
+from protoseq.display.parts.html import fragment, heading, marked_text, safe, table
+from protoseq.display.parts.layout import Ruler, leading_classes
+from protoseq.display.parts.palette import AGAINST, INK, colour
+from protoseq.display.parts.svg import Chart, Curve, Mark
+from protoseq.display.parts.wording import cautions, headline, shorten, step_name
 
 
 def path_html(explanation: Any, top: int, ruler: Ruler | None = None) -> str:

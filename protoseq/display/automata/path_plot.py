@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.automaton_text import short_names
-from protoseq.display.canvas import (
+from protoseq.display.automata.text import short_names
+from protoseq.display.automata.transducer_text import step_rows, transduction_headline
+from protoseq.display.parts.canvas import (
     axes_for,
     blank_axes,
     draw_series,
@@ -15,10 +16,9 @@ from protoseq.display.canvas import (
     time_label,
     time_of,
 )
-from protoseq.display.layout import leading_classes
-from protoseq.display.palette import AGAINST, FAINT, colour
-from protoseq.display.transducer_text import step_rows, transduction_headline
-from protoseq.display.wording import cautions, headline, shorten, step_name, visible
+from protoseq.display.parts.layout import leading_classes
+from protoseq.display.parts.palette import AGAINST, FAINT, colour
+from protoseq.display.parts.wording import cautions, headline, shorten, step_name, visible
 
 _MAX_NAMED_STEPS, _MAX_WRITING_STEPS = 60, 24
 _LINE_STYLES = ("-", "--", "-.", ":")

@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.patches import Circle, FancyArrowPatch
 from matplotlib.path import Path
 
-from protoseq.display.automaton_grid import plot_grid, suits_a_grid
-from protoseq.display.automaton_text import Captions, Edge, grouped_edges
-from protoseq.display.canvas import axes_for, plain_text
-from protoseq.display.palette import AGAINST, FAINT, INK, colour
-from protoseq.display.transducer_text import edge_captions, state_caption
-from protoseq.display.wording import shorten
+from protoseq.display.automata.grid import plot_grid, suits_a_grid
+from protoseq.display.automata.text import Captions, Edge, grouped_edges
+from protoseq.display.automata.transducer_text import edge_captions, state_caption
+from protoseq.display.parts.canvas import axes_for, plain_text
+from protoseq.display.parts.palette import AGAINST, FAINT, INK, colour
+from protoseq.display.parts.wording import shorten
 
 _MAX_STATES, _MAX_PATH_STATES = 12, 24
 # Up to this many states keep their own order, and more are ordered by confidence.

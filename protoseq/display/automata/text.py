@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from protoseq.display.wording import visible
+from protoseq.display.parts.wording import visible
 
 _SYMBOL_WIDTH = 28
 # A larger alphabet is named by its groups, if there are at most this many.

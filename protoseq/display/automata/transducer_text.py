@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from protoseq.display.automaton_text import Edge, dot_source, grouped_edges, listed, short_names
-from protoseq.display.wording import cautions, shorten, visible
+from protoseq.display.automata.text import Edge, dot_source, grouped_edges, listed, short_names
+from protoseq.display.parts.wording import cautions, shorten, visible
 
 _MAX_STEPS_TO_LIST = 40
 

@@ -4,13 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.html_parts import fragment, heading, letter_row, marked_text, safe, table
-from protoseq.display.layout import Ruler, align, channels_to_show, is_spelled_out, searched, shades
-from protoseq.display.palette import INK, MARK_COLOURS, line_colour
-from protoseq.display.residues import facing, has_logo, marks
-from protoseq.display.svg import Chart, Curve, Mark, logo_svg
-from protoseq.display.terms import Sum, Term, notes, sums
-from protoseq.display.wording import (
+from protoseq.display.matches.terms import Sum, Term, notes, sums
+from protoseq.display.parts.html import fragment, heading, letter_row, marked_text, safe, table
+from protoseq.display.parts.layout import (
+    Ruler,
+    align,
+    channels_to_show,
+    is_spelled_out,
+    searched,
+    shades,
+)
+from protoseq.display.parts.palette import INK, MARK_COLOURS, line_colour
+from protoseq.display.parts.residues import facing, has_logo, marks
+from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
+from protoseq.display.parts.wording import (
     headline,
     origin,
     place,

@@ -7,11 +7,18 @@ import numpy as np
 from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Rectangle
 
-from protoseq.display.canvas import FONT_SIZE, draw_series, plain_text, size_in_points
-from protoseq.display.layout import is_spelled_out, pieces, searched, shades, time_label, time_of
-from protoseq.display.palette import FAINT, line_colour
-from protoseq.display.terms import Sum
-from protoseq.display.wording import shorten, visible
+from protoseq.display.matches.terms import Sum
+from protoseq.display.parts.canvas import FONT_SIZE, draw_series, plain_text, size_in_points
+from protoseq.display.parts.layout import (
+    is_spelled_out,
+    pieces,
+    searched,
+    shades,
+    time_label,
+    time_of,
+)
+from protoseq.display.parts.palette import FAINT, line_colour
+from protoseq.display.parts.wording import shorten, visible
 
 _CHARACTERS_PER_LINE, _LETTERS_PER_LINE, _MAX_LINES = 130, 120, 8
 _MONO_ASPECT = 0.602

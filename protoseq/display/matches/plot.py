@@ -8,20 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.canvas import (
+from protoseq.display.matches.input_plot import draw_marked_series, draw_marked_text, place_tokens
+from protoseq.display.matches.terms import Sum, Term, notes, sums
+from protoseq.display.parts.canvas import (
     FONT_SIZE,
     blank_axes,
     draw_series,
     plain_text,
     size_in_points,
 )
-from protoseq.display.input_plot import draw_marked_series, draw_marked_text, place_tokens
-from protoseq.display.layout import align, channels_to_show, is_spelled_out
-from protoseq.display.logo import Row, draw_alignment
-from protoseq.display.palette import AGAINST, FAINT, INK, line_colour
-from protoseq.display.residues import facing, has_logo
-from protoseq.display.terms import Sum, Term, notes, sums
-from protoseq.display.wording import (
+from protoseq.display.parts.layout import align, channels_to_show, is_spelled_out
+from protoseq.display.parts.palette import AGAINST, FAINT, INK, line_colour
+from protoseq.display.parts.residues import facing, has_logo
+from protoseq.display.parts.wording import (
     headline,
     origin,
     place,
@@ -32,6 +31,7 @@ from protoseq.display.wording import (
     standing,
     visible,
 )
+from protoseq.display.prototypes.logo import Row, draw_alignment
 
 # Heights in inches on a new figure. On the user's axes they are shares of its height.
 _WIDTH, _TITLE, _NOTE, _SUM_ROW, _TEXT_LINE, _GAP = 11.0, 0.4, 0.22, 0.28, 0.36, 0.25

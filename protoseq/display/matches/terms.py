@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.wording import Contrast, cautions, counted, margin, shorten
+from protoseq.display.parts.wording import Contrast, cautions, counted, margin, shorten
 
 _MAX_LABELS = 4
 # A match with under this share of the strongest one's evidence is not shown by itself.

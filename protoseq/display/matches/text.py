@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.layout import is_spelled_out, pieces
-from protoseq.display.terms import Sum, Term, notes, sums
-from protoseq.display.wording import (
+from protoseq.display.matches.terms import Sum, Term, notes, sums
+from protoseq.display.parts.layout import is_spelled_out, pieces
+from protoseq.display.parts.wording import (
     headline,
     origin,
     place,

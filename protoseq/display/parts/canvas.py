@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager, pyplot
 
-from protoseq.display.layout import MAX_CHANNELS, Ruler, finite_range
-from protoseq.display.layout import time_label as time_label
-from protoseq.display.layout import time_of as time_of
-from protoseq.display.palette import FAINT, INK
-from protoseq.display.wording import shorten
+from protoseq.display.parts.layout import MAX_CHANNELS, Ruler, finite_range
+from protoseq.display.parts.layout import time_label as time_label
+from protoseq.display.parts.layout import time_of as time_of
+from protoseq.display.parts.palette import FAINT, INK
+from protoseq.display.parts.wording import shorten
 
 FONT_SIZE = 9
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "Symbola")

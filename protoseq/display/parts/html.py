@@ -5,9 +5,9 @@ from html import escape
 from itertools import groupby
 from typing import Any
 
-from protoseq.display.layout import is_spelled_out, pieces
-from protoseq.display.palette import AGAINST
-from protoseq.display.svg import LETTER_WIDTH
+from protoseq.display.parts.layout import is_spelled_out, pieces
+from protoseq.display.parts.palette import AGAINST
+from protoseq.display.parts.svg import LETTER_WIDTH
 
 
 def safe(value: Any) -> str:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.palette import AGAINST, colour
-from protoseq.display.wording import visible
+from protoseq.display.parts.palette import AGAINST, colour
+from protoseq.display.parts.wording import visible
 
 MAX_CHANNELS = 8
 _SHADES = 12

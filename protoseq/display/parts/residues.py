@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.palette import BASE_COLOURS, INK, RESIDUE_COLOURS, colour
+from protoseq.display.parts.palette import BASE_COLOURS, INK, RESIDUE_COLOURS, colour
 
 DNA, RNA, AMINO_ACIDS = "ACGT", "ACGU", "ACDEFGHIKLMNPQRSTVWY"
 _BASES, _PARTNERS = "ACGTURYKMBDHV", "TGCAAYRMKVHDB"

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from protoseq.display.layout import MAX_CHANNELS, Ruler, finite_range, time_label, time_of
-from protoseq.display.palette import FAINT
-from protoseq.display.residues import logo_letters, most_bits
-from protoseq.display.wording import shorten, visible
+from protoseq.display.parts.layout import MAX_CHANNELS, Ruler, finite_range, time_label, time_of
+from protoseq.display.parts.palette import FAINT
+from protoseq.display.parts.residues import logo_letters, most_bits
+from protoseq.display.parts.wording import shorten, visible
 
 LETTER_WIDTH = 13
 _MAX_POINTS = 600

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.residues import facing
+from protoseq.display.parts.residues import facing
 
 # The columns of a class and of its rival, which a label of a multi-label model lacks.
 Contrast = tuple[int, int | None]

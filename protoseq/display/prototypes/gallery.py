@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.canvas import axes_for, blank_axes, draw_series, plain_text
-from protoseq.display.layout import channels_to_show, gallery_rows, time_label
-from protoseq.display.logo import draw_logo
-from protoseq.display.palette import colour
-from protoseq.display.residues import has_logo
-from protoseq.display.wording import (
+from protoseq.display.parts.canvas import axes_for, blank_axes, draw_series, plain_text
+from protoseq.display.parts.layout import channels_to_show, gallery_rows, time_label
+from protoseq.display.parts.palette import colour
+from protoseq.display.parts.residues import has_logo
+from protoseq.display.parts.wording import (
     origin,
     prototype_text,
     reach,
@@ -20,6 +19,7 @@ from protoseq.display.wording import (
     visible,
     weight_name,
 )
+from protoseq.display.prototypes.logo import draw_logo
 
 _MAX_CLASSES = 12
 # In inches.

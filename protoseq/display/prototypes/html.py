@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.html_parts import fragment, letter_row, safe
-from protoseq.display.layout import Ruler, finite_range, gallery_rows, pieces
-from protoseq.display.palette import FAINT, INK, colour
-from protoseq.display.residues import has_logo
-from protoseq.display.svg import Chart, Curve, Mark, logo_svg
-from protoseq.display.wording import origin, prototype_text, reach, standing, weight_name
+from protoseq.display.parts.html import fragment, letter_row, safe
+from protoseq.display.parts.layout import Ruler, finite_range, gallery_rows, pieces
+from protoseq.display.parts.palette import FAINT, INK, colour
+from protoseq.display.parts.residues import has_logo
+from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
+from protoseq.display.parts.wording import origin, prototype_text, reach, standing, weight_name
 
 _TILE = (300, 64)
 _CONTEXT_TOKENS = 8

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from protoseq.display.canvas import FONT_SIZE, plain_text, size_in_points, tidy
-from protoseq.display.palette import FAINT, INK, MARK_COLOURS
-from protoseq.display.residues import has_logo, logo_letters, marks, most_bits
-from protoseq.display.wording import visible
+from protoseq.display.parts.canvas import FONT_SIZE, plain_text, size_in_points, tidy
+from protoseq.display.parts.palette import FAINT, INK, MARK_COLOURS
+from protoseq.display.parts.residues import has_logo, logo_letters, marks, most_bits
+from protoseq.display.parts.wording import visible
 
 # In rows of letters.
 LOGO_HEIGHT = 3.0

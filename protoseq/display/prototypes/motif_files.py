@@ -7,7 +7,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 
-from protoseq.display.residues import AMINO_ACIDS, DNA, RNA, is_letter
+from protoseq.display.parts.residues import AMINO_ACIDS, DNA, RNA, is_letter
 
 _MEME_SYMBOL = re.compile(r"[A-Za-z0-9.*-]")
 # Readers round each row to counts over this many sites, and add pseudocounts to them. A profile is

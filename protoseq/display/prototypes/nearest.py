@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from protoseq.display.canvas import blank_axes, plain_text
-from protoseq.display.gallery import Tile, plot_tiles
-from protoseq.display.logo import LOGO_HEIGHT, Row, draw_alignment
-from protoseq.display.palette import MARK_COLOURS
-from protoseq.display.residues import facing, has_logo, is_letter
-from protoseq.display.wording import place, reach, shorten, standing, visible
+from protoseq.display.parts.canvas import blank_axes, plain_text
+from protoseq.display.parts.palette import MARK_COLOURS
+from protoseq.display.parts.residues import facing, has_logo, is_letter
+from protoseq.display.parts.wording import place, reach, shorten, standing, visible
+from protoseq.display.prototypes.gallery import Tile, plot_tiles
+from protoseq.display.prototypes.logo import LOGO_HEIGHT, Row, draw_alignment
 
 _FLANK = 8
 # In inches.

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from html import escape
 
-from protoseq.display.html_parts import safe
-from protoseq.display.wording import shorten, visible
+from protoseq.display.parts.html import safe
+from protoseq.display.parts.wording import shorten, visible
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 _STYLE = """

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from protoseq.display.html_parts import safe, table
-from protoseq.display.palette import AGAINST, colour
-from protoseq.display.wording import join, shorten
+from protoseq.display.parts.html import safe, table
+from protoseq.display.parts.palette import AGAINST, colour
+from protoseq.display.parts.wording import join, shorten
 
 _MAX_CLASSES_IN_MATRIX = 25
 _MAX_CONFUSIONS = 20

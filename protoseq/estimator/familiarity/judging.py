@@ -10,10 +10,10 @@ from protoseq.estimator.familiarity.traits import Traits
 from protoseq.sequences.alerts import warn
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.series import SeriesCases
-from protoseq.sequences.tokens import PADDING, UNKNOWN, TokenCases
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.tokens.cases import PADDING, UNKNOWN, TokenCases
+from protoseq.state import Shapes, State, require
 from protoseq.training.batches import by_length
-from protoseq.training.modules import State
 
 _CASES_TO_LEARN_FROM = 5_000
 _VALUES_TO_LEARN_FROM = 20_000_000
@@ -43,6 +43,17 @@ def guess_familiarity(is_series: bool, prototypes: Any, longest: int | None) -> 
     """What can be said for a model that was stored in format 1, with nothing learned for this."""
     limits = series.guess_limits(prototypes) if is_series else tokens.GUESSED_LIMITS
     return {"limits": limits, "pairs": None, "longest": longest}
+
+
+def check_familiarity(familiarity: State, n_tokens: int) -> None:
+    shapes, longest = Shapes(), familiarity["longest"]
+    for name, limits in familiarity["limits"].items():
+        shapes.array(f"the range of {name}", np.array(limits), "if", 2)
+    if (pairs := familiarity["pairs"]) is not None:
+        shapes.indices("pairs", pairs, None, "groups", below=np.inf)
+        is_table = 0 < len(pairs) - 1 == shapes["groups"] <= tokens.count_groups(n_tokens)
+        require(is_table, "pairs does not suit the vocabulary")
+    require(longest is None or longest >= 0, "the longest case has a negative length")
 
 
 def find_doubts(cases: Cases, familiarity: State) -> np.ndarray:

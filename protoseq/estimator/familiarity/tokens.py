@@ -3,7 +3,7 @@
 import numpy as np
 
 from protoseq.estimator.familiarity.traits import Limits, Traits, widened
-from protoseq.sequences.tokens import PADDING, UNKNOWN
+from protoseq.sequences.tokens.cases import PADDING, UNKNOWN
 
 # Each trait's doubt when it is too low, and when it is too high. The first that applies is given.
 DOUBTS = {
@@ -21,9 +21,13 @@ _SMOOTHING = 0.1
 _PRIOR_TOKENS = 8
 
 
+def count_groups(n_tokens: int) -> int:
+    return int(_groups(np.array(n_tokens - 1))) + 1
+
+
 def count_pairs(batch: np.ndarray, n_tokens: int) -> np.ndarray:
     """How often each group of tokens follows each other one. The last row is for a case's start."""
-    size = int(_groups(np.array(n_tokens - 1))) + 1
+    size = count_groups(n_tokens)
     before, after = _pairs(batch, size)
     cells = (before * size + after)[batch != PADDING]
     return np.bincount(cells, minlength=(size + 1) * size).reshape(-1, size)

@@ -12,8 +12,8 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
+from protoseq.state import State
 from protoseq.training.feeds import Feed
-from protoseq.training.modules import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 

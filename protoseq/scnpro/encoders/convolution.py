@@ -20,9 +20,10 @@ from protoseq.scnpro.encoders.sphere.projection import choose_at_random, choose_
 from protoseq.scnpro.head import RadiusHead
 from protoseq.scnpro.network import net_recipe
 from protoseq.scnpro.selection import best_radii, hinge, radius_options
-from protoseq.sequences.series import SeriesCases
-from protoseq.sequences.tokens import TokenCases
-from protoseq.training.modules import State, to_numpy
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State
+from protoseq.training.modules import to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import OneCycle
 from protoseq.training.trainer import Trainer

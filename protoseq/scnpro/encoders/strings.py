@@ -6,7 +6,7 @@ import numpy as np
 
 from protoseq.automata.walking import Strings
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.feeds import Feed
 
 

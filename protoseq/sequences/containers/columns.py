@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.times import is_time_name
+from protoseq.sequences.containers.times import is_time_name
 
 _MAX_WORDS_IN_TOKEN = 4
 _MIN_STEPS_TO_JUDGE = 5

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.sequences.containers import Unwrapped, is_missing
+from protoseq.sequences.containers.unwrapping import Unwrapped, is_missing
 
 STRINGS, TOKEN_LISTS, NUMBERS = "a string", "a list of tokens", "a list of numbers"
 _GAPS = ("", "na", "n/a", "#n/a", "null", "none", "<na>")

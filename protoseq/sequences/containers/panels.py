@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.columns import is_record_name
-from protoseq.sequences.times import (
+from protoseq.sequences.containers.columns import is_record_name
+from protoseq.sequences.containers.times import (
     CLOCK_INDEXES,
     is_text,
     is_time_name,

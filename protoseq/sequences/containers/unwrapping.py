@@ -8,21 +8,21 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from protoseq.sequences.columns import (
+from protoseq.sequences.containers.columns import (
     channel_names,
     in_columns_of,
     is_numeric,
     refuse_records,
     warn_of_moved_columns,
 )
-from protoseq.sequences.foreign import (
+from protoseq.sequences.containers.foreign import (
     from_other_libraries,
     is_biopython,
     is_biopython_sequence,
     record_ids,
 )
-from protoseq.sequences.panels import group_rows, is_panel
-from protoseq.sequences.times import CLOCK_INDEXES, step_order
+from protoseq.sequences.containers.panels import group_rows, is_panel
+from protoseq.sequences.containers.times import CLOCK_INDEXES, step_order
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protoseq.limits import MAX_CASE_LENGTH, check_limit
-from protoseq.sequences.scaling import TAMED, WILD
+from protoseq.sequences.series.scaling import TAMED, WILD
 
 _VALUES_PER_SCAN = 2_000_000
 # In standard deviations. Squares of larger values would overflow float32.

@@ -9,8 +9,9 @@ from scipy import sparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from protoseq.sequences.foreign import to_numpy_if_foreign
-from protoseq.sequences.pairing import pair_targets
+from protoseq.objectives import Objective, objective_for
+from protoseq.sequences.containers.foreign import to_numpy_if_foreign
+from protoseq.sequences.targets.pairing import pair_targets
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,10 @@ class Targets:
     @property
     def is_multilabel(self) -> bool:
         return self.codes.ndim == 2
+
+    @property
+    def objective(self) -> Objective:
+        return objective_for(self.is_multilabel)
 
     def members(self, label: int) -> np.ndarray:
         """The rows that carry ``label`` and count in training."""

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import sparse
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.containers import Unwrapped, has_multi_index, unwrap
-from protoseq.sequences.times import may_be_times, step_order
+from protoseq.sequences.containers.times import may_be_times, step_order
+from protoseq.sequences.containers.unwrapping import Unwrapped, has_multi_index, unwrap
 
 
 def pair_by_id(values: Any, ids: pd.Index | None, name: str = "y") -> Any:

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from protoseq.limits import MAX_CASE_LENGTH, check_limit
-from protoseq.sequences.containers import is_missing
-from protoseq.sequences.text import Span, Splitter, locate, plain_form, split, visible
+from protoseq.sequences.containers.unwrapping import is_missing
+from protoseq.sequences.tokens.text import Span, Splitter, locate, plain_form, split, visible
 
 UNKNOWN = 0
 PADDING = -1

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.stats import chi2_contingency
 
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.text import split, visible
+from protoseq.sequences.tokens.text import split, visible
 
 _CASES_TO_READ = 2_000
 _SIGNIFICANCE = 1e-3

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.text import UNSPACED, split, visible
+from protoseq.sequences.tokens.text import UNSPACED, split, visible
 
 _RESIDUES = re.compile(r"[A-Za-z\r\n.-]*\*?\s*")
 _INNER_SPACE = re.compile(r"\S[\r\n]*[^\S\r\n]\s*\S")

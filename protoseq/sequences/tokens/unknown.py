@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.tokens import UNKNOWN, TokenCases
+from protoseq.sequences.tokens.cases import UNKNOWN, TokenCases
 
 # A few tokens may be rare by chance, so they must fall further below what is expected.
 _MANY_TOKENS = 100

@@ -8,7 +8,7 @@ import torch
 
 from protoseq.automata.walking import Strings
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
-from protoseq.training.losses import probabilities
+from protoseq.objectives import objective_for
 from protoseq.training.modules import to_numpy
 from protoseq.vqrnn.clustering import nearest
 from protoseq.vqrnn.network import RecurrentNetwork, as_input
@@ -33,7 +33,8 @@ class HardNetwork:
     def proba(self) -> np.ndarray:
         """The head's confidence in each state."""
         logits = to_numpy(self.network.state_logits(self._tensor(self.codes)))
-        return smooth(probabilities(logits, self.network.is_multilabel), self.network.is_multilabel)
+        is_multilabel = self.network.is_multilabel
+        return smooth(objective_for(is_multilabel).response(logits), is_multilabel)
 
     def compile(self, strings: Strings, n_symbols: int) -> np.ndarray:
         """Find the states that ``strings`` visit, and return the table over those."""

@@ -3,16 +3,15 @@
 from math import lgamma, log
 from typing import NamedTuple
 
-import numba
 import numpy as np
+
+from protoseq.compiled import kernel
 
 # The Dirichlet prior on where one symbol's edges lead. Small values favour few targets.
 TARGET_PRIOR = 0.3
 # An edit is dropped once a part of the strings makes it this much worse.
 _HOPELESS = 40.0
 _FIRST_CHECK = 128
-
-kernel = numba.njit(cache=True, nogil=True)
 
 
 class Outcomes(NamedTuple):

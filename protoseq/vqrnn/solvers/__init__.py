@@ -1,6 +1,6 @@
 """The ways to train the net. A new one is a file with a ``Solver``, and a line here."""
 
-from protoseq.training.modules import State
+from protoseq.state import State
 from protoseq.vqrnn.config import Parameters, Profile
 from protoseq.vqrnn.network import RecurrentNetwork
 from protoseq.vqrnn.solvers.annealed import AnnealedSolver

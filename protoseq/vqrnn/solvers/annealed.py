@@ -9,7 +9,7 @@ import torch
 
 from protoseq.estimator.parameters import resolve
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
-from protoseq.training.modules import State
+from protoseq.state import State
 from protoseq.vqrnn.config import (
     Config,
     Defaults,

@@ -8,7 +8,7 @@ import numpy as np
 
 from protoseq.automata.reduction import keep_states
 from protoseq.automata.walking import Strings, step_states
-from protoseq.training.modules import State
+from protoseq.state import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.config import Config, Parameters, Profile, check_mergeable

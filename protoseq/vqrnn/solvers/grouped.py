@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from protoseq.estimator.parameters import resolve
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
-from protoseq.training.modules import State, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import to_numpy
 from protoseq.vqrnn.config import Config, Defaults, Parameters, Profile, make_config
 from protoseq.vqrnn.induction.search import Search
 from protoseq.vqrnn.induction.word_tables import GroupTable, Tally, decision_list

@@ -8,8 +8,9 @@ from torch.nn import functional
 from protoseq.estimator.parameters import resolve
 from protoseq.features.linear import symbol_logits
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
+from protoseq.state import State
 from protoseq.training.batches import by_length
-from protoseq.training.modules import State, keep_mask, to_numpy
+from protoseq.training.modules import keep_mask, to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import OneCycle
 from protoseq.vqrnn.clustering import cluster, nearest

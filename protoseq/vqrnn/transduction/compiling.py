@@ -10,7 +10,7 @@ import numpy as np
 
 from protoseq.automata.reduction import equivalence_classes
 from protoseq.automata.walking import Strings, step_states
-from protoseq.sequences.tokens import UNKNOWN
+from protoseq.sequences.tokens.cases import UNKNOWN
 from protoseq.vqrnn.transduction.alignment import Chunk
 
 # A code, followed by the pending symbols.

@@ -8,9 +8,10 @@ import numpy as np
 from protoseq.automata.walking import Strings, states_before, step_states
 from protoseq.estimator.parameters import resolve
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State
 from protoseq.training.feeds import Examples
-from protoseq.training.modules import State, to_numpy
+from protoseq.training.modules import to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.feed import StringFeed, net_recipe

@@ -8,10 +8,11 @@ import torch
 from torch.nn import functional
 
 from protoseq.automata.walking import Strings
-from protoseq.sequences.containers import unwrap
+from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import reader_from_state
-from protoseq.sequences.tokens import TokenCases
-from protoseq.training.modules import State, keep_mask
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State
+from protoseq.training.modules import keep_mask
 from protoseq.vqrnn.feed import StringFeed
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 from protoseq.vqrnn.readouts import AtEachStep

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.sequences.foreign import to_numpy_if_foreign
-from protoseq.sequences.labels import Targets
-from protoseq.sequences.tokens import TokenCases, read_token_lists
+from protoseq.sequences.containers.foreign import to_numpy_if_foreign
+from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.tokens.cases import TokenCases, read_token_lists
 from protoseq.vqrnn.transduction.alignment import Chunk, align
 from protoseq.vqrnn.transduction.network import with_end_markers
 

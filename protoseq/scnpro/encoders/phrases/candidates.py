@@ -16,7 +16,7 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
 
 _CANDIDATES_PER_PROTOTYPE = 6
 # The odds of its class, given a run, against those given nothing and given either end of the run.

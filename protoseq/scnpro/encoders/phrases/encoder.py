@@ -23,9 +23,9 @@ from protoseq.scnpro.encoders.phrases.substitutes import starting_substitutes
 from protoseq.scnpro.encoders.strings import StringFeed, joined, strings_of
 from protoseq.scnpro.head import RadiusHead, Training
 from protoseq.scnpro.selection import Lesson, select
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample
-from protoseq.training.modules import State
 from protoseq.training.trainer import Trainer
 
 _WIDEST = 3

@@ -3,18 +3,19 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import numba
 import numpy as np
 import torch
 from torch import nn
 
 from protoseq.automata.walking import Strings
+from protoseq.compiled import kernel
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Found, Matcher
 from protoseq.scnpro.encoders.strings import StringFeed, strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
-from protoseq.training.modules import PlainModule, State, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import PlainModule, to_numpy
 
 _NUMBERS_PER_CHUNK = 2**16
 _TIE = 1e-6
@@ -156,7 +157,7 @@ def _arrays(strings: Strings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return symbols, strings.offsets.astype(np.int64), strings.lengths.astype(np.int64)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _align(
     symbols: np.ndarray,
     offsets: np.ndarray,
@@ -197,7 +198,7 @@ def _align(
             highest[:] = 0
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _substitutes_used(
     symbols: np.ndarray,
     offsets: np.ndarray,

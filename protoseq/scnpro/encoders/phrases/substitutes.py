@@ -10,8 +10,8 @@ from protoseq.automata.walking import Strings
 from protoseq.features.token_teacher import TokenTeacher
 from protoseq.features.word_vectors import WordSpace
 from protoseq.scnpro.encoders.phrases.candidates import Phrases
-from protoseq.sequences.tokens import UNKNOWN
-from protoseq.training.modules import State
+from protoseq.sequences.tokens.cases import UNKNOWN
+from protoseq.state import State
 
 # The most likeness that training may give a word that is unrelated, and one that is a near twin.
 _UNRELATED, _TWIN = 0.12, 0.95

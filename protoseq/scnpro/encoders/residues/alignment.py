@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
-import torch
 from llvmlite import ir
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from protoseq.automata.walking import Strings
+from protoseq.compiled import aligned, in_llvm, is_array, kernel
 
 # Profiles are scored this many at a time, so that their costs stay in the nearest cache.
 _LANES = 32
@@ -31,9 +30,7 @@ def align(strings: Strings, costs: np.ndarray, anchors: np.ndarray) -> Aligned:
     """
     count, n_strings = len(costs), len(strings.lengths)
     rows = np.resize(np.arange(count), count + -count % _LANES).reshape(-1, _LANES)
-    # torch starts an array on a cache line, so that no vector straddles two.
-    ordered = torch.from_numpy(costs[rows]).permute(0, 2, 3, 1)
-    blocks = ordered.clone(memory_format=torch.contiguous_format).numpy()
+    blocks = aligned(costs[rows].transpose(0, 2, 3, 1))
     limits = np.ascontiguousarray(anchors[rows].transpose(0, 2, 1), np.int32)
     distances = np.full((n_strings, *rows.shape), np.inf, costs.dtype)
     starts, symbols = np.zeros(distances.shape, np.int32), np.array(strings.symbols, np.int32)
@@ -41,7 +38,7 @@ def align(strings: Strings, costs: np.ndarray, anchors: np.ndarray) -> Aligned:
     return Aligned(*(part.reshape(n_strings, rows.size)[:, :count] for part in (distances, starts)))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _align(
     symbols: np.ndarray,
     offsets: np.ndarray,
@@ -63,17 +60,36 @@ def _align(
                 own = padded
             if len(own):
                 least, places = distances[case, block], starts[case, block]
-                _scan(own, costs, anchors, least, places)  # type: ignore[call-arg]
+                scan_lanes(own, costs, anchors, least, places)
 
 
-@intrinsic
-def _scan(typing: Any, symbols: Any, costs: Any, limits: Any, least: Any, starts: Any) -> Any:
+def _typing(context: Any, symbols: Any, costs: Any, limits: Any, least: Any, starts: Any) -> Any:
+    are_whole = all(
+        is_array(a, numba.int32, n) for a, n in ((symbols, 1), (limits, 2), (starts, 1))
+    )
+    for kind in (numba.float32, numba.float64):
+        if are_whole and is_array(costs, kind, 3) and is_array(least, kind, 1):
+            return numba.void(symbols, costs, limits, least, starts), _generate
+    return None
+
+
+@in_llvm(_typing)
+def scan_lanes(
+    symbols: np.ndarray,
+    costs: np.ndarray,
+    limits: np.ndarray,
+    least: np.ndarray,
+    starts: np.ndarray,
+) -> None:
     """Lower ``least`` and set ``starts`` wherever a window within a lane's ``limits`` is cheaper.
 
-    A window costs ``sum(costs[step, symbols[start + step]] for step in range(width))``. A string
-    that ends before a lane's first start is searched at its end. Only compiled code can call it.
+    A string that ends before a lane's first start is searched at its end. Only kernels can call it.
     """
-    return numba.void(symbols, costs, limits, least, starts), _generate
+    steps, last = np.arange(len(costs)), len(symbols) - len(costs)
+    for start in range(last + 1):
+        totals = costs[steps, symbols[start + steps]].sum(axis=0)
+        is_better = (np.minimum(limits[0], last) <= start) & (start <= limits[1]) & (totals < least)
+        least[is_better], starts[is_better] = totals[is_better], start
 
 
 def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
 
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 # Henikoff and Henikoff, 1992, in half bits and in the order above.

@@ -32,9 +32,10 @@ from protoseq.scnpro.head import RadiusHead, Training
 from protoseq.scnpro.segments import Segment
 from protoseq.scnpro.selection import Lesson, best_radii, hinge, select
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.tokens import TokenCases
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample, hold_out
-from protoseq.training.modules import State, to_numpy
+from protoseq.training.modules import to_numpy
 from protoseq.training.trainer import Trainer
 
 _SMALL_ALPHABET, _MAX_LETTERS = 64, 2_000

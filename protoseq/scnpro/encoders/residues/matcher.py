@@ -22,7 +22,8 @@ from protoseq.scnpro.encoders.residues.profiles import (
 from protoseq.scnpro.encoders.strings import StringFeed, strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
-from protoseq.training.modules import PlainModule, State, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import PlainModule, to_numpy
 
 _NUMBERS_PER_CHUNK = 2**20
 _UNITS_PER_NAT = 4_096

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from protoseq.automata.walking import Strings
+from protoseq.compiled import kernel
 from protoseq.scnpro.encoders.residues.alignment import align
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
 
@@ -66,7 +66,7 @@ def count_letters(
     return counts
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _count_letters(
     symbols: np.ndarray,
     offsets: np.ndarray,

@@ -18,8 +18,9 @@ from protoseq.scnpro.encoders.series.windows import nearest
 from protoseq.scnpro.head import RadiusHead
 from protoseq.scnpro.segments import Segment, sources
 from protoseq.scnpro.selection import Lesson, best_radii, hinge, radius_options, select
-from protoseq.sequences.series import SeriesCases
-from protoseq.training.modules import State, to_numpy
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
+from protoseq.training.modules import to_numpy
 
 _IN_ALL, _LEAST_PER_CLASS, _PER_PROTOTYPE = 900, 45, 17
 # How far from its own start an anchored candidate is looked for, as shares of the median length.

@@ -19,7 +19,7 @@ from protoseq.scnpro.encoders.series.screening import Events, find_events, telli
 from protoseq.scnpro.encoders.series.starting import starting_state
 from protoseq.scnpro.encoders.series.teaching import plain_course, taught_course
 from protoseq.scnpro.head import RadiusHead
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.trainer import Trainer
 
 _RIDGE, _EVIDENCE_COST = 0.02, 0.0005

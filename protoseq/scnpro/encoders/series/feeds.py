@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from protoseq.scnpro.encoders.series.windows import Windows
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.feeds import Feed
 
 if TYPE_CHECKING:

@@ -17,9 +17,10 @@ from protoseq.scnpro.encoders.series.searching import best_distances
 from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 from protoseq.training.batches import by_length
-from protoseq.training.modules import State, keep_freed_memory, to_numpy
+from protoseq.training.modules import to_numpy
 
 NUMBERS_PER_CHUNK = 2**21
 _NUMBERS_TO_HOLD = 120_000_000
@@ -37,7 +38,6 @@ class SeriesMatcher(Matcher):
         self.parts: Any = nn.ModuleList(map(Branch, state["branches"]))
         self.rng = rng
         self._scanners: list[Scanner] = []
-        keep_freed_memory()
 
     def to_state(self) -> State:
         return {

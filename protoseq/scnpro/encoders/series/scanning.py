@@ -5,10 +5,10 @@ Each case has matrix products of its own, so its rounding does not depend on the
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 import torch
 
+from protoseq.compiled import kernel
 from protoseq.features.sums import dot
 from protoseq.scnpro.encoders.series.branch import SPREAD_WEIGHT, TINY, Branch
 from protoseq.scnpro.encoders.series.windows import Windows, improve
@@ -72,7 +72,7 @@ class Matches(NamedTuple):
         return cls(np.full(starts.shape, np.inf), starts)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def match_windows(
     scanner: Scanner,
     features: np.ndarray,
@@ -102,7 +102,7 @@ def match_windows(
                 matches.starts[case, j] = starts[case, window]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def search_summaries(
     scanner: Scanner, windows: Windows, shifts: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -123,7 +123,7 @@ def search_summaries(
     return least, winners
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _count(starts: np.ndarray) -> int:
     """Of a case's windows, without those that only pad it."""
     count = len(starts)
@@ -132,7 +132,7 @@ def _count(starts: np.ndarray) -> int:
     return count
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _terms(prototypes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Their parts of ``|v|^2 - 2 v.p + |p|^2``."""
     doubled = np.empty((prototypes.shape[1], len(prototypes)), np.float32)
@@ -144,7 +144,7 @@ def _terms(prototypes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return doubled, lengths
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _distances(vectors: np.ndarray, doubled: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     distances = vectors @ doubled
     for window in range(len(vectors)):
@@ -154,7 +154,7 @@ def _distances(vectors: np.ndarray, doubled: np.ndarray, lengths: np.ndarray) ->
     return distances
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _vectors(scanner: Scanner, features: np.ndarray) -> np.ndarray:
     n_shape, dim, center = len(scanner.shape_scales), scanner.outputs.shape[1], scanner.center
     vectors = np.empty((len(features), n_shape + dim), np.float32)

@@ -12,9 +12,9 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.series.branch import Branch
 from protoseq.scnpro.encoders.series.windows import grid
 from protoseq.scnpro.segments import Segment
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample
-from protoseq.training.modules import State
 
 _LEAST_CHANNELS = 4
 _CASES_TO_SCREEN, _VALUES_TO_SCREEN = 200, 8_000_000

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 
+from protoseq.compiled import kernel
 from protoseq.scnpro.encoders.series.branch import Branch
 from protoseq.scnpro.encoders.series.scanning import Scanner, search_summaries
 from protoseq.scnpro.encoders.series.windows import Windows
@@ -54,7 +54,7 @@ class _BestDistances(torch.autograd.Function):
         return None, None, None, -2 * (pulls.T @ found.detach()), *by_weights
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _pulling_windows(
     windows: Windows, shifts: np.ndarray, winners: np.ndarray, slopes: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:

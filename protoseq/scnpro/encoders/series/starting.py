@@ -8,9 +8,9 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.series.plans import Plan
 from protoseq.scnpro.encoders.series.screening import Events
 from protoseq.scnpro.segments import count_windows, window_starts
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 from protoseq.training.batches import balanced_sample
-from protoseq.training.modules import State
 
 _EXAMPLE_CASES, _EXAMPLE_WINDOWS, _EXAMPLE_VALUES = 600, 5_000, 4_000_000
 _MAX_OUTLINE = 96

@@ -17,7 +17,7 @@ from protoseq.scnpro.encoders.series.feeds import SeriesFeed
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
 from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.scnpro.selection import Lesson
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.batches import balanced_sample
 from protoseq.training.modules import to_numpy
 from protoseq.training.trainer import Trainer

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from protoseq.compiled import kernel
 from protoseq.scnpro.segments import count_windows, window_starts
 
 
@@ -35,7 +35,7 @@ def nearest(
     return least, winners
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _nearest(
     distances: np.ndarray,
     starts: np.ndarray,
@@ -50,7 +50,7 @@ def _nearest(
         )
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def improve(
     distances: np.ndarray,
     starts: np.ndarray,

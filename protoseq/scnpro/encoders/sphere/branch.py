@@ -12,7 +12,8 @@ from protoseq.scnpro.segments import (
     Segment,
 )
 from protoseq.sequences.reader import Cases
-from protoseq.training.modules import PlainModule, State
+from protoseq.state import State
+from protoseq.training.modules import PlainModule
 
 
 class Steps(NamedTuple):

@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.branch import Branch, Embedded, Steps, Windows
-from protoseq.training.modules import State, to_numpy
+from protoseq.state import State
+from protoseq.training.modules import to_numpy
 
 
 def receptive_field(filter_size: int, n_layers: int, dilation: int) -> int:

@@ -20,7 +20,8 @@ from protoseq.scnpro.segments import (
     Segment,
 )
 from protoseq.sequences.reader import Cases
-from protoseq.training.modules import State, as_stored, keep_mask, to_numpy
+from protoseq.state import State, as_stored
+from protoseq.training.modules import keep_mask, to_numpy
 
 _BRANCHES = {
     "convolution": Convolution,

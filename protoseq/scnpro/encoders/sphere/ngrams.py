@@ -8,8 +8,9 @@ from torch.nn import functional
 
 from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
-from protoseq.sequences.tokens import UNKNOWN, Vocabulary
-from protoseq.training.modules import PlainModule, State
+from protoseq.sequences.tokens.cases import UNKNOWN, Vocabulary
+from protoseq.state import State
+from protoseq.training.modules import PlainModule
 
 _SPREAD = 0.1
 

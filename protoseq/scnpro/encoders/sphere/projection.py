@@ -14,7 +14,7 @@ from protoseq.scnpro.segments import (
     sources,
 )
 from protoseq.sequences.reader import Cases
-from protoseq.sequences.series import SeriesCases
+from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.modules import to_numpy
 
 _NEAREST_TO_KEEP = 64

@@ -15,7 +15,7 @@ from protoseq.scnpro.segments import (
 from protoseq.sequences.reader import Cases
 from protoseq.training.batches import by_length
 from protoseq.training.feeds import Feed
-from protoseq.training.modules import keep_freed_memory, to_numpy
+from protoseq.training.modules import to_numpy
 
 if TYPE_CHECKING:
     from protoseq.scnpro.encoders.sphere.matcher import SphereMatcher
@@ -32,7 +32,6 @@ class Scanner(Feed):
 
     def __init__(self, matcher: "SphereMatcher", cases: Cases) -> None:
         self.matcher, self.cases, self.lengths = matcher, cases, cases.lengths
-        keep_freed_memory()
 
     def inputs(self, rows: np.ndarray, training: bool = False) -> Inputs:
         return self.matcher.prepare(read_steps(self.cases, rows, self.matcher.like))

@@ -11,8 +11,8 @@ from protoseq.scnpro.segments import (
     count_windows,
     random_windows,
 )
-from protoseq.sequences.series import SeriesCases
-from protoseq.training.modules import State
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 
 _CLASS_EMPHASIS = 0.6
 _MAX_TAPS = 24

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.branch import Branch, Embedded, Steps, Windows
-from protoseq.training.modules import State
+from protoseq.state import State
 
 
 class TokenSummary(Branch):

@@ -1,0 +1,1 @@
+"""Views of an automaton or a transducer, and of a path through one."""

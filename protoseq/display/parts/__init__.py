@@ -1,0 +1,1 @@
+"""What all views are made of: colours, words, layout, axes and pieces of HTML."""

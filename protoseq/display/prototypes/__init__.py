@@ -1,0 +1,1 @@
+"""Views of prototypes, and files of motifs."""

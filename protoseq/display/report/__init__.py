@@ -1,0 +1,1 @@
+"""The page and the scores of the report."""

@@ -1,0 +1,1 @@
+"""Labels and weights, paired with their cases."""
