@@ -3,9 +3,9 @@
 import pickle
 
 import numpy as np
-from sklearn.metrics import accuracy_score, f1_score, recall_score
+from sklearn.metrics import accuracy_score, f1_score, matthews_corrcoef, recall_score
 
-from benchmarks.data import CHIP, kind_of, load, load_jaspar, load_spans
+from benchmarks.data import CHIP, kind_of, load, load_jaspar, load_masks, load_spans
 from benchmarks.linear import LinearPeer
 from benchmarks.models import make_model
 from benchmarks.negation import NEGATION_SETS, negation_scores
@@ -53,7 +53,8 @@ def measure_steadiness(dataset, model, seed, folder):
 def scores(y_true, y_predicted):
     present = np.unique(y_true) if y_true.ndim == 1 else None
     macro = {"labels": present, "average": "macro", "zero_division": 0}
-    return {
+    is_binary = present is not None and len(present) == 2
+    return ({"mcc": matthews_corrcoef(y_true, y_predicted)} if is_binary else {}) | {
         "accuracy": accuracy_score(y_true, y_predicted),
         "balanced": recall_score(y_true, y_predicted, **macro),
         "macro_f1": f1_score(y_true, y_predicted, **macro),
@@ -77,7 +78,9 @@ def _explanation_scores(estimator, dataset, X, folder):
         found = estimator.top_spans([X[row] for row in rows])
         result["agrees"] = agreement(found, [spans[row] for row in rows])
     if isinstance(estimator, SCNProClassifier):
-        result = readability(estimator, X, kind_of(dataset), spans)
+        result = readability(
+            estimator, X, kind_of(dataset), spans, masks=load_masks(dataset, folder)
+        )
         # Only the encoder for residues has profiles.
         if dataset in CHIP and (profile := weightiest(estimator, "1").profile) is not None:
             result["jaspar"] = motif_correlation(profile, load_jaspar(dataset, folder))

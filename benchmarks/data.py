@@ -27,18 +27,23 @@ IRREGULAR = [
     *MULTIVARIATE,
     *["DodgerLoopDay", "Fungi", "GesturePebbleZ1", "JapaneseVowels", "PickupGestureWiimoteZ"],
 ]
+MASKED = ["WebTraffic", "FreqShapes", "SeqCombUV", "SeqCombMV"]
+UEA = ["ERing", "HandMovementDirection", "LSST", "NATOPS", "PenDigits"]
+GUE = ["gue_tf_2", "gue_mouse_2", "gue_prom_core_all", "gue_prom_core_tata"]
 CHIP = ["chip_CTCFL", "chip_ELK1", "chip_FOXA1"]
 LOGS = ["adfa_ld", "hdfs"]
 STAMINA = [f"stamina-{problem}" for problem in range(1, 92, 10)]
 G2P = ["g2p_fre", "g2p_hun", "g2p_jpn"]
 
 _ARCHIVE = {*UCR32, *UCR16, *IRREGULAR}
+_ARRAYS = {name: f"masks/{name}" for name in MASKED} | {name: f"uea/{name}" for name in UEA}
 # Each table's path and kind. Any other is a text under its own name.
 _TABLES = {
     "pfam": ("protein/pfam_homfam", "protein"),
     "splice": ("protein/dna_splice", "dna"),
     "semeval": ("text/semeval_opinions", "text"),
-    **{name: (f"dna/{name}", "dna") for name in CHIP},
+    **{name: (f"dna/{name}", "dna") for name in [*CHIP, *GUE]},
+    "antimicrobial": ("protein/antimicrobial", "protein"),
     **{name: (f"automata/{name}", "events") for name in [*LOGS, "stamina"]},
     **{name: (f"automata/{name}", "spelling") for name in G2P},
 }
@@ -77,6 +82,9 @@ def load(name: str, folder: Path | None, part: str = "test") -> Split:
         return _split(X, y, *_hold_out(y, np.arange(len(y))))
     if folder is None:
         raise ValueError(f"{name} is not in sktime's archives. Pass --data.")
+    if name in _ARRAYS:
+        with np.load(folder / f"{_ARRAYS[name]}.npz") as arrays:
+            return _split(arrays["X"].astype(np.float32), arrays["y"], *_array_rows(arrays, part))
     if name.startswith("mitbih"):
         with np.load(folder / "ecg/mitbih.npz") as beats:
             return _split(beats["X"].astype(np.float32), beats["y"], *_beat_rows(name, beats, part))
@@ -88,7 +96,7 @@ def load(name: str, folder: Path | None, part: str = "test") -> Split:
 def kind_of(name: str) -> str:
     """One of "series", "text", "protein", "dna", "events" and "spelling"."""
     source = _source(name)
-    return "series" if source in {*_ARCHIVE, "mitbih"} else _path_and_kind(source)[1]
+    return "series" if source in {*_ARCHIVE, *_ARRAYS, "mitbih"} else _path_and_kind(source)[1]
 
 
 def load_spans(name: str, folder: Path | None, part: str = "test") -> list[list[Span]] | None:
@@ -97,6 +105,14 @@ def load_spans(name: str, folder: Path | None, part: str = "test") -> list[list[
         return None
     written = table["spans"].iloc[_table_rows(table, part)[1]]
     return [[tuple(map(int, span.split("-"))) for span in own.split()] for own in written]
+
+
+def load_masks(name: str, folder: Path | None, part: str = "test") -> np.ndarray | None:
+    """Shaped as ``X_test``: where a simulation put the evidence. None if that is not known."""
+    if _source(name) not in MASKED:
+        return None
+    with np.load(folder / f"{_ARRAYS[_source(name)]}.npz") as arrays:
+        return arrays["mask"][_array_rows(arrays, part)[1]]
 
 
 def load_jaspar(name: str, folder: Path) -> pd.DataFrame:
@@ -155,9 +171,13 @@ def _table_rows(table: pd.DataFrame, part: str) -> tuple[np.ndarray, np.ndarray]
     return train, scored
 
 
+def _array_rows(arrays: Any, part: str) -> tuple[np.ndarray, np.ndarray]:
+    return _table_rows(pd.DataFrame({"split": arrays["split"], "label": arrays["y"]}), part)
+
+
 def _beat_rows(name: str, beats: Any, part: str) -> tuple[np.ndarray, np.ndarray]:
     if name != "mitbih-patients":
-        return _table_rows(pd.DataFrame({"split": beats["split"], "label": beats["y"]}), part)
+        return _array_rows(beats, part)
     records = beats["record"].astype(int)
     is_scored = np.isin(records, _TEST_RECORDS)
     is_train = ~is_scored

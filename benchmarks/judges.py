@@ -1,11 +1,13 @@
 """Outside opinions on whether two segments are alike. None of them looks inside the model."""
 
 import os
+import pickle
 import re
 import sqlite3
 from contextlib import closing
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -54,24 +56,35 @@ class Judge:
         widths = {self.width(prototype) for _, prototype in pairs}
         strangers = {width: self.strangers(cases, width) for width in widths}
         self.prepare([segment for group in (*pairs, *strangers.values()) for segment in group])
-        verdicts = []
+        verdicts, limits = [], {}
         for found, prototype in pairs:
-            own, *others = self.likeness([found, *strangers[self.width(prototype)]], prototype)
-            verdicts.append(np.mean(np.greater(others, own)) < 0.1)
+            key = pickle.dumps(prototype)
+            if key not in limits:
+                scores = self.likeness(strangers[self.width(prototype)], prototype)
+                limits[key] = np.sort(scores)[-_N_STRANGERS // 10]
+            verdicts.append(self.likeness([found], prototype)[0] >= limits[key])
         return verdicts
+
+
+class Shape(NamedTuple):
+    """A prototype of series: every channel's values, and the channels that it reads."""
+
+    values: np.ndarray
+    channels: list[int]
 
 
 class SeriesJudge(Judge):
     """Correlation, which ranks as the z-normalised distance does."""
 
-    def width(self, segment):
-        return segment.shape[1]
+    def width(self, prototype):
+        return prototype.values.shape[1]
 
     def window(self, case, width, rng):
         return super().window(case.T, width, rng).T
 
     def likeness(self, segments, prototype):
-        return [self._correlation(segment, prototype) for segment in segments]
+        values, channels = prototype
+        return [self._correlation(own[channels], values[channels]) for own in segments]
 
     @staticmethod
     def _correlation(*pair):

@@ -40,9 +40,11 @@ TERMS = {
 def terms_for(dataset):
     """The terms that someone who knew the data set would count."""
     source = dataset.partition("/")[0]
-    if source.startswith("chip_"):
+    if source.startswith(("chip_", "gue_")):
         return "6-mers"
-    return {"pfam": "triples", "splice": "triples", "waimai_zh": "characters"}.get(source, "words")
+    if source in ("pfam", "splice", "antimicrobial"):
+        return "triples"
+    return "characters" if source == "waimai_zh" else "words"
 
 
 class LinearPeer(ClassifierMixin, BaseEstimator):

@@ -1,16 +1,23 @@
 """Whether a person could read an SCNPro model's explanations, through its public API alone.
 
 A match's evidence is what it adds to the predicted class over the runner-up, counted from its
-prototype's floor. A case cites the three matches with the most evidence for its prediction.
+prototype's floor. A case's top matches are the three with the most evidence for its prediction.
 
-brief    The share of a case's absolute evidence in its five largest matches.
-alike    The share of cited matches that a judge puts closer to their prototype than nine in ten
-         random windows. Chance is 0.1.
-width    The median cited match, as a share of its case.
-agrees   The share of the top cited match that lies in a known span, over the cases that have one.
-steady   The median correlation of two models' evidence along a case.
-repeats  For text, the share of cases that cite three matches which all cover one token.
-phrases  For text, the share of cited matches that are longer than one token.
+cited       The median number of matches that have any evidence.
+brief       The share of a case's absolute evidence in its five largest matches.
+alike       The share of top matches that a judge puts closer to their prototype than nine in ten
+            random windows. Chance is 0.1.
+sound       The share of all absolute evidence that is in matches which pass that test.
+inexact     For text, the share of all absolute evidence in matches that are not word for word.
+paraphrase  For text, ``sound`` over those matches alone.
+distinct    The share of second and third matches that stand apart from the stronger ones: they
+            share at most half of the narrower match, or read other channels.
+width       The median top match, as a share of its case.
+agrees      The share of the strongest match that lies in a known span, in cases that have one.
+locates     The mean average precision of ``attribution`` against a true mask, beside ``chance``.
+steady      The median correlation of two models' evidence along a case.
+repeats     For text, the share of cases whose three top matches all cover one token.
+phrases     For text, the share of top matches that are longer than one token.
 """
 
 from collections import Counter
@@ -19,8 +26,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.metrics import average_precision_score
 
-from benchmarks.judges import JUDGES
+from benchmarks.judges import JUDGES, Shape, token_spans
 
 N_CASES = 150
 _N_CITED = 3
@@ -49,32 +57,56 @@ class Reading:
         return np.where(np.abs(amounts) < _NO_EVIDENCE, 0, amounts)
 
     @cached_property
-    def cited(self):
-        amounts = self.evidence(self.contrast)
+    def amounts(self):
+        return self.evidence(self.contrast)
+
+    @cached_property
+    def shares(self):
+        """Each match that has evidence, with its share of the case's absolute evidence."""
+        sizes = np.abs(self.amounts)
+        return [
+            (self.explanation.matches[n], sizes[n] / sizes.sum()) for n in np.flatnonzero(sizes)
+        ]
+
+    @cached_property
+    def top(self):
+        amounts = self.amounts
         strongest = np.argsort(-amounts, kind="stable")[:_N_CITED]
         return [self.explanation.matches[n] for n in strongest if amounts[n] > 0]
 
     @property
     def top_span(self):
-        return place(self.cited[0]) if self.cited else None
+        return place(self.top[0]) if self.top else None
 
     @property
     def brevity(self):
-        sizes = np.sort(np.abs(self.evidence(self.contrast)))
+        sizes = np.sort(np.abs(self.amounts))
         return sizes[-_N_LARGEST:].sum() / sizes.sum() if sizes.any() else 0
 
     @property
     def repeats_itself(self):
-        if len(self.cited) < _N_CITED:
+        if len(self.top) < _N_CITED:
             return False
-        return max(match.start for match in self.cited) < min(match.stop for match in self.cited)
+        return max(match.start for match in self.top) < min(match.stop for match in self.top)
+
+    def stand_apart(self):
+        """For the second and the third match, whether no stronger one covers it."""
+        later = enumerate(self.top[1:], start=1)
+        return [not any(self._covers(other, own) for other in self.top[:n]) for n, own in later]
+
+    def _covers(self, *matches):
+        first, second = (self.explanation.prototypes[own.prototype].channels for own in matches)
+        shared = min(own.stop for own in matches) - max(own.start for own in matches)
+        is_same_place = 2 * shared > min(own.stop - own.start for own in matches)
+        return is_same_place and (None in (first, second) or not set(first).isdisjoint(second))
 
     def pair(self, match):
         """The matched segment, and the prototype that it is said to be like."""
         prototype, where = self.explanation.prototypes[match.prototype], slice(*place(match))
         if isinstance(self.case, str):
             return self.case[where], prototype.text
-        return self.case[:, where], np.asarray(prototype.values)
+        values = np.asarray(prototype.values)
+        return self.case[:, where], Shape(values, list(prototype.channels or range(len(values))))
 
     def curve(self, contrast):
         """Evidence at each step or character, with a match's spread evenly over it."""
@@ -95,7 +127,7 @@ def read(model, cases):
     return [Reading(*both) for both in zip(cases, model.explain(cases), strict=True)]
 
 
-def readability(model, X, kind, spans=None, other=None, n_cases=N_CASES):
+def readability(model, X, kind, spans=None, other=None, n_cases=N_CASES, masks=None):
     """The measures that apply. ``alike`` needs a judge for ``kind``, and series without gaps.
 
     ``spans`` has each case's true (start, stop) pairs, and ``other`` is a fit with another seed.
@@ -103,27 +135,60 @@ def readability(model, X, kind, spans=None, other=None, n_cases=N_CASES):
     rows = sample_rows(len(X), n_cases)
     readings = read(model, [X[row] for row in rows])
     cases = [reading.case for reading in readings]
-    cited = [(reading, match) for reading in readings for match in reading.cited]
-    pairs = [reading.pair(match) for reading, match in cited]
+    cited = [(reading, match) for reading in readings for match in reading.top]
     widths = [_length(own.pair(match)[0]) / _length(own.case) for own, match in cited]
     per_class = Counter(prototype.label for prototype in model.prototypes_)
     result = {
         "per_class": len(model.prototypes_) / len(model.classes_),
         "most_per_class": max(per_class.values()),
+        "cited": np.median([len(reading.shares) for reading in readings]),
+        "distinct": np.mean([own for reading in readings for own in reading.stand_apart()] or 1),
         "brief": np.mean([reading.brevity for reading in readings]),
         "width": np.median(widths),
     }
     if kind in JUDGES and not (kind == "series" and any(np.isnan(x).any() for x in cases)):
-        result["alike"] = np.mean(JUDGES[kind]().approves(pairs, cases))
+        result |= _likeness(readings, kind)
     if kind == "text":
         result["repeats"] = np.mean([reading.repeats_itself for reading in readings])
         result["phrases"] = np.mean([match.stop - match.start > 1 for _, match in cited])
     if spans is not None:
         found = [reading.top_span for reading in readings]
         result["agrees"] = agreement(found, [spans[row] for row in rows])
+    if masks is not None:
+        result |= _location(readings, [np.atleast_2d(masks[row]).any(axis=0) for row in rows])
     if other is not None:
         result["steady"] = np.median(list(map(_steadiness, readings, read(other, cases))))
     return {name: float(value) for name, value in result.items()}
+
+
+def _likeness(readings, kind):
+    found = [(own, match, share) for own in readings for match, share in own.shares]
+    pairs = [own.pair(match) for own, match, _ in found]
+    is_alike = np.array(JUDGES[kind]().approves(pairs, [own.case for own in readings]))
+    is_top = [any(match is top for top in own.top) for own, match, _ in found]
+    shares = np.array([share for *_, share in found])
+    result = {"alike": is_alike[is_top].mean(), "sound": np.average(is_alike, weights=shares)}
+    if kind == "text":
+        inexact = shares * [_words(segment) != _words(prototype) for segment, prototype in pairs]
+        result["inexact"] = inexact.sum() / shares.sum()
+        result["paraphrase"] = np.average(is_alike, weights=inexact) if inexact.any() else 1
+    return result
+
+
+def _words(text):
+    return [text[start:stop].casefold() for start, stop in token_spans(text)]
+
+
+def _location(readings, masks):
+    judged = [
+        (mask, own.explanation.attribution)
+        for own, mask in zip(readings, masks, strict=True)
+        if mask.any()
+    ]
+    return {
+        "locates": np.mean([average_precision_score(*pair) for pair in judged]),
+        "chance": np.mean([mask.mean() for mask, _ in judged]),
+    }
 
 
 def agreement(found, true_spans):

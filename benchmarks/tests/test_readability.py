@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from benchmarks import judges
-from benchmarks.judges import DnaJudge, ProteinJudge, SeriesJudge, TextJudge, token_spans
+from benchmarks.judges import DnaJudge, ProteinJudge, SeriesJudge, Shape, TextJudge, token_spans
 from benchmarks.readability import agreement, readability
 
 TEXT = "not good at all really"
@@ -15,7 +15,9 @@ def scripted(*rows):
     spans, matches, prototypes = token_spans(TEXT), [], []
     for number, (start, stop, similarity, floor, weights) in enumerate(rows):
         label = np.argmax(weights)
-        prototypes.append(SimpleNamespace(floor=floor, weights=weights, label=label, text="bad"))
+        prototypes.append(
+            SimpleNamespace(floor=floor, weights=weights, label=label, text="bad", channels=None)
+        )
         where = {"char_start": spans[start][0], "char_stop": spans[stop - 1][1]}
         where |= {"start": start, "stop": stop}
         matches.append(SimpleNamespace(prototype=number, similarity=similarity, **where))
@@ -56,6 +58,11 @@ def test_the_measures_of_a_worked_example(embedded):
             "brief": 15 / 16,
             "width": 6 / 22,
             "alike": 2 / 3,
+            "cited": 6,
+            "distinct": 1 / 2,
+            "sound": 7 / 16,
+            "inexact": 1,
+            "paraphrase": 7 / 16,
             "repeats": 0,
             "phrases": 2 / 3,
             "agrees": 4 / 8,
@@ -87,7 +94,9 @@ def test_each_judge_scores_as_its_field_would():
     assert DnaJudge().likeness(["aacg", "CGTT", "AATT"], "AACG") == [4, 4, 2]
     assert ProteinJudge().likeness(["WI", "WV", "W?"], "WI") == [11 + 4, 11 + 3, 11 - 1]
     rising = np.array([[0.0, 1, 2]])
-    scores = SeriesJudge().likeness([5 + 3 * rising, -rising, np.array([[0.0, 2, 1]])], rising)
+    scores = SeriesJudge().likeness(
+        [5 + 3 * rising, -rising, np.array([[0.0, 2, 1]])], Shape(rising, [0])
+    )
     assert scores == pytest.approx([1, -1, 0.5])
 
 

@@ -1,0 +1,43 @@
+"""The suites that serve no one kind of data: the paper repeated, workflows, speed and scale."""
+
+from benchmarks import doubt, patients
+from benchmarks.data import UCR32
+from benchmarks.motifs import GENERATORS, measure_motifs
+from benchmarks.ranking import SKTIME_MODELS, draw_critical_difference, measure_in_sktime
+from benchmarks.scale import DATA, measure_scale
+from benchmarks.sizes import measure_prototype_count, measure_pruning
+from benchmarks.speed import WORK, measure_speed
+from benchmarks.startup import MODELS, measure_startup
+from benchmarks.suites.base import Suite, accuracy, grid
+
+_DEPARTURES = ["paper", "1-start-on-segments", "2-tie", "3-solve-head", "scnpro"]
+_LOSS_TERMS = ["no-clustering", "no-evidence", "no-diversity"]
+
+SUITES = {
+    "paper": accuracy(
+        grid(["mitbih/10000"], [*_DEPARTURES, *_LOSS_TERMS])
+        + grid(["pfam/5000"], ["paper", "3-solve-head", "scnpro", *_LOSS_TERMS])
+        + grid(["amazon-binary/5000", "yelp-binary/5000"], ["paper", "scnpro"])
+    ),
+    "departures": accuracy(grid(UCR32[1::4], [*_DEPARTURES, "cnn"]), pooled=True),
+    "patients": Suite(patients.measure_patients, grid(["mitbih-de-chazal"], patients.MODELS)),
+    "doubt-series": Suite(doubt.measure_doubt, grid(doubt.SERIES, ["scnpro"]), True),
+    "doubt-tokens": Suite(doubt.measure_doubt, grid(doubt.TOKENS, ["scnpro"])),
+    "motifs": Suite(
+        measure_motifs,
+        grid(GENERATORS, ["scnpro"], 3)
+        + grid(GENERATORS, ["occlusion"])
+        + grid(list(GENERATORS)[:2], ["rdst"]),
+    ),
+    "pruning": Suite(measure_pruning, grid(UCR32, ["scnpro"]), True),
+    "prototype-count": Suite(measure_prototype_count, grid(["mitbih/10000"], ["paper"])),
+    "ranking": Suite(
+        measure_in_sktime,
+        grid(UCR32, ["scnpro", "vqrnn", *SKTIME_MODELS]),
+        True,
+        draw_critical_difference,
+    ),
+    "speed": Suite(measure_speed, grid(WORK, ["defaults"])),
+    "startup": Suite(measure_startup, MODELS),
+    "scale": Suite(measure_scale, grid(DATA, ["scnpro"]) + grid(list(DATA)[:-1], ["vqrnn"])),
+}
