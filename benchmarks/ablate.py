@@ -17,7 +17,7 @@ import pandas as pd
 
 from benchmarks.__main__ import KEY, run_job
 from benchmarks.suites import all_suites
-from protoseq.scnpro.encoders.registry import ENCODERS
+from protoseq.scnpro.encoders.registry import NAMES, encoder_type
 from protoseq.vqrnn.solvers import SOLVERS
 
 UNCHANGED = "defaults"
@@ -25,7 +25,7 @@ UNCHANGED = "defaults"
 
 def owners():
     """Each encoder and solver class by name. Its ``tuning`` holds its numbers."""
-    return {kind.name: kind for kind in ENCODERS} | dict(SOLVERS)
+    return {name: encoder_type(name) for name in NAMES} | dict(SOLVERS)
 
 
 def changed(owner, change):

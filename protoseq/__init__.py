@@ -8,6 +8,7 @@ from protoseq.version import __version__
 if TYPE_CHECKING:
     from protoseq import datasets, explanations, metrics, plots
     from protoseq.automata.automaton import Automaton
+    from protoseq.inspection.occurrences import occurrences
     from protoseq.inspection.report import report
     from protoseq.inspection.scanning import scan
     from protoseq.inspection.wrappers import explain
@@ -31,6 +32,7 @@ __all__ = [
     "explanations",
     "load",
     "metrics",
+    "occurrences",
     "plots",
     "report",
     "save",
@@ -47,6 +49,7 @@ _HOMES = {
     "as_cases": "sequences.containers.unwrapping",
     "explain": "inspection.wrappers",
     "load": "storage",
+    "occurrences": "inspection.occurrences",
     "report": "inspection.report",
     "save": "storage",
     "scan": "inspection.scanning",

@@ -1,6 +1,6 @@
 """The plain state of a fitted model, and the checks that it passes before any kernel reads it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -33,6 +33,26 @@ class Value:
 
     def to_state(self) -> State:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Weights(Value):
+    """A value that a torch module can be built from. Its floats are float32, as the module's are.
+
+    Its stored form names its ``kind``, if it has one.
+    """
+
+    def __post_init__(self) -> None:
+        arrays = {k: v for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        vars(self).update({name: as_stored(array) for name, array in arrays.items()})
+        self.check()
+
+    def to_state(self) -> State:
+        names = [field.name for field in fields(self) if field.metadata.get("is_stored", True)]
+        return {name: getattr(self, name) for name in ["kind"] * hasattr(self, "kind") + names}
+
+    def changed(self, **values: Any) -> Self:
+        return replace(self, **values)
 
 
 def require(condition: Any, complaint: str) -> None:

@@ -147,7 +147,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(path, monkeypatch):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda path: rewrite(path, lambda d: d | {"format": 3}), "newer"),
+        (lambda path: rewrite(path, lambda d: d | {"format": 99}), "newer"),
         (lambda path: rewrite(path, lambda d: d | {"estimator": "VQRNNTagger"}), "altered"),
         (lambda path: rewrite(path, block=b"other arrays"), "altered"),
         (lambda path: rewrite(path, block=bytes(50_000_000)), "too large"),

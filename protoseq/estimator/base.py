@@ -149,15 +149,15 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         }
 
     def __setstate__(self, state: State) -> None:
-        state = migrate(state)
-        type(self).__init__(self, **state["parameters"])
-        self.__dict__.update({name: copy(v) for name, v in state["attributes"].items()})
-        if state["fitted"] is not None:
-            try:
+        try:
+            state = migrate(state)
+            type(self).__init__(self, **state["parameters"])
+            self.__dict__.update({name: copy(v) for name, v in state["attributes"].items()})
+            if state["fitted"] is not None:
                 self._restore(state["fitted"])
-            # The checks name what they can. A part may also be missing, or of another type.
-            except (AttributeError, LookupError, TypeError) as error:
-                raise ValueError(f"The model is damaged: {error!r}.") from error
+        # The checks name what they can. A part may also be missing, or of another type.
+        except (AttributeError, LookupError, TypeError) as error:
+            raise ValueError(f"The model is damaged: {error!r}.") from error
 
     @abstractmethod
     def _read_training_data(

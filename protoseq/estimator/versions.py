@@ -2,7 +2,9 @@
 
 from typing import Any
 
-FORMAT = 2
+import numpy as np
+
+FORMAT = 3
 
 
 def check_format(stored: Any) -> None:
@@ -18,7 +20,9 @@ def check_format(stored: Any) -> None:
 def migrate(state: dict[str, Any]) -> dict[str, Any]:
     """Bring stored state up to ``FORMAT``. A new format adds its step from the last one here."""
     check_format(state.get("format"))
-    return _from_format_1(state) if state["format"] == 1 else state
+    for step in (_from_format_1, _from_format_2)[state["format"] - 1 :]:
+        state = step(state)
+    return state
 
 
 def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
@@ -30,3 +34,13 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
         resolved = fitted["resolved"] | {"reverse_complement": False}
         fitted = fitted | {"model": fitted["model"] | {"network": network}, "resolved": resolved}
     return state | {"format": 2, "fitted": fitted}
+
+
+def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
+    """Format 2 had no baseline prototypes."""
+    fitted = state["fitted"]
+    network = {} if fitted is None else fitted["model"]["network"]
+    if isinstance(network.get("head"), dict) and network["head"].get("kind") == "radius":
+        head = network["head"] | {"is_baseline": np.zeros(len(network["head"]["labels"]), bool)}
+        fitted = fitted | {"model": fitted["model"] | {"network": network | {"head": head}}}
+    return state | {"format": 3, "fitted": fitted}

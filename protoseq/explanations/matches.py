@@ -1,5 +1,6 @@
 """SCNPro's explanation: where each prototype matched, and what that was worth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -39,6 +40,8 @@ class Match(Record):
     strand : {"+", "-"} or None
         None unless the model reads both strands. ``start``, ``stop`` and ``text`` are always on the
         input as written. On "-" it is the segment's reverse complement that is like the prototype.
+    read_as : tuple or None
+        If a misspelt or unseen word was read as a known one: the word that each token was read as.
     """
 
     prototype: int
@@ -50,6 +53,7 @@ class Match(Record):
     char_start: int | None = None
     char_stop: int | None = None
     strand: str | None = None
+    read_as: tuple[Any, ...] | None = None
 
     def __repr__(self) -> str:
         text = "" if self.text is None else f", text={self.text!r}"
@@ -58,6 +62,15 @@ class Match(Record):
             f"Match(prototype={self.prototype}, start={self.start}, stop={self.stop}, "
             f"similarity={self.similarity:.3f}{text}{strand})"
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Details(Record):
+    """What an encoder can add about one case's cited matches, by the prototype's number."""
+
+    # How a match's evidence is divided: (steps,) or (channels, steps), adding up to 1.
+    shares: dict[int, np.ndarray]
+    read_as: dict[int, tuple[Any, ...]]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -94,6 +107,7 @@ class MatchExplanation(Explanation):
     _stops: np.ndarray
     _is_reverse: np.ndarray | None = None
     _side: SideColumns | None = None
+    _details: Details | None = None
 
     @property
     def classes(self) -> np.ndarray:
@@ -136,8 +150,8 @@ class MatchExplanation(Explanation):
     def attribution(self) -> np.ndarray:
         """The evidence at each step or token. Its sum plus the baseline's margin is the margin.
 
-        A cited match's evidence is spread evenly over its segment. Under a profile it goes to the
-        letters that the profile favours, by their log-odds.
+        A cited match's evidence is shared among its steps by what they add to its similarity.
+        Where the encoder cannot say that, it is spread evenly.
         """
         return read_only(self._attribution(self.contrast))
 
@@ -233,7 +247,10 @@ class MatchExplanation(Explanation):
         strand = None if self._is_reverse is None else "-" if self._is_reverse[number] else "+"
         contribution = similarity * self.prototypes.weights[number]
         place = written(self.case, start, stop)
-        return Match(number, start, stop, similarity, contribution, **place, strand=strand)
+        read_as = None if self._details is None else self._details.read_as.get(number)
+        return Match(
+            number, start, stop, similarity, contribution, **place, strand=strand, read_as=read_as
+        )
 
     def _citations(self, contrast: Contrast) -> list[tuple[Match, float]]:
         """The matches above their floors, each with its evidence in ``contrast``."""
@@ -243,15 +260,24 @@ class MatchExplanation(Explanation):
         return [(self._match(number), float(evidence[number])) for number in numbers.tolist()]
 
     def _attribution(self, contrast: Contrast) -> np.ndarray:
+        return self._attribution_by_channel(contrast).sum(axis=0)
+
+    def _attribution_by_channel(self, contrast: Contrast) -> np.ndarray:
+        """``(channels, steps)``, with one row for tokens."""
         values = self.case.values
-        total = np.zeros(values.shape[1] if isinstance(values, np.ndarray) else len(values))
+        total = np.zeros(values.shape if isinstance(values, np.ndarray) else (1, len(values)))
         for match, evidence in self._citations(contrast):
             if evidence:
-                total[match.start : match.stop] += evidence * self._shares(match)
+                shares, read = self._shares(match), self.prototypes[match.prototype].channels
+                rows = list(range(len(total)) if read is None or shares.ndim == 2 else read)
+                shares = shares if shares.ndim == 2 else shares / len(rows)
+                total[rows, match.start : match.stop] += evidence * shares
         return total
 
     def _shares(self, match: Match) -> np.ndarray:
-        """How a match's evidence is divided among its steps."""
+        """How a match's evidence is divided among its steps, or its channels and steps."""
+        if self._details is not None and match.prototype in self._details.shares:
+            return self._details.shares[match.prototype]
         prototype, shares = self.prototypes[match.prototype], np.ones(match.stop - match.start)
         if (profile := prototype.profile) is not None:
             letters = facing(self.case.values[match.start : match.stop], match.strand, prototype)
@@ -282,11 +308,15 @@ class MatchTable:
     logits: np.ndarray
     similarities: np.ndarray
     starts: np.ndarray
-    widths: np.ndarray
+    widths: np.ndarray  # of each match, or in older pickles of each prototype
     is_reverse: np.ndarray | None = None
+    # The matcher's method of that name. A pickle holds its results instead, and so no model.
+    details: Callable[..., Details] | list[Details | None] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"details": list(map(self._details, range(len(self.cases))))}
 
     def __call__(self, row: int) -> MatchExplanation:
-        starts = self.starts[row].astype(np.int64)
         return MatchExplanation(
             plain(self.predictions[row]),
             self.proba[row],
@@ -295,7 +325,18 @@ class MatchTable:
             case_at(self.cases, row),
             self.prototypes,
             self.similarities[row],
-            starts,
-            np.minimum(starts + self.widths, self.cases.lengths[row]),
+            *self._spans(row),
             None if self.is_reverse is None else self.is_reverse[row],
+            _details=self._details(row),
         )
+
+    def _spans(self, row: int) -> tuple[np.ndarray, np.ndarray]:
+        starts = self.starts[row].astype(np.int64)
+        widths = np.broadcast_to(self.widths, self.starts.shape)[row]
+        return starts, np.minimum(starts + widths, self.cases.lengths[row])
+
+    def _details(self, row: int) -> Details | None:
+        if not callable(self.details):
+            return None if self.details is None else self.details[row]
+        cited = np.flatnonzero(self.similarities[row] > self.prototypes._floors)
+        return self.details(self.cases, row, cited, *(own[cited] for own in self._spans(row)))

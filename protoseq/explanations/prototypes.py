@@ -51,6 +51,15 @@ class Prototype(Record):
         For residues, what it accepts: a row of probabilities for each position, by letter.
     channels : tuple of int or None
         The channels that it reads. None is all. ``values`` holds every channel either way.
+    accepts : tuple of dict, or None
+        For words, a dict for each place: every word accepted there, with its likeness from 0 to 1.
+        No other word has any.
+    kind : {"pattern", "composition"}
+        A composition responds to which residues are there, and not to their order.
+    radius : float or None
+        The distance from it at which a segment stops matching. None if every segment matches.
+    n_sites : int or None
+        The number of its class's training cases that it matches.
     """
 
     values: Any
@@ -71,6 +80,10 @@ class Prototype(Record):
     anchor: tuple[int, int] | None = None
     profile: FrozenFrame = FrozenFrame()  # noqa: RUF009
     channels: tuple[int, ...] | None = None
+    accepts: tuple[dict[Any, float], ...] | None = None
+    kind: str = "pattern"
+    radius: float | None = None
+    n_sites: int | None = None
 
     def __repr__(self) -> str:
         case = "case" if self.source == "fit" else "edit case"
@@ -104,6 +117,8 @@ class Prototypes(Record, Sequence[Prototype]):
         compare only within a filter. Empty for a VQ-RNN.
     both_strands : bool
         Whether each prototype is looked for in a case's reverse complement too.
+    background : dict or None
+        For residues, each letter's share of the training data.
     """
 
     _items: tuple[Prototype, ...]
@@ -111,6 +126,7 @@ class Prototypes(Record, Sequence[Prototype]):
     channel_names: tuple[str, ...] | None = None
     branches: tuple[int, ...] = ()
     both_strands: bool = False
+    background: dict[Any, float] | None = None
 
     def __post_init__(self) -> None:
         vars(self)["classes"] = read_only(self.classes.copy())
@@ -145,10 +161,12 @@ class Prototypes(Record, Sequence[Prototype]):
         columns |= {f"weight_{name}": self.weights[:, c] for c, name in enumerate(self.classes)}
         if self.branches:
             columns["floor"] = self._floors
-        for name in ("support", "precision", "anchor", "channels", "profile"):
+        for name in ("support", "precision", "anchor", "channels", "profile", "accepts"):
             cells = self._column(name)
             if any(cell is not None for cell in cells):
                 columns[name] = cells
+        if any(item.kind != "pattern" for item in self._items):
+            columns["kind"] = self._column("kind")
         return pd.DataFrame(columns).rename_axis("prototype")
 
     def to_meme(self) -> str:

@@ -84,6 +84,8 @@ def plain(value: Any) -> Any:
 def _same(first: Any, second: Any) -> bool:
     if isinstance(first, np.ndarray):
         return np.array_equal(first, second, equal_nan=first.dtype.kind == "f")
+    if isinstance(first, dict) and isinstance(second, dict):
+        return first.keys() == second.keys() and all(_same(first[k], second[k]) for k in first)
     if isinstance(first, pd.DataFrame) or isinstance(second, pd.DataFrame):
         return isinstance(first, pd.DataFrame) and first.equals(second)
     return first is second or bool(first == second)

@@ -12,15 +12,15 @@ _PENALTIES = np.geomspace(0.003, 10, 8)
 _LEAST_SLOPE = 3.0
 
 
-class Opinion(NamedTuple):
+class RidgeFit(NamedTuple):
     proba: np.ndarray  # for every example
     skill: float  # from 0 at chance to 1, on cases that were left out
     class_skills: np.ndarray
 
 
-def ridge_opinion(
+def fit_ridge(
     features: np.ndarray, truth: np.ndarray, weights: np.ndarray, is_multilabel: bool
-) -> Opinion:
+) -> RidgeFit:
     """Ridge regression on the first ``len(truth)`` rows. Leave-one-out picks its penalty."""
     n_cases = len(truth)
     spreads = features[:n_cases].std(axis=0)
@@ -47,12 +47,10 @@ def ridge_opinion(
     return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, is_multilabel)
 
 
-def consensus(opinions: list[Opinion]) -> np.ndarray:
-    """The opinions' mean, in which one that does far worse than another has little say."""
-    say = [(opinion.skill + 1e-2) ** 3 for opinion in opinions]
-    return np.average([opinion.proba for opinion in opinions], axis=0, weights=say).astype(
-        np.float32
-    )
+def consensus(fits: list[RidgeFit]) -> np.ndarray:
+    """The fits' mean, in which one that does far worse than another has little say."""
+    say = [(fit.skill + 1e-2) ** 3 for fit in fits]
+    return np.average([fit.proba for fit in fits], axis=0, weights=say).astype(np.float32)
 
 
 def pooled(features: np.ndarray, starts: np.ndarray) -> np.ndarray:
@@ -79,7 +77,7 @@ def _calibrated(
     truth: np.ndarray,
     weights: np.ndarray,
     is_multilabel: bool,
-) -> Opinion:
+) -> RidgeFit:
     # As in Platt scaling, the targets are softened so that a perfect fit has a finite slope.
     doubt = 1 / (len(truth) + 2)
     softened = truth * (1 - doubt) + doubt / (2 if is_multilabel else truth.shape[1])
@@ -108,4 +106,4 @@ def _calibrated(
         np.sqrt(np.maximum(1 - e / (s + 1e-9), 0))
         for e, s in ((errors.sum(), spreads.sum()), (errors, spreads))
     )
-    return Opinion(proba_at(scores, max(log_slope, least)), float(skill), class_skills)
+    return RidgeFit(proba_at(scores, max(log_slope, least)), float(skill), class_skills)

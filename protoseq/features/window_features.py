@@ -12,6 +12,7 @@ import numpy as np
 from protoseq.compiled import kernel
 from protoseq.features.firing import LANES, LEVELS, TAPS, count_firing
 from protoseq.features.sums import dot
+from protoseq.state import Shapes, require
 
 # Of a window, that a kernel may span.
 _MAX_SPAN = 0.8
@@ -32,9 +33,21 @@ class Kernels(NamedTuple):
     is_slope: np.ndarray
     weights: np.ndarray  # (groups, taps + 1, kernels): the taps, and then the bias
 
+    def check(self, n_channels: int) -> None:
+        shapes = Shapes()
+        shapes.floats("mixes", self.mixes, "groups", n_channels)
+        shapes.indices("dilations", self.dilations, "groups", low=1, below=2**24)
+        shapes.flags("is_slope", self.is_slope, "groups")
+        shapes.floats("weights", self.weights, "groups", TAPS + 1, "kernels")
+        require(shapes["kernels"] % LANES == 0, "its kernels do not fill their blocks")
+
+    def reach(self) -> np.ndarray:
+        """The steps from each group's first tap to its last."""
+        return (TAPS - 1) * self.dilations + self.is_slope
+
     def inside(self, width: int) -> np.ndarray:
         """Which groups are narrow enough to be read in windows of this width."""
-        return (TAPS - 1) * self.dilations + 1 + self.is_slope <= _MAX_SPAN * width + 2
+        return self.reach() + 1 <= _MAX_SPAN * width + 2
 
 
 class Reading(NamedTuple):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,18 +13,17 @@ from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import MatchTable
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
-from protoseq.objectives import objective_for
 from protoseq.scnpro.config import PAPER_METHOD, PAPER_TASKS, RULES, Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.editing import Editor, match_classes
-from protoseq.scnpro.encoders.registry import NAMES
-from protoseq.scnpro.fit import fit_model
+from protoseq.scnpro.editing import Editor, match_classes, with_vetoes
+from protoseq.scnpro.encoders.registry import NAMES, choose_encoder
 from protoseq.scnpro.model import Model
-from protoseq.scnpro.network import net_recipe
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
-from protoseq.state import State
-from protoseq.training.trainer import Trainer
+from protoseq.state import State, require
+
+if TYPE_CHECKING:
+    from protoseq.training.trainer import Trainer
 
 
 class SCNProClassifier(SequenceClassifier):
@@ -221,7 +220,7 @@ class SCNProClassifier(SequenceClassifier):
         -------
         ndarray of shape (n_cases, n_classes)
         """
-        return objective_for(self._fitted["is_multilabel"]).response(self._logits(self._read(X)))
+        return self._predictor.head.objective.response(self._logits(self._read(X)))
 
     def transform(self, X: Any) -> np.ndarray:
         """Each case's similarity to each prototype, from 0 to 1.
@@ -249,21 +248,21 @@ class SCNProClassifier(SequenceClassifier):
         -------
         sequence of MatchExplanation
         """
-        cases = snapshot(self._read(X))
+        cases, model = snapshot(self._read(X)), self._predictor
         similarities = np.empty((len(cases), len(self.prototypes_)))
-        starts = np.empty(similarities.shape, dtype=np.int32)
+        starts, widths = np.empty((2, *similarities.shape), dtype=np.int32)
         is_reverse = np.empty(starts.shape, dtype=bool) if self.prototypes_.both_strands else None
         logits = np.empty((len(cases), len(self.classes_)))
-        for rows, chunk, found in self._predictor.scan(cases, np.arange(len(cases))):
-            similarities[rows], starts[rows] = chunk, found.starts
+        for rows, chunk, found in model.scan(cases, np.arange(len(cases))):
+            similarities[rows], starts[rows], widths[rows] = chunk, found.starts, found.widths
             if is_reverse is not None:
                 is_reverse[rows] = found.is_reverse
-            logits[rows] = self._predictor.logits_of(chunk)
-        proba = objective_for(self._fitted["is_multilabel"]).response(logits)
+            logits[rows] = model.logits_of(chunk)
+        proba = model.head.objective.response(logits)
         predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
         outcome = (self.intercept_, predictions, proba, logits)
-        matches = (similarities, starts, self._predictor.matcher.widths(), is_reverse)
-        table = MatchTable(cases, self.prototypes_, *outcome, *matches)
+        matches = (similarities, starts, widths, is_reverse)
+        table = MatchTable(cases, self.prototypes_, *outcome, *matches, model.matcher.details)
         return self._explanations(table, cases)
 
     def prune(self, X: Any, y: Any, n_keep: int, sample_weight: Any = None) -> Self:
@@ -287,9 +286,16 @@ class SCNProClassifier(SequenceClassifier):
         return self._with_model(self._editor(X, y, sample_weight).prune(self._predictor, n_keep))
 
     def edit_prototypes(
-        self, X: Any, y: Any, drop: Any = None, add: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any,
+        drop: Any = None,
+        add: Any = None,
+        sample_weight: Any = None,
+        *,
+        veto: Any = None,
     ) -> Self:
-        """Remove prototypes or add segments of your choice, and solve the head again.
+        """Remove prototypes or their stand-in words, or add segments, and solve the head again.
 
         Parameters
         ----------
@@ -303,6 +309,9 @@ class SCNProClassifier(SequenceClassifier):
             in ``prototypes_`` and has ``source="edit"``. If a case has several labels, name one
             as a fourth item.
         sample_weight : array-like of shape (n_cases,), default=None
+        veto : list of word or (prototype, word), default=None
+            Words that no longer stand in for another word: in any prototype, or in the one with
+            that index into ``prototypes_``. ``Prototype.accepts`` lists the words that do.
 
         Returns
         -------
@@ -310,46 +319,63 @@ class SCNProClassifier(SequenceClassifier):
             A new fitted estimator. Cloning or refitting it discards the edit.
         """
         editor = self._editor(X, y, sample_weight)
-        return self._with_model(*editor.edit(self._predictor, drop, add))
+        model = with_vetoes(self._predictor, () if veto is None else veto, self._reader)
+        return self._with_model(*editor.edit(model, drop, add))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """Name the columns of ``transform``: ``prototype0``, ``prototype1`` and so on."""
         return self._numbered_names("prototype", input_features)
 
-    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
+        from protoseq.scnpro.fit import fit_model
+
         data = TrainingData(cases, targets, trainer.rows)
         config = Config.from_parameters(self.get_params(deep=False), data.lengths)
-        model, config, self.net_ = fit_model(config, data, trainer)
-        return model.to_state(), config.resolved()
+        encoder = choose_encoder(config, data)
+        ignored = encoder.ignores(config, data)
+        self._warn_of_ignored(ignored, f"on this fit with encoder={encoder.name!r}")
+        model, config, self.net_ = fit_model(encoder, config, data, trainer)
+        return model.to_state(), config.resolved(ignored)
 
     def _restore_model(self, state: State) -> None:
-        self._predictor = model = Model(**state, device=self.device_)
+        model = Model.from_state(**state)
+        self._predictor = model = model.on(self.device_) if model.matcher.needs_torch else model
+        model.check_reader(self._reader)
+        outputs = len(model.head.intercept), model.head.is_multilabel
+        require(
+            outputs == (len(self.classes_), self._fitted["is_multilabel"]), "its classes differ"
+        )
         self.coef_, self.intercept_, floors = map(read_only, model.terms)
         items = tuple(
             Prototype(
                 label=plain(self.classes_[label]),
                 weights=weights,
                 floor=floor,
+                radius=radius if radius < np.inf else None,
                 **stored,
                 **described,
             )
-            for stored, described, label, weights, floor in zip(
+            for stored, described, label, weights, floor, radius in zip(
                 model.prototypes,
-                model.matcher.describe(),
+                model.matcher.describe(self._reader),
                 model.labels,
                 self.coef_.T,
                 floors.tolist(),
+                model.head.radii.tolist(),
                 strict=True,
             )
         )
         channel_names = self._fitted["reader"].get("channel_names")
         branches = tuple(model.matcher.branches().tolist())
         self.prototypes_ = Prototypes(
-            items, self.classes_, channel_names, branches, model.matcher.both_strands
+            items, self.classes_, channel_names, branches, **model.matcher.describe_all()
         )
 
     def _net_recipe(self) -> State:
-        return net_recipe(self._predictor.kind, self._predictor.network, self._fitted["reader"])
+        from protoseq.scnpro.network import BriefLoss, net_recipe
+
+        loss = {"criterion": BriefLoss, "criterion__objective": self._predictor.head.objective}
+        return net_recipe(self._predictor.network, self._fitted["reader"]) | loss
 
     def _editor(self, X: Any, y: Any, sample_weight: Any) -> Editor:
         cases = self._read(X)

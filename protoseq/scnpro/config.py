@@ -1,6 +1,6 @@
 """SCNPro's parameter rules, and the frozen config that a fit reads."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -130,7 +130,8 @@ class Config:
             return Quota(self.n_prototypes, branches)
         return Quota(self.n_prototypes, np.zeros_like(branches), least_gain)
 
-    def resolved(self) -> dict[str, Any]:
+    def resolved(self, ignored: Collection[str]) -> dict[str, Any]:
         """What each ``"auto"`` became, or None where it does not apply."""
         resolved = {name: getattr(self, name) or None for name in ("encoder", *_AUTOMATIC)}
+        resolved |= dict.fromkeys(resolved.keys() & ignored)
         return resolved | {"reverse_complement": bool(self.reverse_complement)}

@@ -1,15 +1,14 @@
-"""Train a matcher and its radius head on a lesson, towards short explanations."""
+"""Train a matcher and its radius head on soft targets, towards short explanations."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from protoseq.scnpro.config import Config
-from protoseq.scnpro.encoders.base import Matcher
-from protoseq.scnpro.head import Training
-from protoseq.scnpro.network import PrototypeNetwork, net_recipe
-from protoseq.scnpro.selection import Lesson
-from protoseq.sequences.targets.labels import Targets
+from protoseq.scnpro.network import BriefLoss, PrototypeNetwork, net_recipe
+from protoseq.scnpro.selection import SoftTargets
+from protoseq.scnpro.tuning import StudentTuning
 from protoseq.state import State
 from protoseq.training.feeds import Feed
 from protoseq.training.modules import to_numpy
@@ -17,68 +16,78 @@ from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import OneCycle
 from protoseq.training.trainer import Trainer
 
-_DEAD_WEIGHT = 0.05
-_FIRST_STAGE = 0.7
-
 
 @dataclass(frozen=True)
-class Course:
+class TransferSet:
     """Real and varied cases to train on. Those held out for validation come last.
 
-    ``sources`` has the training case behind each, and ``lesson`` leaves out the held-out ones.
+    ``sources`` has the training case behind each, and ``targets`` leaves out the held-out ones.
     """
 
     sources: np.ndarray
-    lesson: Lesson
+    targets: SoftTargets
 
     def trainer(self, trainer: Trainer) -> Trainer:
         """``trainer``, for rows that count these cases."""
-        known, size = trainer.targets, len(self.lesson.proba)
-        targets = Targets(known.classes, known.codes[self.sources], known.weights[self.sources])
+        known, size = trainer.targets, len(self.targets.wanted)
+        labels = replace(
+            known, codes=known.codes[self.sources], weights=known.weights[self.sources]
+        )
         rows = np.arange(len(self.sources))
-        return replace(trainer, rows=rows[:size], validation_rows=rows[size:], targets=targets)
+        return replace(trainer, rows=rows[:size], validation_rows=rows[size:], targets=labels)
 
 
 class Student:
-    """A network in training, which may shed prototypes between its two stages."""
+    """A network in training, which may shed prototypes between its two stages.
+
+    ``recipe`` overrides skorch's arguments, as for a criterion that extends ``BriefLoss``.
+    """
 
     def __init__(
         self,
-        kind: type[Matcher],
         state: State,
-        training: Training,
+        tuning: StudentTuning,
         config: Config,
-        course: Course,
+        transfer_set: TransferSet,
         trainer: Trainer,
+        **recipe: Any,
     ) -> None:
-        self.config, self.lesson, self.trainer = config, course.lesson, course.trainer(trainer)
-        recipe = net_recipe(kind, state, trainer.reader, trainer.rng) | {
-            "module__settings": training,
-            "criterion__penalty": training.penalty * config.sparsity,
-            "criterion__ridge": self.lesson.ridge / self.lesson.weights.sum(),
+        self.tuning, self.config, self.targets = tuning, config, transfer_set.targets
+        self.trainer = transfer_set.trainer(trainer)
+        usual = net_recipe(state, trainer.reader, trainer.rng) | {
+            "module__tuning": tuning,
+            "criterion": BriefLoss,
+            "criterion__objective": self.targets.objective,
+            "criterion__penalty": tuning.penalty * config.sparsity,
+            "criterion__ridge": self.targets.ridge / self.targets.weights.sum(),
         }
-        self.net: SequenceNet = trainer.build(config.learning_rate, config.batch_size, **recipe)
-        self._first_epochs = round(_FIRST_STAGE * config.max_epochs)
+        rate, batch_size = config.learning_rate, config.batch_size
+        self.net: SequenceNet = trainer.build(rate, batch_size, **usual | recipe)
+        self._first_epochs = round(tuning.first_stage * config.max_epochs)
 
     @property
     def network(self) -> PrototypeNetwork:
         return self.net.module_
 
     def train(self, feed: Feed) -> None:
-        self._run("train", feed, self._first_epochs, OneCycle(0, _FIRST_STAGE))
+        self._run("train", feed, self._first_epochs, OneCycle(0, self.tuning.first_stage))
 
     def tune(self, feed: Feed) -> None:
-        self.network.head.settings = replace(self.network.head.settings, leak=0.0)
+        self.network.head.tuning = replace(self.tuning, leak=0.0)
         epochs = self.config.max_epochs - self._first_epochs
-        self._run("tune", feed, epochs, OneCycle(_FIRST_STAGE, 1))
+        self._run("tune", feed, epochs, OneCycle(self.tuning.first_stage, 1))
 
     def living(self) -> np.ndarray:
         """Which prototypes to keep: those with weight, and every class's weightiest."""
         weights, labels = to_numpy(self.network.head.weights), to_numpy(self.network.head.labels)
-        is_kept = (weights > _DEAD_WEIGHT) | self.config.has_fixed_count
+        is_kept = (weights > self.tuning.least_weight) | self.config.has_fixed_count
         for label in np.unique(labels):
             is_kept[np.where(labels == label, weights, -1).argmax()] = True
         return is_kept
 
+    def keeping(self, is_kept: np.ndarray) -> State:
+        """The network's state with only some prototypes."""
+        return self.network.to_model().keeping(is_kept).network
+
     def _run(self, stage: str, feed: Feed, epochs: int, schedule: OneCycle) -> None:
-        self.trainer.run(self.net, stage, feed, epochs, schedule, self.lesson.proba)
+        self.trainer.run(self.net, stage, feed, epochs, schedule, self.targets.wanted)

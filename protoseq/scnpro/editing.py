@@ -11,7 +11,8 @@ from protoseq.limits import MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.segments import Segment, is_observed
-from protoseq.scnpro.selection import Lesson
+from protoseq.scnpro.selection import SoftTargets
+from protoseq.sequences.reader import Reader
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import UNKNOWN
@@ -77,12 +78,8 @@ class Editor:
 
     def _keep(self, model: Model, kept: np.ndarray) -> Model:
         """The model with the prototypes ``kept``, in rising order, and its head solved again."""
-        network, is_kept = model.build(), np.isin(np.arange(len(model.labels)), kept)
-        state = network.keeping(is_kept)
-        model = Model(state, [model.prototypes[j] for j in np.sort(kept)], model.device)
-        network = model.build()
-        network.solve_head(self.data, self.rng)
-        model = replace(model, network=network.to_state())
+        model = model.keeping(np.isin(np.arange(len(model.labels)), kept))
+        model = model.with_solved_head(self.data, self.rng)
         return model.surveyed(self.data.cases, self.data.targets, self.rng)
 
     def _read_addition(self, item: Any) -> tuple[Segment, int]:
@@ -118,19 +115,14 @@ class Editor:
                 raise ValueError(
                     f"add names {tuple(segment)}, which is prototype {number} already."
                 )
-        network = model.build()
-        state = network.matcher.adding(self.data, segment, self.rng)
-        alone = model.kind(
-            model.kind(state).keeping(np.arange(len(model.labels) + 1) == len(model.labels))
-        )
+        matcher = model.matcher.adding(self.data, segment, self.rng)
+        alone = matcher.keeping(np.arange(len(matcher)) == len(model.labels))
         rows, _ = balanced_sample(
             self.data.rows, self.data.targets.strata(), _CASES_TO_READ, self.rng
         )
-        distances = alone.to(model.device).distances(self.data.cases, rows)[:, 0]
-        state |= {
-            "head": network.head.adding(label, distances, Lesson.of_labels(self.data.targets, rows))
-        }
-        return Model(state, [*model.prototypes, added], model.device)
+        distances = alone.distances(self.data.cases, rows)[:, 0]
+        head = model.head.adding(label, distances, SoftTargets.of(self.data.targets, rows))
+        return Model(matcher, head, [*model.prototypes, added])
 
 
 def match_classes(targets: Targets, classes: np.ndarray, is_multilabel: bool) -> Targets:
@@ -141,6 +133,22 @@ def match_classes(targets: Targets, classes: np.ndarray, is_multilabel: bool) ->
             "The head is solved again, so pass cases of every class, labelled as in fit."
         )
     return replace(targets, classes=classes)
+
+
+def with_vetoes(model: Model, veto: Any, reader: Reader) -> Model:
+    """``veto`` lists words, or pairs of a prototype's number and a word."""
+    vetoes: list[tuple[int | None, Any]] = []
+    for item in [veto] if isinstance(veto, str) or is_whole(veto) else veto:
+        is_pair = isinstance(item, tuple | list) and len(item) == 2
+        number, word = item if is_pair else (None, item)
+        is_known = not is_pair or (is_whole(number) and number in range(len(model.labels)))
+        if not is_known or not (isinstance(word, str) or is_whole(word)):
+            raise ValueError(
+                "veto must list words, or (prototype, word) pairs with prototypes from 0 to "
+                f"{len(model.labels) - 1}, not {item!r}."
+            )
+        vetoes.append((number, word))
+    return replace(model, matcher=model.matcher.vetoing(vetoes, reader)) if vetoes else model
 
 
 def _read_numbers(drop: Any, n_prototypes: int) -> np.ndarray:

@@ -1,16 +1,13 @@
-"""An SCNPro fit: choose the encoder, let it resolve the config and train, and check the result."""
+"""An SCNPro fit: the encoder resolves the config and trains, and its net becomes the model."""
 
 import warnings
 from dataclasses import replace
-
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.explanations.cases import excerpt
 from protoseq.limits import MAX_CASE_LENGTH, MAX_NETWORK_WEIGHTS, MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.registry import choose_encoder
+from protoseq.scnpro.encoders.base import Encoder
 from protoseq.scnpro.model import Model
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.net import SequenceNet
@@ -18,21 +15,20 @@ from protoseq.training.trainer import Trainer
 
 
 def fit_model(
-    config: Config, data: TrainingData, trainer: Trainer
+    encoder: Encoder, config: Config, data: TrainingData, trainer: Trainer
 ) -> tuple[Model, Config, SequenceNet]:
-    """The model, the config with nothing left automatic, and the net that was trained."""
-    encoder = choose_encoder(config, data)
+    """The model, the config with the values that were used, and the net that was trained."""
     _check_data(config, data)
     config = encoder.resolve(replace(config, encoder=encoder.name), data, trainer.rng)
-    _check_config(config, data, encoder.matcher.has_strands)
+    _check_config(config, data, encoder.has_strands)
 
-    net, segments, new_tokens = encoder.fit(config, data, trainer)
+    net, segments, new_tokens, filter_sizes = encoder.fit(config, data, trainer)
+    config = replace(config, filter_sizes=filter_sizes or config.filter_sizes)
     if new_tokens:
         # The estimator and the net both read later input through this state.
         trainer.reader["tokens"] += new_tokens
     prototypes = [excerpt(data.cases, *segment) | {"source": "fit"} for segment in segments]
-    model = Model(net.module_.to_state(), prototypes, trainer.device)
-    _warn_if_collapsed(model)
+    model = Model.from_state(net.module_.to_state(), prototypes).on(trainer.device)
     if not config.has_fixed_count:
         n_groups = len(data.members) * len(config.filter_sizes)
         config = replace(config, n_prototypes=-(-len(segments) // n_groups))
@@ -63,19 +59,3 @@ def _check_config(config: Config, data: TrainingData, has_strands: bool) -> None
     size = count * (data.n_classes + config.latent_dim + widest * max(config.embedding_dim, 1))
     remedy = "Lower n_prototypes, filter_sizes or latent_dim."
     check_limit("The size of the network", size, MAX_NETWORK_WEIGHTS, remedy)
-
-
-def _warn_if_collapsed(model: Model) -> None:
-    vectors = [fields["vector"] for fields in model.matcher.describe()]
-    firsts = np.searchsorted(np.sort(model.matcher.branches()), model.matcher.branches())
-    order = np.argsort(model.matcher.branches(), kind="stable")
-    is_one_each = len(set(firsts)) == len(vectors)
-    if not is_one_each and all(
-        np.allclose(v, vectors[order[n]], atol=1e-3) for v, n in zip(vectors, firsts, strict=True)
-    ):
-        warnings.warn(
-            "The prototypes have collapsed: they all share one latent vector. Check that the "
-            "cases differ, or lower learning_rate.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )

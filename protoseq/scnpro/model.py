@@ -1,61 +1,89 @@
-"""A fitted SCNPro model, between its stored form and its predictions."""
+"""A fitted SCNPro model: a plain value that predicts."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
-from protoseq.objectives import objective_for
+from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Found, Matcher
-from protoseq.scnpro.encoders.registry import MATCHERS
-from protoseq.scnpro.head import Terms
-from protoseq.scnpro.network import PrototypeNetwork
-from protoseq.sequences.reader import Cases
+from protoseq.scnpro.encoders.registry import matcher_from_state
+from protoseq.scnpro.heads.base import Head, Terms
+from protoseq.scnpro.heads.dense import DenseHead
+from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.selection import SoftTargets
+from protoseq.sequences.reader import Cases, Reader, SeriesReader
 from protoseq.sequences.targets.labels import Targets
-from protoseq.state import State
+from protoseq.state import Shapes, State, require, require_whole
 from protoseq.training.batches import balanced_sample
 
+_HEADS: dict[str, type[Head]] = {"dense": DenseHead, "radius": RadiusHead}
 _CASES_TO_SURVEY = 100_000
+_NUMBERS_FOR_HEAD = 20_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    network: State
+    matcher: Matcher
+    head: Head
     prototypes: list[State]  # what each holds, where it comes from, its support and precision
-    device: str = "cpu"
+
+    def __post_init__(self) -> None:
+        is_aligned = len(self.matcher) == len(self.head.labels) == len(self.prototypes)
+        require(is_aligned, "its parts have different numbers of prototypes")
+
+    @classmethod
+    def from_state(cls, network: State, prototypes: list[State]) -> Self:
+        head = _HEADS[network["head"]["kind"]].from_state(network["head"])
+        return cls(matcher_from_state(network), head, prototypes)
 
     def to_state(self) -> State:
         return {"network": self.network, "prototypes": self.prototypes}
 
     @property
-    def kind(self) -> type[Matcher]:
-        return MATCHERS[self.network["kind"]]
+    def network(self) -> State:
+        """The state from which a net that predicts the same is built."""
+        return self.matcher.to_state() | {"head": self.head.to_state()}
+
+    def check_reader(self, reader: Reader) -> None:
+        self.matcher.check_reader(reader)
+        for fields in self.prototypes:
+            for name in ("sample_index", "start", "stop"):
+                require_whole(f"a prototype's {name}", fields[name], 0, below=np.inf)
+            width = fields["stop"] - fields["start"]
+            if isinstance(reader, SeriesReader):
+                Shapes().array("a prototype", fields["values"], "f", len(reader.center), width)
+            else:
+                require(len(fields["values"]) == width, "a prototype does not fill its place")
+
+    def on(self, device: str) -> "Model":
+        return replace(self, matcher=self.matcher.on(device))
 
     @property
     def labels(self) -> np.ndarray:
-        return self.network["head"]["labels"]
+        return self.head.labels
 
     @cached_property
     def terms(self) -> Terms:
-        return self._predictor.head.terms()
-
-    @property
-    def matcher(self) -> Matcher:
-        return self._predictor.matcher
-
-    def build(self) -> PrototypeNetwork:
-        return PrototypeNetwork(self.kind, self.network).to(self.device)
+        return self.head.terms()
 
     def scan(
         self, cases: Cases, rows: np.ndarray
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Found]]:
         """For each chunk: its positions in ``rows``, its similarities and its matches."""
-        floors = self.terms.floors
         for chunk, found in self.matcher.scan(cases, rows):
-            strengths = self._predictor.head.strengths(found.distances.astype(np.float64))
-            yield chunk, np.minimum(floors + (1 - floors) * strengths, 1), found
+            yield chunk, self.similarities_at(found.distances), found
+
+    def similarities_at(self, distances: np.ndarray, prototypes: Any = ...) -> np.ndarray:
+        """``prototypes`` numbers the last axis of ``distances``, if that is not one for each."""
+        floors = self.terms.floors[prototypes]
+        strengths = self.head.strengths(np.asarray(distances, float), prototypes)
+        return np.minimum(floors + (1 - floors) * strengths, 1)
 
     def similarities(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
         table = np.empty((len(rows), len(self.prototypes)))
@@ -72,6 +100,22 @@ class Model:
     def logits_of(self, similarities: np.ndarray) -> np.ndarray:
         return similarities @ self.terms.coef.T + self.terms.intercept
 
+    def keeping(self, is_kept: np.ndarray) -> "Model":
+        prototypes = [self.prototypes[j] for j in np.flatnonzero(is_kept)]
+        return Model(self.matcher.keeping(is_kept), self.head.keeping(is_kept), prototypes)
+
+    def measure(
+        self, data: TrainingData, rng: np.random.Generator
+    ) -> tuple[np.ndarray, SoftTargets]:
+        """The distances and labels of the training cases, or of a sample if they are many."""
+        size = int(np.clip(_NUMBERS_FOR_HEAD // len(self.labels), 1_000, 60_000))
+        rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
+        targets = SoftTargets.of(data.targets, rows, stands_for)
+        return self.matcher.distances(data.cases, rows), targets
+
+    def with_solved_head(self, data: TrainingData, rng: np.random.Generator) -> "Model":
+        return replace(self, head=self.head.solved(*self.measure(data, rng), self.matcher))
+
     def surveyed(self, cases: Cases, targets: Targets, rng: np.random.Generator) -> "Model":
         """With each prototype's support and precision. It warns if the model learned nothing."""
         weighted = np.flatnonzero(targets.weights)
@@ -82,22 +126,19 @@ class Model:
             logits[chunk], is_match = self.logits_of(similarities), similarities > self.terms.floors
             matched += stands_for[chunk] @ is_match
             own += stands_for[chunk] @ (is_match & targets.indicator(rows[chunk])[:, self.labels])
-        proba = objective_for(targets.is_multilabel).response(logits)
+        proba = self.head.objective.response(logits)
         warn_if_no_better_than_majority(proba, targets, rows, targets.weights[rows] * stands_for)
+        if len(np.unique(targets.strata()[rows])) > 1 and np.ptp(logits, axis=0).max() < 1e-6:
+            warnings.warn(
+                "The prototypes have collapsed: they match every training case alike. Check that "
+                "the cases differ, or lower learning_rate.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         sizes = (stands_for @ targets.indicator(rows))[self.labels]
-        shares = zip(
-            (own / np.maximum(sizes, 1)).tolist(),
-            (own / np.maximum(matched, 1)).tolist(),
-            strict=True,
-        )
+        counts = np.column_stack([own, np.maximum(sizes, 1), np.maximum(matched, 1)]).tolist()
         prototypes = [
-            fields | {"support": support, "precision": precision}
-            for fields, (support, precision) in zip(self.prototypes, shares, strict=True)
+            fields | {"support": hits / size, "precision": hits / total, "n_sites": round(hits)}
+            for fields, (hits, size, total) in zip(self.prototypes, counts, strict=True)
         ]
         return replace(self, prototypes=prototypes)
-
-    @cached_property
-    def _predictor(self) -> PrototypeNetwork:
-        network = self.build().requires_grad_(False)
-        network.matcher.for_prediction()
-        return network

@@ -1,4 +1,4 @@
-"""The torch module of every SCNPro model: a matcher and a head."""
+"""The torch module of every SCNPro model, and its loss."""
 
 from functools import partial
 from typing import Any
@@ -6,43 +6,43 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
+from torch.nn import functional
 
-from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.dense_head import DenseHead
-from protoseq.scnpro.encoders.base import Matcher
-from protoseq.scnpro.head import Head, RadiusHead, Training
-from protoseq.scnpro.selection import Lesson
+from protoseq.objectives import Objective
+from protoseq.scnpro.encoders.module import MatcherModule
+from protoseq.scnpro.encoders.registry import module_type
+from protoseq.scnpro.heads.modules import DenseHeadModule, HeadModule, RadiusHeadModule
+from protoseq.scnpro.model import Model
+from protoseq.scnpro.tuning import StudentTuning
 from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import reader_from_state
 from protoseq.state import State
-from protoseq.training.batches import balanced_sample
 from protoseq.training.feeds import Batch, Feed
-from protoseq.training.losses import label_loss
 
-_HEADS: dict[str, type[Head]] = {"dense": DenseHead, "radius": RadiusHead}
-_PLAIN = Training()
+_HEADS: dict[str, type[HeadModule]] = {"dense": DenseHeadModule, "radius": RadiusHeadModule}
+_PLAIN = StudentTuning()
 # Below about this much, the penalty on a contribution is linear and not a root.
 _SMALL_CONTRIBUTION = 0.02
-_NUMBERS_FOR_HEAD = 20_000_000
 
 
 class PrototypeNetwork(nn.Module):
-    """Built from plain state. ``rng`` draws the dropout masks in training."""
+    """A matcher and a head, built from plain state. ``rng`` draws the dropout masks."""
 
     def __init__(
-        self,
-        kind: Any,
-        state: State,
-        rng: np.random.Generator | None = None,
-        settings: Training = _PLAIN,
+        self, state: State, rng: np.random.Generator | None = None, tuning: StudentTuning = _PLAIN
     ) -> None:
         super().__init__()
-        self.matcher: Matcher = kind({k: v for k, v in state.items() if k != "head"}, rng)
-        self.head = _HEADS[state["head"]["kind"]](state["head"], rng, settings)
+        own = {name: value for name, value in state.items() if name != "head"}
+        self.matcher: MatcherModule = module_type(state["kind"])(own, rng)
+        self.head = _HEADS[state["head"]["kind"]](state["head"], rng, tuning)
         self.eval()
 
     def to_state(self) -> State:
         return self.matcher.to_state() | {"head": self.head.to_state()}
+
+    def to_model(self) -> Model:
+        """The plain model as it stands, without its prototypes' records."""
+        return Model.from_state(self.to_state(), [{}] * len(self.head.labels))
 
     def forward(self, inputs: Any) -> tuple[Any, ...]:
         """The logits, the contributions, the weights, and whatever else the loss needs."""
@@ -56,54 +56,35 @@ class PrototypeNetwork(nn.Module):
         self.head.after_step(progress)
         self.matcher.after_step(progress)
 
-    def keeping(self, is_kept: np.ndarray) -> State:
-        return self.matcher.keeping(is_kept) | {"head": self.head.keeping(is_kept)}
-
-    def measure(self, data: TrainingData, rng: np.random.Generator) -> tuple[np.ndarray, Lesson]:
-        """The distances and labels of the training cases, or of a sample if they are many."""
-        size = int(np.clip(_NUMBERS_FOR_HEAD // len(self.head.labels), 1_000, 60_000))
-        rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
-        return self.matcher.distances(data.cases, rows), Lesson.of_labels(
-            data.targets, rows, stands_for
-        )
-
-    def solve_head(self, data: TrainingData, rng: np.random.Generator) -> None:
-        self.head.solve(*self.measure(data, rng), self.matcher)
-
 
 class BriefLoss(nn.Module):
-    """Cross-entropy with the teacher or else the labels, plus the roots of the contributions.
+    """The objective on the teacher's answers or else the labels, plus the contributions' roots.
 
     One large contribution then costs less than several small ones with the same sum.
     """
 
-    def __init__(self, penalty: float = 0.0, ridge: float = 0.0) -> None:
+    def __init__(self, objective: Objective, penalty: float = 0.0, ridge: float = 0.0) -> None:
         super().__init__()
-        self.penalty, self.ridge = penalty, ridge
+        self.objective, self.penalty, self.ridge = objective, penalty, ridge
 
     def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
         logits, contributions, weights = output[:3]
-        teacher = batch.teacher_proba
-        if teacher is None or targets.ndim == 2:
-            loss = label_loss(logits, targets if teacher is None else teacher, batch.weights)
-        else:
-            loss = -((logits.log_softmax(dim=1) * teacher).sum(dim=1) * batch.weights).mean()
+        wanted = batch.teacher_proba
+        if wanted is None:
+            wanted = targets if targets.ndim == 2 else functional.one_hot(targets, logits.shape[1])
+        loss = (self.objective.tensor_loss(logits, wanted) * batch.weights).mean()
         roots = (contributions + _SMALL_CONTRIBUTION).sqrt() - _SMALL_CONTRIBUTION**0.5
         return (
             loss + self.penalty * roots.sum() / len(roots) + self.ridge / 2 * weights.square().sum()
         )
 
 
-def net_recipe(
-    kind: type[Matcher], state: State, reader: State, rng: np.random.Generator | None = None
-) -> State:
+def net_recipe(state: State, reader: State, rng: np.random.Generator | None = None) -> State:
     """The arguments from which skorch builds the module, and with which it reads input."""
     return {
         "module": PrototypeNetwork,
-        "module__kind": kind,
         "module__state": state,
         "module__rng": rng,
-        "criterion": BriefLoss,
         "make_feed": partial(_read_input, reader),
     }
 

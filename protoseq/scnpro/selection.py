@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 from protoseq.compiled import kernel
-from protoseq.objectives import objective_for
+from protoseq.objectives import Objective
 from protoseq.sequences.targets.labels import Targets
 
 _RADIUS_QUANTILES = (0.3, 0.6, 0.9)
@@ -21,25 +21,24 @@ _LEAST_SHARE = 0.005
 
 
 @dataclass(frozen=True)
-class Lesson:
-    """The probabilities that some cases should get. Weights add up to the number of real cases."""
+class SoftTargets:
+    """What a model should say of some cases. Weights add up to the number of real cases."""
 
-    proba: np.ndarray
+    wanted: np.ndarray
     weights: np.ndarray
-    is_multilabel: bool
+    objective: Objective
     # Penalties: on squared weights, and on each unit of evidence that a case is given.
     ridge: float = 0.05
     evidence_cost: float = 0.0
 
     @classmethod
-    def of_labels(cls, targets: Targets, rows: np.ndarray, stands_for: Any = 1.0) -> "Lesson":
-        return cls(
-            targets.indicator(rows), targets.weights[rows] * stands_for, targets.is_multilabel
-        )
+    def of(cls, targets: Targets, rows: np.ndarray, stands_for: Any = 1.0) -> "SoftTargets":
+        """The true answers for ``rows``."""
+        return cls(targets.indicator(rows), targets.weights[rows] * stands_for, targets.objective)
 
-    def take(self, rows: np.ndarray) -> "Lesson":
+    def take(self, rows: np.ndarray) -> "SoftTargets":
         weights = self.weights[rows] * self.weights.sum() / self.weights[rows].sum()
-        return replace(self, proba=self.proba[rows], weights=weights)
+        return replace(self, wanted=self.wanted[rows], weights=weights)
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def select(
     strengths: Any,
     labels: np.ndarray,
     origins: np.ndarray,
-    lesson: Lesson,
+    targets: SoftTargets,
     quota: Quota,
     credit: np.ndarray | None = None,
 ) -> np.ndarray:
@@ -71,26 +70,26 @@ def select(
         int(label): _Pool(strengths, np.flatnonzero(labels == label), origins, quota, credit)
         for label in np.unique(labels)
     }
-    prior = np.average(lesson.proba, axis=0, weights=lesson.weights)
+    prior = np.average(targets.wanted, axis=0, weights=targets.weights)
     proba, size, most = (
-        np.tile(prior, (len(lesson.proba), 1)),
+        np.tile(prior, (len(targets.wanted), 1)),
         1,
         max(p.room.sum() for p in pools.values()),
     )
     while True:
         for label, pool in pools.items():
             own = proba[:, label]
-            errors = (lesson.proba[:, label] - own - lesson.evidence_cost) * lesson.weights
-            curvature = (own * (1 - own) + _LEAST_CURVATURE) * lesson.weights
-            pool.grow(size, errors.astype(np.float32), curvature.astype(np.float32), lesson.ridge)
+            errors = (targets.wanted[:, label] - own - targets.evidence_cost) * targets.weights
+            curvature = (targets.objective.curvature(own) + _LEAST_CURVATURE) * targets.weights
+            pool.grow(size, errors.astype(np.float32), curvature.astype(np.float32), targets.ridge)
         chosen = np.sort(np.concatenate([pool.numbers[pool.taken] for pool in pools.values()]))
         if size >= most:
             return chosen
         columns = strengths[:, chosen]
-        weights, intercept = solve_weights(columns, labels[chosen], lesson, max_iterations=20)
+        weights, intercept = solve_weights(columns, labels[chosen], targets, max_iterations=20)
         logits = _logits(columns, labels[chosen], weights, intercept)
         proba, size = (
-            objective_for(lesson.is_multilabel).response(logits),
+            targets.objective.response(logits),
             int(np.ceil(size * _GROWTH)),
         )
 
@@ -155,7 +154,7 @@ class _Pool:
 def solve_weights(
     strengths: Any,
     labels: np.ndarray,
-    lesson: Lesson,
+    targets: SoftTargets,
     max_iterations: int = 150,
     shares: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -163,37 +162,31 @@ def solve_weights(
 
     ``shares`` is ``(prototypes, classes)``: the fixed part of its weight that each gives to others.
     """
-    n_prototypes, case_weights = len(labels), lesson.weights.astype(np.float32)
+    n_prototypes, case_weights = len(labels), targets.weights.astype(np.float32)
     strengths = sparse.csr_array(strengths, dtype=np.float32)
-    costs = lesson.evidence_cost * (strengths.T @ case_weights)
-    prior = np.average(lesson.proba, axis=0, weights=lesson.weights).clip(1e-4, 1 - 1e-4)
+    costs = targets.evidence_cost * (strengths.T @ case_weights)
+    prior = np.average(targets.wanted, axis=0, weights=targets.weights).clip(1e-4, 1 - 1e-4)
     # Scaling by the curvature lets rare and common prototypes converge together.
     curvature = np.append((strengths * strengths).T @ case_weights, prior * case_weights.sum())
-    scale = 1 / np.sqrt(0.1 * curvature + lesson.ridge)
+    scale = 1 / np.sqrt(0.1 * curvature + targets.ridge)
 
-    proba, gradient = np.ascontiguousarray(lesson.proba, dtype=np.float32), np.empty(len(scale))
-    cells = (strengths.indptr.astype(np.int64), strengths.indices.astype(np.int32), strengths.data)
-
+    wanted = np.ascontiguousarray(targets.wanted, dtype=np.float32)
+    errors, gradient = np.empty(wanted.shape), np.empty(len(scale))
     if shares is None or not shares.any():
         shares = np.zeros((n_prototypes, 0), dtype=np.float32)
+    cells = (strengths.indptr.astype(np.int64), strengths.indices.astype(np.int32), strengths.data)
+    design = (*cells, labels.astype(np.int64), shares)
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
         unknowns = scaled * scale
-        loss = _cross_entropy(
-            *cells,
-            labels.astype(np.int64),
-            shares,
-            unknowns,
-            proba,
-            case_weights,
-            lesson.is_multilabel,
-            gradient,
-        )
+        _fill_logits(*design, unknowns, errors)
+        loss = targets.objective.loss(errors, wanted, case_weights)
+        _fill_gradient(*design, errors, gradient)
         weights = unknowns[:n_prototypes]
-        gradient[:n_prototypes] += costs + lesson.ridge * weights
-        return loss + weights @ (costs + lesson.ridge / 2 * weights), gradient * scale
+        gradient[:n_prototypes] += costs + targets.ridge * weights
+        return loss + weights @ (costs + targets.ridge / 2 * weights), gradient * scale
 
-    start = special.logit(prior) if lesson.is_multilabel else np.log(prior)
+    start = targets.objective.link(prior)
     result = optimize.minimize(
         objective,
         np.append(np.zeros(n_prototypes), start) / scale,
@@ -207,75 +200,70 @@ def solve_weights(
 
 
 @kernel
-def _cross_entropy(
+def _fill_logits(
     bounds: np.ndarray,
     columns: np.ndarray,
     strengths: np.ndarray,
     labels: np.ndarray,
     shares: np.ndarray,
     unknowns: np.ndarray,
-    proba: np.ndarray,
-    case_weights: np.ndarray,
-    is_multilabel: bool,
+    logits: np.ndarray,
+) -> None:
+    """``unknowns`` are the weights and then the intercept."""
+    for case in range(len(logits)):
+        for c in range(logits.shape[1]):
+            logits[case, c] = unknowns[len(labels) + c]
+        for cell in range(bounds[case], bounds[case + 1]):
+            j = columns[cell]
+            logits[case, labels[j]] += strengths[cell] * unknowns[j]
+            for c in range(shares.shape[1]):
+                logits[case, c] += strengths[cell] * unknowns[j] * shares[j, c]
+
+
+@kernel
+def _fill_gradient(
+    bounds: np.ndarray,
+    columns: np.ndarray,
+    strengths: np.ndarray,
+    labels: np.ndarray,
+    shares: np.ndarray,
+    errors: np.ndarray,
     gradient: np.ndarray,
-) -> float:
-    """The loss of the weights and intercept in ``unknowns``. It fills in their ``gradient``."""
-    n_prototypes, n_classes = len(labels), proba.shape[1]
-    logits, errors, loss = np.empty(n_classes), np.empty(n_classes), 0.0
+) -> None:
+    """By the weights and then the intercept, from ``errors``, the gradient by the logits."""
     gradient[:] = 0
-    for case in range(len(proba)):
-        for c in range(n_classes):
-            logits[c] = unknowns[n_prototypes + c]
+    for case in range(len(errors)):
+        for c in range(errors.shape[1]):
+            gradient[len(labels) + c] += errors[case, c]
         for cell in range(bounds[case], bounds[case + 1]):
             j = columns[cell]
-            logits[labels[j]] += strengths[cell] * unknowns[j]
+            gradient[j] += strengths[cell] * errors[case, labels[j]]
             for c in range(shares.shape[1]):
-                logits[c] += strengths[cell] * unknowns[j] * shares[j, c]
-        weight, highest, total = case_weights[case], logits.max(), 0.0
-        for c in range(n_classes):
-            loss -= weight * proba[case, c] * logits[c]
-            if is_multilabel:
-                odds = np.exp(-abs(logits[c]))
-                loss += weight * (max(logits[c], 0) + np.log1p(odds))
-                errors[c] = (1 if logits[c] > 0 else odds) / (1 + odds)
-            else:
-                errors[c] = np.exp(np.float32(logits[c] - highest))
-                total += errors[c]
-        if not is_multilabel:
-            loss += weight * (highest + np.log(total))
-        for c in range(n_classes):
-            errors[c] = weight * (errors[c] / (1 if is_multilabel else total) - proba[case, c])
-            gradient[n_prototypes + c] += errors[c]
-        for cell in range(bounds[case], bounds[case + 1]):
-            j = columns[cell]
-            gradient[j] += strengths[cell] * errors[labels[j]]
-            for c in range(shares.shape[1]):
-                gradient[j] += strengths[cell] * errors[c] * shares[j, c]
-    return loss
+                gradient[j] += strengths[cell] * errors[case, c] * shares[j, c]
 
 
 def radius_options(
-    distances: np.ndarray, labels: np.ndarray, lesson: Lesson, widest: Any
+    distances: np.ndarray, labels: np.ndarray, targets: SoftTargets, widest: Any
 ) -> np.ndarray:
     """``(options, candidates)``: radii that take in a small, middling or large part of a class."""
     radii = np.empty((len(_RADIUS_QUANTILES), len(labels)), dtype=np.float32)
     for label in np.unique(labels):
-        share = lesson.proba[:, label].astype(np.float32)
+        share = targets.wanted[:, label].astype(np.float32)
         own = distances[share >= min(0.5, share.max())][:, labels == label]
         radii[:, labels == label] = np.quantile(own, _RADIUS_QUANTILES, axis=0, method="higher")
     return np.where(radii > 0.005 * widest, np.minimum(1.25 * radii, widest), widest / 2)
 
 
 def best_radii(
-    distances: np.ndarray, labels: np.ndarray, lesson: Lesson, options: np.ndarray
+    distances: np.ndarray, labels: np.ndarray, targets: SoftTargets, options: np.ndarray
 ) -> np.ndarray:
     """For each prototype on its own, the option under which it best follows its class."""
     weights, scores = (
-        (lesson.weights / lesson.weights.sum()).astype(np.float32),
+        (targets.weights / targets.weights.sum()).astype(np.float32),
         np.empty(options.shape),
     )
     for label in np.unique(labels):
-        own, truth = distances[:, labels == label], lesson.proba[:, label].astype(np.float32)
+        own, truth = distances[:, labels == label], targets.wanted[:, label].astype(np.float32)
         for radii, row in zip(options, scores, strict=True):
             strengths = hinge(own, radii[labels == label])
             strengths -= weights @ strengths

@@ -108,7 +108,7 @@ def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch)
             fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
         )
         with monkeypatch.context() as patch:
-            for module in ("sphere.scanning", "series.matcher"):
+            for module in ("sphere.scanning", "series.reading"):
                 patch.setattr(f"protoseq.scnpro.encoders.{module}.NUMBERS_PER_CHUNK", 2_000)
             pieces = (
                 fitted(model, kind)

@@ -9,11 +9,11 @@ from sklearn.linear_model import LogisticRegression
 
 from protoseq import SCNProClassifier
 from protoseq.features.summaries import WindowSummary, fit_summary
-from protoseq.scnpro.dense_head import Penalties, solve_head
 from protoseq.scnpro.encoders.sphere.branch import Embedded, Steps
 from protoseq.scnpro.encoders.sphere.loss import PrototypeLoss
 from protoseq.scnpro.encoders.sphere.matching import nearest_windows
 from protoseq.scnpro.encoders.sphere.token_summary import TokenSummary
+from protoseq.scnpro.heads.dense import Penalties, solve_head
 from protoseq.training.feeds import Batch
 from protoseq.training.losses import label_loss
 from tests.support import literal

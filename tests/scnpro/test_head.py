@@ -9,58 +9,67 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
-from protoseq.scnpro.head import RadiusHead, Training
-from protoseq.scnpro.selection import Lesson, Quota, select, solve_weights
+from protoseq.objectives import OneLabel, objective_for
+from protoseq.scnpro.heads.modules import RadiusHeadModule
+from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.selection import Quota, SoftTargets, select, solve_weights
+from protoseq.scnpro.tuning import StudentTuning
 from tests.support.examples import KINDS, data, fitted, make
 
 
 def random_head(is_multilabel):
     rng, labels = np.random.default_rng(0), np.repeat(np.arange(4), 3)
-    lesson = Lesson(np.eye(4)[rng.integers(4, size=50)], np.ones(50), is_multilabel)
+    objective = objective_for(is_multilabel)
+    targets = SoftTargets(np.eye(4)[rng.integers(4, size=50)], np.ones(50), objective)
     radii = rng.uniform(0.3, 1, 12)
-    state = RadiusHead.starting_state(rng.random((50, 12)), labels, radii, radii, lesson)
-    state |= {"weights": rng.uniform(0.5, 3, 12), "intercept": rng.normal(size=4) * 3}
-    head = RadiusHead(state | {"shares": rng.random((12, 4))}, None, Training())
-    with torch.no_grad():
-        head.after_step(1.0)
-    return head
+    head = RadiusHead.starting(rng.random((50, 12)), labels, radii, radii, targets)
+    shares = rng.random((12, 4)) * head.may_share[:, None] * (1 - np.eye(4)[labels])
+    weights, intercept = rng.uniform(0.5, 3, 12), rng.normal(size=4) * 3
+    return head.changed(weights=weights, intercept=intercept, shares=shares)
+
+
+def net_logits(head, distances):
+    module = RadiusHeadModule(head.to_state(), None, StudentTuning())
+    return module(torch.from_numpy(distances).float())[0].detach().numpy()
 
 
 @pytest.mark.parametrize("is_multilabel", [False, True])
-@pytest.mark.parametrize("step", [1, 3])
-def test_floors_give_the_probabilities_of_the_intercept(is_multilabel, step):
-    state = random_head(is_multilabel).keeping(np.arange(12) % step == 0)
-    head = RadiusHead(state, None, Training())
+@pytest.mark.parametrize(("step", "n_baselines"), [(1, 0), (3, 0), (3, 3)])
+def test_floors_give_the_probabilities_of_the_intercept(is_multilabel, step, n_baselines):
+    head = random_head(is_multilabel).keeping(np.arange(12) % step == 0)
+    head = head.changed(is_baseline=np.arange(len(head.labels)) < n_baselines)
+    state = head.to_state()
     distances = np.random.default_rng(1).uniform(0, 1.5, (20, len(state["labels"])))
-    strengths = np.maximum(1 - distances / np.exp(state["log_radii"]), 0)
+    strengths = np.maximum(1 - distances / np.exp(state["log_radii"]), 0) * ~head.is_baseline
     reach = state["shares"] + np.eye(4)[state["labels"]]
     logits = (strengths * state["weights"]) @ reach + state["intercept"]
-    assert_allclose(head(torch.from_numpy(distances).float())[0].detach(), logits, atol=1e-5)
+    assert_allclose(net_logits(head, distances), logits, atol=1e-5)
 
     coef, intercept, floors = head.terms()
     stored = (floors + (1 - floors) * head.strengths(distances)) @ coef.T + intercept
     squash = expit if is_multilabel else lambda values: softmax(values, axis=1)
     assert_allclose(squash(stored), squash(logits), atol=1e-4)
-    assert intercept.any() == is_multilabel == (not floors.any())
+    assert intercept.any() == is_multilabel == (not (floors @ coef.T).any())
+    assert_array_equal(floors == 1, head.is_baseline)
 
 
 def test_the_mean_of_heads_has_the_mean_of_their_logits():
     whole = random_head(is_multilabel=False)
     parts = [np.arange(12) % 3 == 0, np.arange(12) % 3 > 0]
-    heads = [RadiusHead(whole.keeping(part), None, Training()) for part in parts]
-    distances = torch.from_numpy(np.random.default_rng(1).random((20, 12), dtype=np.float32))
+    heads = [whole.keeping(part) for part in parts]
+    distances = np.random.default_rng(1).random((20, 12))
     own = [distances[:, part] for part in parts]
-    first, second = (head(d)[0].detach() for head, d in zip(heads, own, strict=True))
-    mean = RadiusHead(RadiusHead.mean([head.to_state() for head in heads]), None, Training())
-    assert_allclose(mean(torch.cat(own, dim=1))[0].detach(), (first + second) / 2, atol=1e-5)
+    first, second = map(net_logits, heads, own)
+    mean = RadiusHead.mean([head.to_state() for head in heads])
+    assert_allclose(net_logits(mean, np.hstack(own)), (first + second) / 2, atol=1e-5)
 
 
 def test_the_weights_reach_scikit_learns_optimum_where_no_bound_binds():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=400)
     strengths = 0.6 * rng.random((400, 2)) + 0.25 * np.eye(2)[y]
-    lesson = Lesson(np.eye(2)[y], np.ones(400), False, ridge=0.5)
-    weights, intercept = solve_weights(strengths, np.arange(2), lesson)
+    targets = SoftTargets(np.eye(2)[y], np.ones(400), OneLabel(), ridge=0.5)
+    weights, intercept = solve_weights(strengths, np.arange(2), targets)
     expected = LogisticRegression(C=2, tol=1e-8).fit(strengths, y).predict_proba(strengths)
     assert_allclose(softmax(strengths * weights + intercept, axis=1), expected, atol=3e-3)
 
@@ -71,10 +80,10 @@ def test_selection_takes_what_adds_something_and_not_a_second_copy():
     y = (first | second).astype(int)
     strengths = np.column_stack([1 - y, first, first, noise, second]).astype(np.float32)
     strengths[:, 0] *= rng.random(600) < 0.1
-    labels, lesson = np.array([0, 1, 1, 1, 1]), Lesson(np.eye(2)[y], np.ones(600), False)
+    labels, targets = np.array([0, 1, 1, 1, 1]), SoftTargets(np.eye(2)[y], np.ones(600), OneLabel())
     quota = Quota(2, np.zeros(5, dtype=int))
-    assert select(strengths, labels, np.arange(5), lesson, quota).tolist() == [0, 1, 4]
-    assert len(select(strengths, labels, np.arange(5), lesson, replace(quota, count=4))) == 5
+    assert select(strengths, labels, np.arange(5), targets, quota).tolist() == [0, 1, 4]
+    assert len(select(strengths, labels, np.arange(5), targets, replace(quota, count=4))) == 5
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import protoseq
 from protoseq import SCNProClassifier
 from protoseq.automata.walking import Strings
-from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
+from protoseq.scnpro.encoders.phrases.module import PhraseModule
 from tests.support.examples import data, fitted, run_python
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -33,7 +33,8 @@ def test_distances_and_gradients_follow_the_table_of_substitutes():
         if own and word != own and rng.random() < 0.7
     ]
     state = {"phrases": phrases, "substitutes": np.array(substitutes)}
-    matcher = PhraseMatcher(state | {"likeness": rng.uniform(0.2, 0.9, len(substitutes))}).double()
+    state |= {"max_likeness": np.ones(len(substitutes)), "vectors": np.zeros((6, 1))}
+    matcher = PhraseModule(state | {"likeness": rng.uniform(0.2, 0.9, len(substitutes))}).double()
     cases = [[3, 0, 2, 5, 1, 6], [2], [], [6, 6, 4], [5, 6], [9, 7, 7, 5]]
     lengths = np.array([len(case) for case in cases])
     (found,) = matcher(Strings.joined(np.concatenate(cases).astype(int), lengths))

@@ -1,3 +1,4 @@
+import copy
 import io
 
 import numpy as np
@@ -90,7 +91,7 @@ def test_position_decides_through_an_anchor():
 @pytest.mark.parametrize("kind", ["protein", "dna"])
 def test_distances_and_gradients_follow_the_profiles(kind):
     clf, X = fitted("scnpro", kind), data(kind)[0][:4]
-    matcher = clf._predictor.build().matcher
+    matcher = copy.deepcopy(clf.net_.module_.matcher)
     (found,) = matcher(strings_of(clf._read(X)))
     expected = torch.empty(found.shape)
     tied = torch.zeros(found.shape, dtype=torch.bool)

@@ -10,6 +10,7 @@ from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series
 from protoseq.scnpro.encoders.base import ANYWHERE
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.module import SeriesModule
 from tests.support.examples import QUICK, data, fitted, make
 from tests.support.guarantees import (
     assert_contributions_are_exact,
@@ -32,7 +33,8 @@ def test_the_compiled_searches_and_their_gradients_are_those_of_plain_distances(
         }
         for own in state["branches"]
     ]
-    matcher = SeriesMatcher(state | {"branches": branches})
+    state = state | {"branches": branches}
+    matcher = SeriesModule(state)
     inputs, parts = matcher.feed(cases).inputs(rows), []
     for branch, windows in zip(matcher.parts, inputs, strict=True):
         differences = branch(torch.from_numpy(windows.summaries))[:, :, None] - branch.vectors
@@ -40,7 +42,9 @@ def test_the_compiled_searches_and_their_gradients_are_those_of_plain_distances(
         parts.append(differences.square().sum(dim=3).masked_fill(is_absent, torch.inf).amin(dim=1))
     (found,), expected = matcher(inputs), torch.cat(parts, dim=1)
     assert_allclose(found.detach(), expected.detach(), atol=1e-4)
-    assert_allclose(matcher.distances(cases, rows), expected.detach(), atol=1e-4)
+    assert_allclose(
+        SeriesMatcher.from_state(state).distances(cases, rows), expected.detach(), atol=1e-4
+    )
     slopes = torch.from_numpy(rng.integers(-1, 2, found.shape))
     trained = [weights for weights in matcher.parameters() if weights.numel()]
     ours, plain = (torch.autograd.grad((d * slopes).sum(), trained) for d in (found, expected))

@@ -65,11 +65,11 @@ def candidate_phrases(
     rows, parts = rng.permutation(rows), []
     strings, tokens = strings_of(data.cases).take(rows), data.cases.vocabulary.tokens
     is_word = np.array([False, *(not _is_punctuation(token) for token in tokens)])
-    census = _Census(strings, data.targets.indicator(rows), is_word, negators)
+    ngrams = _NgramCounts(strings, data.targets.indicator(rows), is_word, negators)
     for branch, size in enumerate(config.filter_sizes):
         least = config.n_prototypes if config.has_fixed_count else int(branch == 0)
         for label in data.members:
-            width, keys, places = census.best(
+            width, keys, places = ngrams.best(
                 size, label, least, _CANDIDATES_PER_PROTOTYPE * config.n_prototypes
             )
             parts.append((keys, places, *(np.full(len(keys), n) for n in (width, label, branch))))
@@ -120,7 +120,7 @@ class _Runs:
         return _odds((self.counts(label) + share) / (self.totals + 1))
 
 
-class _Census:
+class _NgramCounts:
     def __init__(
         self, strings: Strings, truth: np.ndarray, is_word: np.ndarray, negators: np.ndarray
     ) -> None:

@@ -15,14 +15,16 @@ from protoseq.features.word_vectors import word_space
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.distillation import Course, Student
-from protoseq.scnpro.encoders.base import Encoder, Fitted
+from protoseq.scnpro.distillation import Student, TransferSet
+from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted
+from protoseq.scnpro.encoders.module import StringFeed
 from protoseq.scnpro.encoders.phrases.candidates import Phrases, candidate_phrases
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher, keeping_substitutes
 from protoseq.scnpro.encoders.phrases.substitutes import starting_substitutes
-from protoseq.scnpro.encoders.strings import StringFeed, joined, strings_of
-from protoseq.scnpro.head import RadiusHead, Training
-from protoseq.scnpro.selection import Lesson, select
+from protoseq.scnpro.encoders.strings import joined, strings_of
+from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.selection import SoftTargets, select
+from protoseq.scnpro.tuning import StudentTuning
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
 from protoseq.training.batches import balanced_sample
@@ -41,11 +43,17 @@ _NEGATION_CREDIT = 6.0
 _STRICT_RADIUS = 0.66
 # A substitute whose likeness has fallen under this is not worth keeping.
 _FAINT = 0.08
-_TRAINING = Training(penalty=0.002, leak=0.4, share_rate=2.0)
 
 
 class PhraseEncoder(Encoder):
-    name, matcher, reads = "phrases", PhraseMatcher, (TokenCases,)
+    name, tuning, reads = (
+        "phrases",
+        StudentTuning(penalty=0.002, leak=0.4, share_rate=2.0),
+        (TokenCases,),
+    )
+
+    def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
+        return *CONVOLUTION_PARAMETERS, "latent_dim"
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         assert isinstance(data.cases, TokenCases)
@@ -67,7 +75,7 @@ class PhraseEncoder(Encoder):
             "Lower max_vocabulary or embedding_dim.",
         )
         check_limit("The size of the embedding table", size, MAX_NETWORK_WEIGHTS, remedy)
-        return config.filled(latent_dim=config.embedding_dim)
+        return config
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
         cases, rng = data.cases, trainer.rng
@@ -76,25 +84,25 @@ class PhraseEncoder(Encoder):
         rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
         real, labelled = (
             strings_of(cases).take(rows),
-            Lesson.of_labels(data.targets, rows, stands_for),
+            SoftTargets.of(data.targets, rows, stands_for),
         )
         space = word_space(real, cases.vocabulary, config.embedding_dim, config.embeddings, rng)
 
-        negation = Negation.fit(real, cases.vocabulary.tokens, labelled.proba, labelled.weights)
+        negation = Negation.fit(real, cases.vocabulary.tokens, labelled.wanted, labelled.weights)
         sources, examples = _examples(real, data.targets.strata()[rows], negation, rng)
         meanings = None if config.embeddings is None else space.vectors
         teacher = TokenTeacher(
             real,
             negation,
             len(cases.vocabulary),
-            labelled.proba,
+            labelled.wanted,
             labelled.weights,
-            labelled.is_multilabel,
+            labelled.objective.has_intercept,
             meanings,
         )
-        lesson = replace(
+        targets = replace(
             labelled.take(sources),
-            proba=teacher.proba(examples),
+            wanted=teacher.proba(examples),
             ridge=_RIDGE,
             evidence_cost=_EVIDENCE_COST * config.sparsity,
         )
@@ -102,7 +110,7 @@ class PhraseEncoder(Encoder):
         phrases, head = _choose(
             candidate_phrases(config, data, rows, negation.negators, rng),
             examples,
-            lesson,
+            targets,
             negation,
             config,
         )
@@ -117,13 +125,13 @@ class PhraseEncoder(Encoder):
             "vectors": space.vectors[words],
             "head": head,
         }
-        course = Course(np.append(rows[sources], trainer.validation_rows), lesson)
-        student = Student(PhraseMatcher, state, _TRAINING, config, course, trainer)
+        transfer_set = TransferSet(np.append(rows[sources], trainer.validation_rows), targets)
+        student = Student(state, self.tuning, config, transfer_set, trainer)
         feed = StringFeed(joined([examples, strings_of(cases).take(trainer.validation_rows)]))
         student.train(feed)
 
         is_kept = student.living()
-        state = student.network.keeping(is_kept)
+        state = student.keeping(is_kept)
         state = keeping_substitutes(state, state["likeness"] >= _FAINT)
         state, new_words = _with_used_words(state, len(cases.vocabulary), unseen)
         student.net.restart_from(state)
@@ -157,7 +165,7 @@ def _examples(
 
 
 def _choose(
-    phrases: Phrases, examples: Strings, lesson: Lesson, negation: Negation, config: Config
+    phrases: Phrases, examples: Strings, targets: SoftTargets, negation: Negation, config: Config
 ) -> tuple[Phrases, State]:
     """The phrases whose exact occurrences best follow the teacher, and a head for them."""
     columns, keys = pd.factorize(phrases.keys)
@@ -165,9 +173,9 @@ def _choose(
     present = count_matrix(examples, widths, pd.Index(keys)).sign().tocsc()[:, columns]
     quota = config.quota(phrases.branches, _LEAST_GAIN)
     credit = np.where(np.isin(phrases.numbers[:, 0], negation.negators), _NEGATION_CREDIT, 1)
-    chosen = select(present, phrases.labels, np.arange(len(columns)), lesson, quota, credit)
+    chosen = select(present, phrases.labels, np.arange(len(columns)), targets, quota, credit)
     phrases = phrases.take(chosen)
     # Where there are no single words to fall back on, a long phrase must survive a wrong word.
     radii = np.where((phrases.widths > 2) & (1 in config.filter_sizes), _STRICT_RADIUS, 1.0)
-    head = RadiusHead.starting_state(present[:, chosen], phrases.labels, radii, radii, lesson)
-    return phrases, head
+    head = RadiusHead.starting(present[:, chosen], phrases.labels, radii, radii, targets)
+    return phrases, head.to_state()

@@ -11,8 +11,9 @@ from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.distillation import Course, Student
-from protoseq.scnpro.encoders.base import ANYWHERE, Encoder, Fitted
+from protoseq.scnpro.distillation import Student, TransferSet
+from protoseq.scnpro.encoders.base import ANYWHERE, CONVOLUTION_PARAMETERS, Encoder, Fitted
+from protoseq.scnpro.encoders.module import StringFeed
 from protoseq.scnpro.encoders.residues.alphabet import (
     NEUTRAL,
     Alphabet,
@@ -27,15 +28,15 @@ from protoseq.scnpro.encoders.residues.search import (
     positional_profiles,
     refined_profiles,
 )
-from protoseq.scnpro.encoders.strings import StringFeed, strings_of
-from protoseq.scnpro.head import RadiusHead, Training
+from protoseq.scnpro.encoders.strings import strings_of
+from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.segments import Segment
-from protoseq.scnpro.selection import Lesson, best_radii, hinge, select
+from protoseq.scnpro.selection import SoftTargets, best_radii, hinge, select
+from protoseq.scnpro.tuning import StudentTuning
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
 from protoseq.training.batches import balanced_sample, hold_out
-from protoseq.training.modules import to_numpy
 from protoseq.training.trainer import Trainer
 
 _SMALL_ALPHABET, _MAX_LETTERS = 64, 2_000
@@ -58,11 +59,11 @@ _ANCHOR_CREDIT, _WIDTH_COST = 0.4, 0.3
 _RIDGE, _EVIDENCE_COST, _LEAST_GAIN = 0.5, 0.003, 4.0
 # With fewer cases in a class for each letter, profiles move less and proteins are mutated more.
 _CASES_PER_LETTER, _MUTATION_RATE = 500, 0.2
-_TRAINING = Training(penalty=0.007, leak=0.05, radius_rate=0.3)
 
 
 class ResidueEncoder(Encoder):
-    name, matcher, reads = "residues", ResidueMatcher, (TokenCases,)
+    name, reads, has_strands = "residues", (TokenCases,), True
+    tuning = StudentTuning(penalty=0.007, leak=0.05, radius_rate=0.3)
     alphabet: Alphabet
 
     @classmethod
@@ -74,6 +75,9 @@ class ResidueEncoder(Encoder):
             isinstance(token, str) and len(token) == 1 for token in cases.vocabulary.tokens
         )
         return not cases.vocabulary.has_words or (is_spelled and cases.vocabulary.splitter is None)
+
+    def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
+        return *CONVOLUTION_PARAMETERS, "latent_dim", "embedding_dim"
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         self.alphabet = alphabet = _alphabet(config, data)
@@ -119,25 +123,25 @@ class ResidueEncoder(Encoder):
             "ridge": _RIDGE,
             "evidence_cost": _EVIDENCE_COST * config.sparsity,
         }
-        lesson = replace(Lesson.of_labels(data.targets, rows, stands_for), **penalties)
-        state = _choose(state, labels, branches, replace(data, rows=rows), lesson, config)
+        targets = replace(SoftTargets.of(data.targets, rows, stands_for), **penalties)
+        state = _choose(state, labels, branches, replace(data, rows=rows), targets, config)
 
-        lesson = replace(Lesson.of_labels(data.targets, data.rows), **penalties)
-        course = Course(np.append(data.rows, trainer.validation_rows), lesson)
+        targets = replace(SoftTargets.of(data.targets, data.rows), **penalties)
+        transfer_set = TransferSet(np.append(data.rows, trainer.validation_rows), targets)
         # Among many classes few motifs match in any case, and need less of a penalty.
         training = replace(
-            _TRAINING, penalty=_TRAINING.penalty / max(data.n_classes - 1, 1) ** 0.13
+            self.tuning, penalty=self.tuning.penalty / max(data.n_classes - 1, 1) ** 0.13
         )
-        student = Student(ResidueMatcher, state, training, config, course, trainer)
+        student = Student(state, training, config, transfer_set, trainer)
         feed = _MutatingFeed(
-            strings_of(data.cases).take(course.sources),
+            strings_of(data.cases).take(transfer_set.sources),
             _MUTATION_RATE * scarcity * alphabet.is_protein,
             rng,
         )
         student.train(feed)
 
         # Training has moved the profiles, so other segments may now suit them best.
-        state = student.network.keeping(student.living())
+        state = student.keeping(student.living())
         state, segments, gains = _on_real_segments(state, state["head"]["labels"], data, rng)
         student.net.restart_from(state | {"head": _widened(state["head"], gains)})
         student.tune(feed)
@@ -261,10 +265,10 @@ def _on_real_segments(
 
     It also returns those windows, and how much higher they score than the ones before them.
     """
-    matcher = ResidueMatcher({name: value for name, value in state.items() if name != "head"})
+    matcher = ResidueMatcher.from_state(state)
     strings, table, widths = (
         matcher.read(strings_of(data.cases)),
-        to_numpy(matcher.table()),
+        matcher.table(np.float32),
         matcher.widths(),
     )
     scores, residues = state["scores"].copy(), np.full_like(state["residues"], NEUTRAL)
@@ -309,12 +313,12 @@ def _choose(
     labels: np.ndarray,
     branches: np.ndarray,
     data: TrainingData,
-    lesson: Lesson,
+    targets: SoftTargets,
     config: Config,
 ) -> State:
-    matcher = ResidueMatcher(state)
+    matcher = ResidueMatcher.from_state(state)
     distances = matcher.distances(data.cases, data.rows)
-    is_other = ~lesson.proba[:, labels] | lesson.proba[:, labels].all(axis=0)
+    is_other = ~targets.wanted[:, labels] | targets.wanted[:, labels].all(axis=0)
     is_anchored = state["anchors"][:, 1] != ANYWHERE[1]
     free = np.array(_FALSE_MATCHES) / max(data.n_classes - 1, 1) ** 0.3
     shares = np.where(is_anchored[:, None], np.minimum(_ANCHORED_LATITUDE * free, 0.9), free)
@@ -322,7 +326,7 @@ def _choose(
     options = np.column_stack(
         [np.quantile(column[other], own) for column, other, own in columns]
     ).clip(_LEAST_RADIUS)
-    radii, widest = best_radii(distances, labels, lesson, options), options[-1]
+    radii, widest = best_radii(distances, labels, targets, options), options[-1]
     strengths = hinge(distances, radii)
     is_aligned = np.ptp(np.quantile(data.lengths, [0.25, 0.75])) < 0.1 * np.median(data.lengths)
     credit = np.where(is_anchored, _ANCHOR_CREDIT ** (1 if is_aligned else 2), 1)
@@ -331,11 +335,13 @@ def _choose(
         np.arange(len(labels)) if config.has_fixed_count else _motifs(distances, labels, is_other)
     )
     quota = config.quota(branches, _LEAST_GAIN)
-    chosen = select(strengths, labels, origins, lesson, quota, credit)
-    head = RadiusHead.starting_state(
-        strengths[:, chosen], labels[chosen], radii[chosen], widest[chosen], lesson
+    chosen = select(strengths, labels, origins, targets, quota, credit)
+    head = RadiusHead.starting(
+        strengths[:, chosen], labels[chosen], radii[chosen], widest[chosen], targets
     )
-    return matcher.keeping(np.isin(np.arange(len(labels)), chosen)) | {"head": head}
+    return matcher.keeping(np.isin(np.arange(len(labels)), chosen)).to_state() | {
+        "head": head.to_state()
+    }
 
 
 def _motifs(distances: np.ndarray, labels: np.ndarray, is_other: np.ndarray) -> np.ndarray:

@@ -10,14 +10,15 @@ import torch
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE
-from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.branch_module import BranchModule
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.module import SeriesModule
 from protoseq.scnpro.encoders.series.screening import Events
 from protoseq.scnpro.encoders.series.windows import nearest
-from protoseq.scnpro.head import RadiusHead
+from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.segments import Segment, sources
-from protoseq.scnpro.selection import Lesson, best_radii, hinge, radius_options, select
+from protoseq.scnpro.selection import SoftTargets, best_radii, hinge, radius_options, select
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.state import State
 from protoseq.training.modules import to_numpy
@@ -43,7 +44,7 @@ class Candidates(NamedTuple):
 
 
 def draw_candidates(
-    matcher: SeriesMatcher,
+    matcher: SeriesModule,
     config: Config,
     data: TrainingData,
     events: Events | None,
@@ -94,7 +95,7 @@ def _windows(
     cases: SeriesCases,
     rows: np.ndarray,
     channels: np.ndarray,
-    branch: Branch,
+    branch: BranchModule,
     count: int,
     rng: np.random.Generator,
 ) -> list[Segment]:
@@ -124,7 +125,11 @@ def _unpadded(values: np.ndarray) -> tuple[int, int]:
 
 
 def _clear_windows(
-    cases: SeriesCases, row: int, channels: np.ndarray, branch: Branch, rng: np.random.Generator
+    cases: SeriesCases,
+    row: int,
+    channels: np.ndarray,
+    branch: BranchModule,
+    rng: np.random.Generator,
 ) -> Iterator[Segment]:
     """One case's observed windows in random order, without those that lie in padding by zeros."""
     length = int(cases.lengths[row])
@@ -141,7 +146,7 @@ def _clear_windows(
 
 @torch.no_grad()
 def candidate_distances(
-    matcher: SeriesMatcher, candidates: Candidates, feed: SeriesFeed, rows: np.ndarray
+    matcher: SeriesModule, candidates: Candidates, feed: SeriesFeed, rows: np.ndarray
 ) -> np.ndarray:
     """``(rows, ways to anchor, candidates)``."""
     table = np.empty((len(rows), *candidates.anchors.shape[:2]), dtype=np.float32)
@@ -162,10 +167,10 @@ def candidate_distances(
 
 
 def choose_prototypes(
-    matcher: SeriesMatcher,
+    matcher: SeriesModule,
     candidates: Candidates,
     distances: np.ndarray,
-    lesson: Lesson,
+    targets: SoftTargets,
     config: Config,
 ) -> tuple[State, list[Segment]]:
     """The state of a network with the chosen candidates, and their segments."""
@@ -176,25 +181,29 @@ def choose_prototypes(
         np.where(np.arange(len(origins)) < count, 1, _ANCHOR_CREDIT),
     )
     radii = best_radii(
-        distances, labels, lesson, radius_options(distances, labels, lesson, _MAX_RADIUS)
+        distances, labels, targets, radius_options(distances, labels, targets, _MAX_RADIUS)
     )
     strengths, quota = (
         hinge(distances, radii),
         config.quota(candidates.branches[origins], _LEAST_GAIN),
     )
-    chosen = select(strengths, labels, origins, lesson, quota, credit)
+    chosen = select(strengths, labels, origins, targets, quota, credit)
     chosen = chosen[np.argsort(origins[chosen])]
 
     anchors = candidates.anchors[0].copy()
     anchors[origins[chosen]] = candidates.anchors.reshape(-1, 2)[chosen]
     for number, branch in enumerate(matcher.parts):
         branch.anchors = torch.from_numpy(anchors[candidates.branches == number])
-    head = RadiusHead.starting_state(
+    head = RadiusHead.starting(
         strengths[:, chosen],
         labels[chosen],
         radii[chosen],
         np.full(len(chosen), _MAX_RADIUS),
-        lesson,
+        targets,
     )
-    state = matcher.keeping(np.isin(np.arange(count), origins[chosen]))
-    return state | {"head": head}, [candidates.segments[n] for n in origins[chosen]]
+    state = SeriesMatcher.from_state(matcher.to_state()).keeping(
+        np.isin(np.arange(count), origins[chosen])
+    )
+    return state.to_state() | {"head": head.to_state()}, [
+        candidates.segments[n] for n in origins[chosen]
+    ]

@@ -7,18 +7,18 @@ import numpy as np
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Student
-from protoseq.scnpro.encoders.base import Encoder, Fitted
+from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted
 from protoseq.scnpro.encoders.series.candidates import (
     Candidates,
     choose_prototypes,
     draw_candidates,
 )
-from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.module import SeriesModule
 from protoseq.scnpro.encoders.series.plans import Plan, plan_for
 from protoseq.scnpro.encoders.series.screening import Events, find_events, telling_channels
 from protoseq.scnpro.encoders.series.starting import starting_state
-from protoseq.scnpro.encoders.series.teaching import plain_course, taught_course
-from protoseq.scnpro.head import RadiusHead
+from protoseq.scnpro.encoders.series.teaching import from_labels, from_teacher
+from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.trainer import Trainer
 
@@ -29,11 +29,14 @@ _MEMBERS, _MEMBER_SPARSITY = 3, 1.0
 
 
 class SeriesEncoder(Encoder):
-    name, matcher, reads = "series", SeriesMatcher, (SeriesCases,)
+    name, reads = "series", (SeriesCases,)
     channels: np.ndarray
     events: Events | None = None
     plan: Plan
     n_members = 1
+
+    def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
+        return *CONVOLUTION_PARAMETERS, "embedding_dim"
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         self.plan = plan_for(len(data.rows))
@@ -54,7 +57,7 @@ class SeriesEncoder(Encoder):
         start = starting_state(config, data, self.channels, self.events, self.plan, trainer.rng)
         members: list[Fitted] = []
         for _ in range(self.n_members):
-            matcher = SeriesMatcher(start).to(trainer.device)
+            matcher = SeriesModule(start).to(trainer.device)
             taken = {segment for member in members for segment in member.segments}
             candidates = draw_candidates(matcher, config, data, self.events, taken, trainer.rng)
             if candidates is None:
@@ -76,30 +79,30 @@ class SeriesEncoder(Encoder):
 
     def _train(
         self,
-        matcher: SeriesMatcher,
+        matcher: SeriesModule,
         candidates: Candidates,
         config: Config,
         data: TrainingData,
         trainer: Trainer,
     ) -> Fitted:
         if self.plan.is_taught and matcher.can_hold(data.lengths):
-            teaching = taught_course(matcher, candidates, config, data, trainer)
+            distillation = from_teacher(matcher, candidates, config, data, trainer)
         else:
-            teaching = plain_course(matcher, candidates, data, trainer)
-        course, feed, sample, distances = teaching
-        lesson = replace(
-            course.lesson, ridge=_RIDGE, evidence_cost=_EVIDENCE_COST * config.sparsity
+            distillation = from_labels(matcher, candidates, data, trainer)
+        transfer_set, feed, sample, distances = distillation
+        targets = replace(
+            transfer_set.targets, ridge=_RIDGE, evidence_cost=_EVIDENCE_COST * config.sparsity
         )
 
         state, segments = choose_prototypes(
-            matcher, candidates, distances, lesson.take(sample), config
+            matcher, candidates, distances, targets.take(sample), config
         )
-        course = replace(course, lesson=lesson)
-        student = Student(SeriesMatcher, state, self.plan.training, config, course, trainer)
+        transfer_set = replace(transfer_set, targets=targets)
+        student = Student(state, self.plan.training, config, transfer_set, trainer)
         student.train(feed.for_matcher(student.network.matcher))
 
         is_kept = student.living()
-        student.net.restart_from(student.network.keeping(is_kept))
+        student.net.restart_from(student.keeping(is_kept))
         student.tune(feed.for_matcher(student.network.matcher))
         return Fitted(student.net, [segments[n] for n in np.flatnonzero(is_kept)])
 
@@ -110,7 +113,7 @@ def _mean(members: list[Fitted]) -> Fitted:
     branches = [branch for state in states for branch in state["branches"]]
     head = RadiusHead.mean([state["head"] for state in states])
     parameters = [own for member in members for own in member.net.module_.matcher.parameters()]
-    net.restart_from(states[0] | {"branches": branches, "head": head})
+    net.restart_from(states[0] | {"branches": branches, "head": head.to_state()})
     for old, new in zip(parameters, net.module_.matcher.parameters(), strict=True):
         new.requires_grad_(old.requires_grad)
     return Fitted(net, [segment for member in members for segment in member.segments])

@@ -1,7 +1,7 @@
 """Series as the matcher reads them."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -9,15 +9,12 @@ from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.feeds import Feed
 
-if TYPE_CHECKING:
-    from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
-
 
 @dataclass
 class SeriesFeed(Feed):
     """Some rows of ``cases``. Windows are summarised for each batch, unless they are ``held``."""
 
-    matcher: "SeriesMatcher"
+    matcher: Any  # the module
     cases: SeriesCases
     rows: np.ndarray
     held: dict[int, Windows] | None = None  # by the number of the branch in the first matcher

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from protoseq.scnpro.head import Training
+from protoseq.scnpro.tuning import StudentTuning
 
 # From this many cases, the labels alone can train a deeper map, and no teacher is needed.
 _MANY = 2_000
@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     hidden_dim: int
     shape_share: float
     noise: float
-    training: Training
+    training: StudentTuning
 
     def n_prototypes(self, sparsity: float) -> int:
         if self.is_taught:
@@ -48,7 +48,7 @@ _FEW_CASES = Plan(
     hidden_dim=0,
     shape_share=0.35,
     noise=0.55,
-    training=Training(penalty=0.003, dropout=0.2, weight_rate=2.0, radius_rate=0.3),
+    training=StudentTuning(penalty=0.003, dropout=0.2, weight_rate=2.0, radius_rate=0.3),
 )
 _MANY_CASES = Plan(
     is_taught=False,
@@ -60,7 +60,9 @@ _MANY_CASES = Plan(
     hidden_dim=128,
     shape_share=0.1,
     noise=0.0,
-    training=Training(penalty=0.0005, leak=0.05, dropout=0.05, weight_rate=2.0, radius_rate=0.3),
+    training=StudentTuning(
+        penalty=0.0005, leak=0.05, dropout=0.05, weight_rate=2.0, radius_rate=0.3
+    ),
 )
 
 

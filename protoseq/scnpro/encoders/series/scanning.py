@@ -3,16 +3,14 @@
 Each case has matrix products of its own, so its rounding does not depend on the other cases.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
 from protoseq.compiled import kernel
 from protoseq.features.sums import dot
 from protoseq.scnpro.encoders.series.branch import SPREAD_WEIGHT, TINY, Branch
 from protoseq.scnpro.encoders.series.windows import Windows, improve
-from protoseq.training.modules import to_numpy
 
 
 class Scanner(NamedTuple):
@@ -32,7 +30,7 @@ class Scanner(NamedTuple):
     def of_features(cls, branch: Branch) -> "Scanner":
         size, own = branch.n_channels * branch.n_taps, cls.of_summaries(branch, branch.vectors)
         scales = np.array([size**-0.5, SPREAD_WEIGHT * branch.n_channels**-0.5], np.float32)
-        basis = to_numpy(branch.basis).astype(np.float64) @ own.basis[branch.n_shape :]
+        basis = branch.basis.astype(np.float64) @ own.basis[branch.n_shape :]
         return own._replace(
             shape_scales=own.shape_scales * np.repeat(scales, [size, branch.n_channels]),
             center=_plain(branch.center),
@@ -40,7 +38,7 @@ class Scanner(NamedTuple):
         )
 
     @classmethod
-    def of_summaries(cls, branch: Branch, vectors: torch.Tensor) -> "Scanner":
+    def of_summaries(cls, branch: Any, vectors: Any) -> "Scanner":
         linear, n_shape = _plain(branch.linear), branch.n_shape
         basis = np.eye(len(linear), dtype=np.float32) if len(branch.hidden_bias) else linear
         return cls(
@@ -52,12 +50,14 @@ class Scanner(NamedTuple):
             _plain(branch.hidden_bias),
             np.vstack([_plain(branch.hidden_out), linear]),
             _plain(vectors),
-            np.array(to_numpy(branch.anchors).T, np.int32, order="C"),
+            _plain(branch.anchors.T, np.int32),
         )
 
 
-def _plain(tensor: torch.Tensor) -> np.ndarray:
-    return np.array(to_numpy(tensor), np.float32, order="C")
+def _plain(values: Any, dtype: type = np.float32) -> np.ndarray:
+    """From an array of a branch, or a tensor of its module."""
+    values = values if isinstance(values, np.ndarray) else values.numpy(force=True)
+    return np.array(values, dtype, order="C")
 
 
 class Matches(NamedTuple):

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from scipy import stats
 
-from protoseq.features.series_teacher import pooled, ridge_opinion
+from protoseq.features.series_teacher import fit_ridge, pooled
 from protoseq.features.window_features import Reading, draw_kernels, window_features
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.branch_module import BranchModule
 from protoseq.scnpro.encoders.series.windows import grid
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.series.cases import SeriesCases
@@ -52,9 +52,7 @@ def telling_channels(data: TrainingData, rng: np.random.Generator) -> np.ndarray
             window_features(channel, lengths, [starts], [reading], kernels)[0], starts
         )
         skills.append(
-            ridge_opinion(
-                features, known, np.ones(len(rows)), data.targets.is_multilabel
-            ).class_skills
+            fit_ridge(features, known, np.ones(len(rows)), data.targets.is_multilabel).class_skills
         )
     by_class = np.array(skills)[:, known.any(axis=0)]
     best = by_class.max(axis=0)
@@ -141,7 +139,7 @@ def _shapes(
     """
     values, lengths = cases.padded(rows)[:, channels], cases.lengths[rows]
     branch, starts = (
-        Branch(events.branch_state(len(channels), 0)),
+        BranchModule(events.branch_state(len(channels), 0)),
         grid(lengths, events.width, max(1, events.width // 12)),
     )
     (features,) = window_features(

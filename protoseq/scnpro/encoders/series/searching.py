@@ -7,14 +7,14 @@ import numpy as np
 import torch
 
 from protoseq.compiled import kernel
-from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.branch_module import BranchModule
 from protoseq.scnpro.encoders.series.scanning import Scanner, search_summaries
 from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.training.modules import to_numpy
 
 
 def best_distances(
-    branch: Branch, windows: Windows, rng: np.random.Generator | None
+    branch: BranchModule, windows: Windows, rng: np.random.Generator | None
 ) -> torch.Tensor:
     """``(cases, prototypes)``, with a gradient.
 
@@ -29,7 +29,12 @@ def best_distances(
 class _BestDistances(torch.autograd.Function):
     @staticmethod
     def forward(
-        ctx: Any, branch: Branch, windows: Windows, shifts: Any, vectors: torch.Tensor, *_: Any
+        ctx: Any,
+        branch: BranchModule,
+        windows: Windows,
+        shifts: Any,
+        vectors: torch.Tensor,
+        *_: Any,
     ) -> torch.Tensor:
         least, winners = search_summaries(Scanner.of_summaries(branch, vectors), windows, shifts)
         ctx.found = branch, windows, shifts, vectors, winners

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from protoseq.features.series_teacher import consensus, pooled, ridge_opinion
+from protoseq.features.series_teacher import consensus, fit_ridge, pooled
 from protoseq.features.series_variants import varied
 from protoseq.features.window_features import with_gaps_bridged
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.distillation import Course
+from protoseq.scnpro.distillation import TransferSet
 from protoseq.scnpro.encoders.series.candidates import Candidates, candidate_distances
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
-from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series.module import SeriesModule
 from protoseq.scnpro.encoders.series.windows import Windows
-from protoseq.scnpro.selection import Lesson
+from protoseq.scnpro.selection import SoftTargets
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.batches import balanced_sample
 from protoseq.training.modules import to_numpy
@@ -29,36 +29,41 @@ _VARIED_VALUES = 20_000_000
 _GAPPY_SHARE, _GAP_RATE = 0.2, 0.3
 
 
-class Teaching(NamedTuple):
-    course: Course
+class Distillation(NamedTuple):
+    transfer_set: TransferSet
     feed: SeriesFeed
-    sample: np.ndarray  # of the lesson's rows, to choose prototypes on
+    sample: np.ndarray  # of the targets' rows, to choose prototypes on
     distances: np.ndarray  # of those rows to the candidates
 
 
-def plain_course(
-    matcher: SeriesMatcher,
+def from_labels(
+    matcher: SeriesModule,
     candidates: Candidates,
     data: TrainingData,
     trainer: Trainer,
-) -> Teaching:
+) -> Distillation:
     """The real cases with their labels, read a batch at a time."""
     assert isinstance(data.cases, SeriesCases)
-    course = Course(
-        np.append(data.rows, trainer.validation_rows), Lesson.of_labels(data.targets, data.rows)
+    transfer_set = TransferSet(
+        np.append(data.rows, trainer.validation_rows), SoftTargets.of(data.targets, data.rows)
     )
-    feed, strata = SeriesFeed(matcher, data.cases, course.sources), data.targets.strata()[data.rows]
+    feed, strata = (
+        SeriesFeed(matcher, data.cases, transfer_set.sources),
+        data.targets.strata()[data.rows],
+    )
     sample, _ = balanced_sample(np.arange(len(strata)), strata, _CASES_FOR_CHOOSING, trainer.rng)
-    return Teaching(course, feed, sample, candidate_distances(matcher, candidates, feed, sample))
+    return Distillation(
+        transfer_set, feed, sample, candidate_distances(matcher, candidates, feed, sample)
+    )
 
 
-def taught_course(
-    matcher: SeriesMatcher,
+def from_teacher(
+    matcher: SeriesModule,
     candidates: Candidates,
     config: Config,
     data: TrainingData,
     trainer: Trainer,
-) -> Teaching:
+) -> Distillation:
     """Real and varied cases, as ridge models of all features and all candidates see them."""
     cases, rows, rng = data.cases, data.rows, trainer.rng
     assert isinstance(cases, SeriesCases)
@@ -83,23 +88,26 @@ def taught_course(
     feed, sample = SeriesFeed(matcher, cases, sources, held), np.arange(len(origins))
     distances = candidate_distances(matcher, candidates, feed, sample)
 
-    labelled, closeness = Lesson.of_labels(data.targets, rows), np.exp(-distances)
+    labelled, closeness = SoftTargets.of(data.targets, rows), np.exp(-distances)
     views = [features[: len(origins)], closeness.reshape(len(origins), -1)]
     if candidates.is_event.any():
         views.append(closeness[:, 0, candidates.is_event])
-    truth = labelled.proba.astype(float)
+    truth = labelled.wanted.astype(float)
     proba = consensus(
-        [ridge_opinion(view, truth, labelled.weights, labelled.is_multilabel) for view in views]
+        [
+            fit_ridge(view, truth, labelled.weights, labelled.objective.has_intercept)
+            for view in views
+        ]
     )
     # A case is what it was, whichever of its steps are lost.
     proba[len(origins) - len(gappy) :] = proba[gappy]
-    return Teaching(
-        Course(sources, replace(labelled.take(origins), proba=proba)), feed, sample, distances
+    return Distillation(
+        TransferSet(sources, replace(labelled.take(origins), wanted=proba)), feed, sample, distances
     )
 
 
 def _summarised(
-    matcher: SeriesMatcher, values: np.ndarray, lengths: np.ndarray
+    matcher: SeriesModule, values: np.ndarray, lengths: np.ndarray
 ) -> tuple[dict[int, Windows], np.ndarray]:
     """Every branch's windows, and each case's features pooled over its windows."""
     starts, summaries, by_case = matcher.starts(values, lengths), [], []

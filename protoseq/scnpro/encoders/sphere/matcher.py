@@ -1,187 +1,107 @@
-"""A branch and its prototypes for each filter size. Distances are squared ones."""
+"""The stored form of the convolution and of format 1. It predicts through its torch module."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
-import torch
-from torch import nn
 
+from protoseq.limits import MAX_CASE_LENGTH
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.base import Found, Matcher
-from protoseq.scnpro.encoders.sphere.branch import Embedded, Inputs, Steps, read_segments
-from protoseq.scnpro.encoders.sphere.convolution import Convolution
-from protoseq.scnpro.encoders.sphere.matching import nearest_windows
-from protoseq.scnpro.encoders.sphere.ngrams import NgramTable
+from protoseq.scnpro.encoders.base import Found, Matcher, Places
+from protoseq.scnpro.encoders.slices import places_by_slices
+from protoseq.scnpro.encoders.sphere.module import SphereModule
 from protoseq.scnpro.encoders.sphere.scanning import Scanner
-from protoseq.scnpro.encoders.sphere.series_summary import SeriesSummary
-from protoseq.scnpro.encoders.sphere.token_summary import TokenSummary
-from protoseq.scnpro.segments import (
-    Segment,
-)
-from protoseq.sequences.reader import Cases
-from protoseq.state import State, as_stored
-from protoseq.training.modules import keep_mask, to_numpy
-
-_BRANCHES = {
-    "convolution": Convolution,
-    "series_summary": SeriesSummary,
-    "token_summary": TokenSummary,
-}
-# A multiple of the learning rate.
-_TABLE_RATE = 10.0
-_NGRAM_DROPOUT = 0.2
+from protoseq.scnpro.segments import Segment
+from protoseq.sequences.reader import Cases, Reader, SeriesReader
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import Shapes, State, require, require_whole
+from protoseq.training.modules import to_numpy
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class SphereMatcher(Matcher):
-    kind = "sphere"
+    """A branch and its prototypes for each filter size. Distances are squared ones."""
 
-    def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
-        super().__init__()
-        self.radius = state["radius"]
-        self.table = None if state["table"] is None else NgramTable(state["table"])
-        self.encoders: Any = nn.ModuleList(_BRANCHES[e["kind"]](e) for e in state["encoders"])
-        self.vectors = nn.ParameterList(torch.from_numpy(as_stored(v)) for v in state["vectors"])
-        self.rng = rng
-        # While these are set, each prototype is the encoding of its segment.
-        self.tied: list[Inputs] | None = None
-        self.eval()
+    kind, needs_torch = "sphere", True
+    radius: float
+    table: State | None
+    encoders: list[State]
+    vectors: list[np.ndarray]
+    device: str = field(default="cpu", metadata={"is_stored": False})
 
-    def to_state(self) -> State:
-        return {
-            "kind": self.kind,
-            "radius": self.radius,
-            "table": None if self.table is None else self.table.to_state(),
-            "encoders": [encoder.to_state() for encoder in self.encoders],
-            "vectors": [as_stored(to_numpy(vectors)) for vectors in self.vectors],
-        }
+    def __len__(self) -> int:
+        return sum(map(len, self.vectors))
 
-    @property
-    def like(self) -> torch.Tensor:
-        """A tensor with the matcher's type and device."""
-        return self.vectors[0]
+    def check(self) -> None:
+        require(len(self.encoders) == len(self.vectors) > 0, "its branches lack prototypes")
+        for branch, vectors in zip(self.encoders, self.vectors, strict=True):
+            Shapes().floats("vectors", vectors, None, None)
+            require(len(vectors), "a branch has no prototype")
+            for name in ("width", "stride"):
+                require_whole(name, branch[name], 1, MAX_CASE_LENGTH + 1)
 
-    def for_prediction(self) -> None:
-        for part in (self.vectors, self.table or nn.Module()):
-            part.double()
-        for encoder in self.encoders:
-            encoder.for_prediction()
-
-    def feed(self, cases: Cases) -> Scanner:
-        return Scanner(self, cases)
+    def check_reader(self, reader: Reader) -> None:
+        """Torch checks every shape and index that it reads, so one trial case finds the rest."""
+        length, trial = int(self.widths().max()) + 1, np.zeros(1, int)
+        require((self.table is None) == isinstance(reader, SeriesReader), "it reads other input")
+        cases: Any
+        if isinstance(reader, SeriesReader):
+            values = np.zeros((1, len(reader.center), length))
+            cases = SeriesCases(values, trial + length, reader.center, reader.scale)
+        else:
+            assert self.table is not None
+            n_rows, n_keys = self.table["n_token_rows"], len(self.table["keys"])
+            require_whole("n_token_rows", n_rows, 2)
+            require_whole("order", self.table["order"], 1, 16)
+            Shapes().floats("the table", self.table["vectors"], n_rows + n_keys, None)
+            cases = reader.vocabulary.encode([reader.vocabulary.tokens[:1] * length])
+        try:
+            self.distances(cases, trial)
+        except RuntimeError as error:
+            raise ValueError(f"The model is damaged: {error}") from error
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
-        return Scanner(self, cases).matches(rows)
+        for chunk, distances, starts in Scanner(self._module, cases).matches(rows):
+            yield chunk, Found(distances, starts, self.widths())
+
+    def places(self, cases: Cases, radii: np.ndarray) -> Iterator[Places]:
+        return places_by_slices(self, cases, radii, self.widths(), self._of_branch("stride"))
+
+    def widths(self) -> np.ndarray:
+        return self._of_branch("width")
 
     def branches(self) -> np.ndarray:
         return np.repeat(np.arange(len(self.vectors)), [len(v) for v in self.vectors])
 
-    def describe(self) -> list[State]:
-        return [{"vector": vector} for vectors in self.vectors for vector in to_numpy(vectors)]
+    def describe(self, reader: Reader) -> list[State]:
+        return [{"vector": vector} for own in self.vectors for vector in own.astype(np.float64)]
 
-    def keeping(self, is_kept: np.ndarray) -> State:
-        state, branches = self.to_state(), self.branches()
+    def keeping(self, is_kept: np.ndarray) -> Self:
+        branches = self.branches()
         used = np.unique(branches[is_kept])
-        return state | {
-            "encoders": [state["encoders"][b] for b in used],
-            "vectors": [state["vectors"][b][is_kept[branches == b]] for b in used],
-        }
+        vectors = [self.vectors[b][is_kept[branches == b]] for b in used]
+        return self.changed(encoders=[self.encoders[b] for b in used], vectors=vectors)
 
-    def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> State:
+    def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         """A branch of its own reads every position, so the segment finds itself exactly."""
-        state, width = self.to_state(), segment.stop - segment.start
-        closest = min(self.encoders, key=lambda encoder: abs(np.log(encoder.width / width)))
-        state["encoders"].append(closest.resized(width, data, rng))
-        vector = SphereMatcher(state).encode_segments(data.cases, -1, [segment])
-        return state | {"vectors": [*state["vectors"], to_numpy(vector)]}
+        width, branches = segment.stop - segment.start, SphereModule(self.to_state()).encoders
+        closest = min(branches, key=lambda branch: abs(np.log(branch.width / width)))
+        encoders = [*self.encoders, closest.resized(width, data, rng)]
+        module = SphereModule(self.to_state() | {"encoders": encoders})
+        vector = to_numpy(module.encode_segments(data.cases, -1, [segment]))
+        encoders = module.to_state()["encoders"]
+        return self.changed(encoders=encoders, vectors=[*self.vectors, vector])
 
-    @torch.no_grad()
-    def encode_segments(self, cases: Cases, branch: int, segments: list[Segment]) -> torch.Tensor:
-        step, parts = max(1, 2**14 // self.encoders[branch].width), []
-        for first in range(0, len(segments), step):
-            steps = read_segments(cases, segments[first : first + step], self.like)
-            parts.append(next(self.encode(self.prepare(steps, [branch])))[:, 0])
-        return torch.cat(parts)
+    def on(self, device: str) -> Self:
+        return replace(self, device=device)
 
-    @torch.no_grad()
-    def place_on(self, cases: Cases, segments: list[list[Segment]]) -> None:
-        for branch, own in enumerate(segments):
-            self.vectors[branch].copy_(self.encode_segments(cases, branch, own))
+    def _of_branch(self, name: str) -> np.ndarray:
+        return np.array([branch[name] for branch in self.encoders])[self.branches()]
 
-    def widths(self) -> np.ndarray:
-        """The width of each prototype's windows."""
-        return np.repeat([e.width for e in self.encoders], [len(v) for v in self.vectors])
-
-    def prepare(self, steps: Steps, branches: Iterable[int] | None = None) -> Inputs:
-        chosen = range(len(self.encoders)) if branches is None else branches
-        windows = {branch: self.encoders[branch].prepare(steps) for branch in chosen}
-        return Inputs(windows, None if self.table is None else self.table.look_up(steps.values))
-
-    def encode(self, inputs: Inputs, dropout: bool = False) -> Iterator[torch.Tensor]:
-        """For each branch in ``inputs``, ``(cases, windows, dims)`` points on a sphere."""
-        embedded = None
-        if self.table is not None and inputs.ngrams is not None:
-            vectors, places = self.table(inputs.ngrams), inputs.ngrams.places
-            if dropout:
-                is_kept = self._mask(places.shape, _NGRAM_DROPOUT) > 0
-                vectors, places = vectors / (1 - _NGRAM_DROPOUT), places * is_kept
-            embedded = Embedded(vectors, places)
-        for branch, windows in inputs.windows.items():
-            latent = self.encoders[branch](windows, embedded)
-            yield onto_sphere(latent.to(self.like.dtype), self.radius)
-
-    def prototypes(self) -> list[torch.Tensor]:
-        if self.tied is None:
-            return list(self.vectors)
-        return [next(self.encode(segments))[:, 0] for segments in self.tied]
-
-    def forward(self, inputs: Inputs) -> tuple[Any, ...]:
-        dropout = self.training and self.rng is not None
-        prototypes = self.prototypes()
-        distances = [
-            nearest_windows(latent, windows.valid, vectors)[0]
-            for latent, windows, vectors in zip(
-                self.encode(inputs, dropout), inputs.windows.values(), prototypes, strict=True
-            )
-        ]
-        return torch.cat(distances, dim=1), distances, prototypes
-
-    def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        groups = [
-            (self.encoders, 1.0),
-            (self.vectors, 1.0),
-            (self.table, _TABLE_RATE),
-        ]
-        return [(list(part.parameters()), rate) for part, rate in groups if part is not None]
-
-    def after_step(self, progress: float) -> None:
-        if self.tied is None:
-            for vectors in self.vectors:
-                vectors.copy_(onto_sphere(vectors, self.radius))
-
-    def _mask(self, shape: tuple[int, ...], rate: float) -> torch.Tensor:
-        assert self.rng is not None
-        return keep_mask(shape, rate, self.like, self.rng)
-
-
-def onto_sphere(vectors: torch.Tensor, radius: float) -> torch.Tensor:
-    return _OntoSphere.apply(vectors, radius)
-
-
-class _OntoSphere(torch.autograd.Function):
-    """Scaling to one length, with a backward pass that makes half of autograd's copies."""
-
-    @staticmethod
-    def forward(ctx: Any, vectors: torch.Tensor, radius: float) -> torch.Tensor:
-        scale = radius / torch.linalg.vector_norm(vectors, dim=-1, keepdim=True).clamp_(min=1e-6)
-        points = vectors * scale
-        ctx.save_for_backward(points, scale)
-        ctx.radius = radius
-        return points
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
-        points, scale = ctx.saved_tensors
-        result = gradients[0] * points
-        radial = result.sum(dim=-1, keepdim=True).div_(ctx.radius**2)
-        return torch.addcmul(gradients[0], radial, points, value=-1, out=result).mul_(scale), None
+    @cached_property
+    def _module(self) -> SphereModule:
+        module = SphereModule(self.to_state()).to(self.device).requires_grad_(False)
+        module.for_prediction()
+        return module

@@ -1,12 +1,11 @@
 """Run a matcher over many cases in chunks of bounded size."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import torch
 
-from protoseq.scnpro.encoders.base import Found
 from protoseq.scnpro.encoders.sphere.branch import Inputs, read_segments, read_steps
 from protoseq.scnpro.encoders.sphere.matching import nearest_windows
 from protoseq.scnpro.segments import (
@@ -16,9 +15,6 @@ from protoseq.sequences.reader import Cases
 from protoseq.training.batches import by_length
 from protoseq.training.feeds import Feed
 from protoseq.training.modules import to_numpy
-
-if TYPE_CHECKING:
-    from protoseq.scnpro.encoders.sphere.matcher import SphereMatcher
 
 NUMBERS_PER_CHUNK = 2**21
 _MAX_CASES_PER_CHUNK = 1_024
@@ -30,7 +26,7 @@ _Found = tuple[torch.Tensor, torch.Tensor]
 class Scanner(Feed):
     """A matcher's inputs for any rows of ``cases``."""
 
-    def __init__(self, matcher: "SphereMatcher", cases: Cases) -> None:
+    def __init__(self, matcher: Any, cases: Cases) -> None:
         self.matcher, self.cases, self.lengths = matcher, cases, cases.lengths
 
     def inputs(self, rows: np.ndarray, training: bool = False) -> Inputs:
@@ -43,8 +39,8 @@ class Scanner(Feed):
         return by_length(np.arange(len(rows)), sizes, _MAX_CASES_PER_CHUNK, self._steps_per_chunk())
 
     @torch.no_grad()
-    def matches(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
-        """For each chunk: its positions in ``rows``, and its matches."""
+    def matches(self, rows: np.ndarray) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each chunk: its positions in ``rows``, and its matches' distances and starts."""
         vectors = list(self.matcher.vectors)
         for chunk in self.chunks(rows):
             if len(chunk) == 1 and self.cases.lengths[rows[chunk[0]]] > 4 * self._steps_per_chunk():
@@ -54,7 +50,7 @@ class Scanner(Feed):
             else:
                 found = self._match(self.inputs(rows[chunk]), vectors)
             distances, starts = (torch.cat(parts, dim=1) for parts in zip(*found, strict=True))
-            yield chunk, Found(to_numpy(distances), to_numpy(starts))
+            yield chunk, to_numpy(distances), to_numpy(starts)
 
     def _steps_per_chunk(self) -> int:
         return int(NUMBERS_PER_CHUNK / max(e.numbers_per_step() for e in self.matcher.encoders))

@@ -1,20 +1,17 @@
 """The paper's head, which every model of stored format 1 has, and its convex solver."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-import torch
 from scipy import optimize, special
 
-from protoseq.scnpro.head import Head, Terms
-from protoseq.scnpro.selection import Lesson
-from protoseq.state import State
-from protoseq.training.modules import keep_mask, to_numpy
+from protoseq.objectives import Objective
+from protoseq.scnpro.heads.base import Head, Terms
+from protoseq.scnpro.selection import SoftTargets
+from protoseq.state import Shapes
 
-_DROPOUT = 0.1
-# A multiple of the learning rate.
-_RATE = 6.0
 _SERIES_PENALTY = 0.05
 # Shared among the classes. Few classes have many near-identical prototypes, whose small
 # differences would not survive the final votes.
@@ -25,66 +22,47 @@ _TOKEN_UNEVENNESS_PENALTY = 10.0
 _MAX_ITERATIONS = 150
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class DenseHead(Head):
     """Similarity is ``exp(-distance)``, so everything matches. Each class weighs every match."""
 
-    trained = ("weights", "intercept")
+    kind = "dense"
 
-    def forward(self, distances: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        similarities = distances.neg().exp()
-        if self.training and self.rng is not None:
-            similarities = similarities * keep_mask(distances.shape, _DROPOUT, distances, self.rng)
-        logits = similarities @ self.weights.T
-        own = self.weights.gather(0, self.labels[None])
-        return logits + self.intercept if self.is_multilabel else logits, similarities * own
+    def check(self) -> None:
+        super().check()
+        Shapes().floats("weights", self.weights, len(self.intercept), len(self.labels))
 
-    def strengths(self, distances: np.ndarray) -> np.ndarray:
+    @classmethod
+    def starting(cls, labels: np.ndarray, shares: np.ndarray, objective: Objective) -> Self:
+        """The class identity. An intercept starts at each label's share of the cases."""
+        weights = (np.arange(len(shares))[:, None] == labels).astype(float)
+        intercept = objective.link(shares) - 0.2 * weights.sum(axis=1)
+        has_intercept = objective.has_intercept
+        return cls(labels, weights, np.where(has_intercept, intercept, 0), has_intercept)
+
+    @property
+    def radii(self) -> np.ndarray:
+        return np.full(len(self.labels), np.inf)
+
+    def strengths(self, distances: np.ndarray, prototypes: Any = ...) -> np.ndarray:
         return np.exp(-distances)
 
     def terms(self) -> Terms:
-        coef, intercept = (
-            to_numpy(part).astype(np.float64) for part in (self.weights, self.intercept)
-        )
+        coef, intercept = (part.astype(np.float64) for part in (self.weights, self.intercept))
         return Terms(coef, intercept, np.zeros(len(self.labels)))
 
-    @torch.no_grad()
-    def solve(self, distances: np.ndarray, lesson: Lesson, matcher: Any) -> None:
+    def solved(self, distances: np.ndarray, targets: SoftTargets, matcher: Any) -> Self:
         penalties = _penalties(matcher.widths(), matcher.table is not None, len(self.weights))
-        problem = (
-            lesson.proba,
-            lesson.weights,
-            to_numpy(self.labels),
-            penalties,
-            self.is_multilabel,
-        )
-        coef, intercept = solve_head(self.strengths(distances), *problem)
-        self.weights.copy_(torch.from_numpy(coef))
-        self.intercept.copy_(torch.from_numpy(intercept))
+        problem = (targets.wanted, targets.weights, self.labels, penalties, self.is_multilabel)
+        weights, intercept = solve_head(self.strengths(distances), *problem)
+        return self.changed(weights=weights, intercept=intercept)
 
-    def keeping(self, is_kept: np.ndarray) -> State:
-        state = self.to_state()
-        return state | {"weights": state["weights"][:, is_kept], "labels": state["labels"][is_kept]}
+    def keeping(self, is_kept: np.ndarray) -> Self:
+        return self.changed(weights=self.weights[:, is_kept], labels=self.labels[is_kept])
 
-    def adding(self, label: int, distances: np.ndarray, lesson: Lesson) -> State:
-        state = self.to_state()
-        weights = np.pad(state["weights"], ((0, 0), (0, 1)))
-        return state | {"weights": weights, "labels": np.append(state["labels"], label)}
-
-    def parameter_groups(self) -> list[tuple[list[Any], float]]:
-        return [(list(self.parameters()), _RATE)]
-
-
-def starting_head(labels: np.ndarray, shares: np.ndarray, is_multilabel: bool) -> dict:
-    """The class identity. For multi-label, the intercept starts at each label's base rate."""
-    weights = (np.arange(len(shares))[:, None] == labels).astype(float)
-    intercept = special.logit(shares.clip(1e-4, 1 - 1e-4)) - 0.2 * weights.sum(axis=1)
-    return {
-        "kind": "dense",
-        "weights": weights,
-        "intercept": intercept if is_multilabel else np.zeros(len(shares)),
-        "labels": labels,
-        "is_multilabel": is_multilabel,
-    }
+    def adding(self, label: int, distances: np.ndarray, targets: SoftTargets) -> Self:
+        weights = np.pad(self.weights, ((0, 0), (0, 1)))
+        return self.changed(weights=weights, labels=np.append(self.labels, label))
 
 
 class Penalties(NamedTuple):

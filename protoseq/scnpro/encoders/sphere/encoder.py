@@ -9,47 +9,50 @@ from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import MAX_CASE_LENGTH, MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.dense_head import starting_head
 from protoseq.scnpro.encoders.base import Encoder, Fitted
 from protoseq.scnpro.encoders.sphere.branch import read_segments
 from protoseq.scnpro.encoders.sphere.convolution import Convolution, receptive_field
 from protoseq.scnpro.encoders.sphere.loss import PrototypeLoss
-from protoseq.scnpro.encoders.sphere.matcher import SphereMatcher
 from protoseq.scnpro.encoders.sphere.ngrams import starting_table
 from protoseq.scnpro.encoders.sphere.projection import choose_at_random, choose_nearest
-from protoseq.scnpro.head import RadiusHead
+from protoseq.scnpro.encoders.sphere.tuning import ConvolutionTuning
+from protoseq.scnpro.heads.dense import DenseHead
+from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.model import Model
 from protoseq.scnpro.network import net_recipe
 from protoseq.scnpro.selection import best_radii, hinge, radius_options
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
-from protoseq.training.modules import to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import OneCycle
 from protoseq.training.trainer import Trainer
 
-_SERIES_SHARES = (0.1, 0.25, 0.5)
-_WORD_WIDTHS, _CHARACTER_WIDTHS = (3, 10), (10, 30)
-_PER_CLASS, _IN_ALL = 50, 750
-_STEPS, _LEAST_STEPS, _MAX_EPOCHS = 4_000, 300, 30
-# Of the sphere. Unrelated windows then have a similarity of about 0.03.
-_RADIUS = 1.3
-_FREE_SHARE = 0.7
-_EVIDENCE_COST = 0.003
 _LOSS_SETTINGS = ("clustering_weight", "evidence_weight", "diversity_weight", "min_distance")
 
 
 class ConvolutionEncoder(Encoder):
-    name, matcher, reads = "convolution", SphereMatcher, (SeriesCases, TokenCases)
+    name, tuning, reads = "convolution", ConvolutionTuning(), (SeriesCases, TokenCases)
+
+    def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
+        is_ignored = {
+            "embedding_dim": isinstance(data.cases, SeriesCases),
+            "sparsity": config.sparsity > 0 and not config.refit_head,
+            "min_distance": not config.diversity_weight,
+        }
+        return tuple(name for name in is_ignored if is_ignored[name])
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         cases, n_cases, n_classes = data.cases, len(data.rows), data.n_classes
         if isinstance(cases, SeriesCases):
             widths = tuple(
-                max(3, round(share * np.median(data.lengths))) for share in _SERIES_SHARES
+                max(3, round(share * np.median(data.lengths)))
+                for share in self.tuning.series_shares
             )
         else:
-            widths = _WORD_WIDTHS if cases.vocabulary.has_words else _CHARACTER_WIDTHS
+            widths = (
+                self.tuning.word_widths if cases.vocabulary.has_words else self.tuning.letter_widths
+            )
         longest, growth = int(data.lengths.max()), config.n_layers * config.dilation
         config = config.filled(
             filter_sizes=tuple(sorted({max(min(w, longest) - 1, 0) // growth + 1 for w in widths})),
@@ -60,14 +63,14 @@ class ConvolutionEncoder(Encoder):
             learning_rate=5e-3,
         )
         per_class, per_epoch = (
-            min(_PER_CLASS, max(_IN_ALL // n_classes, 9)),
+            min(self.tuning.most_per_class, max(self.tuning.most_in_all // n_classes, 9)),
             -(-n_cases // config.batch_size),
         )
-        epochs = np.clip(_STEPS // per_epoch, 1, _MAX_EPOCHS)
+        epochs = np.clip(self.tuning.steps // per_epoch, 1, self.tuning.most_epochs)
         config = config.filled(
             n_prototypes=max(1, per_class // len(config.filter_sizes)),
             embedding_dim=_embedding_dim(config, cases) if isinstance(cases, TokenCases) else 0,
-            max_epochs=int(max(epochs, -(-_LEAST_STEPS // per_epoch))),
+            max_epochs=int(max(epochs, -(-self.tuning.least_steps // per_epoch))),
         )
         widest = receptive_field(max(config.filter_sizes), config.n_layers, config.dilation)
         check_limit("The widest window", widest, MAX_CASE_LENGTH, "Use smaller filter_sizes.")
@@ -85,14 +88,19 @@ class ConvolutionEncoder(Encoder):
             trainer.rng,
             np.repeat(list(data.members), config.n_prototypes),
         )
-        net = _build_net(config, _starting_state(config, data, labels, rng), labels, trainer)
+        state = _starting_state(config, data, labels, self.tuning, rng)
+        net = _build_net(config, state, labels, self.tuning, trainer)
         matcher = net.module_.matcher
         feed = matcher.feed(cases)
         if config.prototype_init == "segments":
             matcher.place_on(cases, choose_at_random(feed, data.members, config.n_prototypes, rng))
 
         epochs = config.max_epochs
-        free = max(1, round(_FREE_SHARE * epochs)) if config.projection == "tied" else epochs
+        free = (
+            max(1, round(self.tuning.free_share * epochs))
+            if config.projection == "tied"
+            else epochs
+        )
         trainer.run(net, "free", feed, free, OneCycle(0, free / epochs))
         segments = choose_nearest(feed, data.members, labels, rng)
         matcher.tied = [
@@ -103,10 +111,13 @@ class ConvolutionEncoder(Encoder):
         matcher.tied = None
         matcher.place_on(cases, segments)
 
-        if config.refit_head and config.sparsity:
-            _give_radii(net, config, data, rng)
-        elif config.refit_head:
-            net.module_.solve_head(data, rng)
+        if config.refit_head:
+            model = net.module_.to_model().on(trainer.device)
+            if config.sparsity:
+                model = _with_radii(model, config, data, self.tuning, rng)
+            else:
+                model = model.with_solved_head(data, rng)
+            net.restart_from(model.network)
         return Fitted(net, [segment for own in segments for segment in own])
 
 
@@ -127,7 +138,11 @@ def _n_inputs(config: Config, data: TrainingData) -> int:
 
 
 def _starting_state(
-    config: Config, data: TrainingData, labels: np.ndarray, rng: np.random.Generator
+    config: Config,
+    data: TrainingData,
+    labels: np.ndarray,
+    tuning: ConvolutionTuning,
+    rng: np.random.Generator,
 ) -> State:
     """Random filters and prototypes, and a head at the class identity."""
     table, n_inputs = None, _n_inputs(config, data)
@@ -140,31 +155,47 @@ def _starting_state(
     points = rng.normal(size=(len(branches), len(labels), config.latent_dim))
     shares = data.targets.indicator(data.rows).mean(axis=0)
     return {
-        "radius": _RADIUS,
+        "kind": "sphere",
+        "radius": tuning.radius,
         "table": table,
         "encoders": branches,
-        "vectors": list(_RADIUS * points / np.linalg.norm(points, axis=2, keepdims=True)),
-        "head": starting_head(np.tile(labels, len(branches)), shares, data.targets.is_multilabel),
+        "vectors": list(tuning.radius * points / np.linalg.norm(points, axis=2, keepdims=True)),
+        "head": DenseHead.starting(
+            np.tile(labels, len(branches)), shares, data.targets.objective
+        ).to_state(),
     }
 
 
-def _build_net(config: Config, state: State, labels: np.ndarray, trainer: Trainer) -> SequenceNet:
-    recipe = net_recipe(SphereMatcher, state, trainer.reader, trainer.rng)
+def _build_net(
+    config: Config, state: State, labels: np.ndarray, tuning: ConvolutionTuning, trainer: Trainer
+) -> SequenceNet:
+    recipe = net_recipe(state, trainer.reader, trainer.rng) | {"module__tuning": tuning}
     recipe |= {f"criterion__{name}": float(getattr(config, name)) for name in _LOSS_SETTINGS}
     recipe |= {"criterion": PrototypeLoss, "criterion__labels": torch.tensor(labels)}
     return trainer.build(config.learning_rate, config.batch_size, **recipe)
 
 
-def _give_radii(
-    net: SequenceNet, config: Config, data: TrainingData, rng: np.random.Generator
-) -> None:
+def _with_radii(
+    model: Model,
+    config: Config,
+    data: TrainingData,
+    tuning: ConvolutionTuning,
+    rng: np.random.Generator,
+) -> Model:
     """Replace the paper's head, under which every prototype matches every case."""
-    distances, lesson = net.module_.measure(data, rng)
-    lesson = replace(lesson, evidence_cost=_EVIDENCE_COST * config.sparsity)
+    distances, targets = model.measure(data, rng)
+    targets = replace(targets, evidence_cost=tuning.evidence_cost * config.sparsity)
     # Half way round the sphere, windows have nothing in common.
-    labels, widest = to_numpy(net.module_.head.labels), 2 * _RADIUS**2
-    radii = best_radii(distances, labels, lesson, radius_options(distances, labels, lesson, widest))
-    head = RadiusHead.starting_state(
-        hinge(distances, radii), labels, radii, np.full(len(labels), widest), lesson
+    labels, widest = model.labels, 2 * tuning.radius**2
+    radii = best_radii(
+        distances, labels, targets, radius_options(distances, labels, targets, widest)
     )
-    net.restart_from(net.module_.to_state() | {"head": head})
+    head = RadiusHead.starting(
+        hinge(distances, radii),
+        labels,
+        radii,
+        np.full(len(labels), widest),
+        targets,
+        tuning.sharing,
+    )
+    return replace(model, head=head)
