@@ -292,9 +292,11 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         warn_of_long_cases(cases, self._familiarity)
         return cases
 
-    def _explanations(self, record_at: Callable[[int], Any], cases: Cases) -> Explanations:
+    def _explanations(
+        self, record_at: Callable[[int], Any], cases: Cases, doubts: np.ndarray | None = None
+    ) -> Explanations:
         """What ``explain`` returns: a model's records, each marked if its case is unfamiliar."""
-        doubts = find_doubts(cases, self._familiarity)
+        doubts = find_doubts(cases, self._familiarity) if doubts is None else doubts
         return Explanations(Doubted(record_at, doubts), range(len(cases)))
 
     def _check_table(self, X: Any, cases: Cases) -> None:

@@ -220,7 +220,8 @@ class SCNProClassifier(SequenceClassifier):
         -------
         ndarray of shape (n_cases, n_classes)
         """
-        return self._predictor.head.objective.response(self._logits(self._read(X)))
+        logits = self._logits(self._read(X))
+        return self._predictor.head.objective.response(logits)
 
     def transform(self, X: Any) -> np.ndarray:
         """Each case's similarity to each prototype, from 0 to 1.
@@ -263,7 +264,7 @@ class SCNProClassifier(SequenceClassifier):
         outcome = (self.intercept_, predictions, proba, logits)
         matches = (similarities, starts, widths, is_reverse)
         table = MatchTable(cases, self.prototypes_, *outcome, *matches, model.matcher.details)
-        return self._explanations(table, cases)
+        return self._explanations(table, cases, model.matcher.doubts(cases))
 
     def prune(self, X: Any, y: Any, n_keep: int, sample_weight: Any = None) -> Self:
         """Keep the best few prototypes of each class, and solve the head again.

@@ -141,4 +141,4 @@ class Model:
             fields | {"support": hits / size, "precision": hits / total, "n_sites": round(hits)}
             for fields, (hits, size, total) in zip(self.prototypes, counts, strict=True)
         ]
-        return replace(self, prototypes=prototypes)
+        return Model(self.matcher.calibrated(cases, rows), self.head, prototypes)

@@ -4,7 +4,7 @@
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import optimize, sparse
@@ -49,6 +49,16 @@ class Quota:
     groups: np.ndarray
     # In nats. Without it the count is exact, and with it a class stops when nothing gains this.
     least_gain: float | None = None
+
+
+class Prior(NamedTuple):
+    """Weights to stay near, and the penalty on the squared distance from them."""
+
+    weights: Any = 0.0
+    stiffness: Any = 0.0
+
+
+_NO_PRIOR = Prior()
 
 
 def select(
@@ -157,6 +167,7 @@ def solve_weights(
     targets: SoftTargets,
     max_iterations: int = 150,
     shares: np.ndarray | None = None,
+    prior: Prior = _NO_PRIOR,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each prototype's non-negative weight for its class, and an intercept. It is convex.
 
@@ -165,10 +176,11 @@ def solve_weights(
     n_prototypes, case_weights = len(labels), targets.weights.astype(np.float32)
     strengths = sparse.csr_array(strengths, dtype=np.float32)
     costs = targets.evidence_cost * (strengths.T @ case_weights)
-    prior = np.average(targets.wanted, axis=0, weights=targets.weights).clip(1e-4, 1 - 1e-4)
+    mean = np.average(targets.wanted, axis=0, weights=targets.weights).clip(1e-4, 1 - 1e-4)
     # Scaling by the curvature lets rare and common prototypes converge together.
-    curvature = np.append((strengths * strengths).T @ case_weights, prior * case_weights.sum())
-    scale = 1 / np.sqrt(0.1 * curvature + targets.ridge)
+    curvature = np.append((strengths * strengths).T @ case_weights, mean * case_weights.sum())
+    stiffness = np.append(np.zeros(n_prototypes) + prior.stiffness, 0 * mean)
+    scale = 1 / np.sqrt(0.1 * curvature + targets.ridge + stiffness)
 
     wanted = np.ascontiguousarray(targets.wanted, dtype=np.float32)
     errors, gradient = np.empty(wanted.shape), np.empty(len(scale))
@@ -183,13 +195,15 @@ def solve_weights(
         loss = targets.objective.loss(errors, wanted, case_weights)
         _fill_gradient(*design, errors, gradient)
         weights = unknowns[:n_prototypes]
-        gradient[:n_prototypes] += costs + targets.ridge * weights
+        pull = prior.stiffness * (weights - prior.weights)
+        loss += pull @ (weights - prior.weights) / 2
+        gradient[:n_prototypes] += costs + targets.ridge * weights + pull
         return loss + weights @ (costs + targets.ridge / 2 * weights), gradient * scale
 
-    start = targets.objective.link(prior)
+    start = targets.objective.link(mean)
     result = optimize.minimize(
         objective,
-        np.append(np.zeros(n_prototypes), start) / scale,
+        np.append(np.where(stiffness[:n_prototypes], prior.weights, 0), start) / scale,
         jac=True,
         method="L-BFGS-B",
         bounds=optimize.Bounds(np.append(np.zeros(n_prototypes), start - np.inf), np.inf),

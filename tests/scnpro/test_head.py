@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from protoseq.objectives import OneLabel, objective_for
 from protoseq.scnpro.heads.modules import RadiusHeadModule
 from protoseq.scnpro.heads.radius import RadiusHead
-from protoseq.scnpro.selection import Quota, SoftTargets, select, solve_weights
+from protoseq.scnpro.selection import Prior, Quota, SoftTargets, select, solve_weights
 from protoseq.scnpro.tuning import StudentTuning
 from tests.support.examples import KINDS, data, fitted, make
 
@@ -72,6 +72,17 @@ def test_the_weights_reach_scikit_learns_optimum_where_no_bound_binds():
     weights, intercept = solve_weights(strengths, np.arange(2), targets)
     expected = LogisticRegression(C=2, tol=1e-8).fit(strengths, y).predict_proba(strengths)
     assert_allclose(softmax(strengths * weights + intercept, axis=1), expected, atol=3e-3)
+
+
+def test_a_stiff_prior_holds_the_weights_where_they_were():
+    strengths, start = np.eye(2)[np.arange(40) % 2], np.array([0.3, 0.0])
+    targets = SoftTargets(strengths, np.ones(40), OneLabel())
+    loose, stiff = (
+        solve_weights(strengths, np.arange(2), targets, prior=Prior(start, own))[0]
+        for own in (0, 1e4)
+    )
+    assert loose.min() > 2
+    assert_allclose(stiff, start, atol=0.01)
 
 
 def test_selection_takes_what_adds_something_and_not_a_second_copy():

@@ -58,6 +58,8 @@ class Matcher(Weights, ABC):
 
     kind: ClassVar[str]
     needs_torch: ClassVar[bool] = False
+    # After an edit, the penalty on moving a weight. It keeps many prototypes from overfitting.
+    stiffness: ClassVar[float] = 0.0
 
     @abstractmethod
     def __len__(self) -> int:
@@ -99,6 +101,14 @@ class Matcher(Weights, ABC):
     ) -> Details:
         """What more can be said of one case's cited matches."""
         return Details({}, {})
+
+    def doubts(self, cases: Cases) -> np.ndarray | None:
+        """How each case is unlike the training data, or None to judge by its values or tokens."""
+        return None
+
+    def calibrated(self, cases: Cases, rows: np.ndarray) -> Self:
+        """With ``doubts`` set by these training cases, after a fit or an edit."""
+        return self
 
     def vetoing(self, vetoes: list[tuple[int | None, Any]], reader: Reader) -> Self:
         """Without these stand-ins: words, each with a prototype's number, or None for all."""

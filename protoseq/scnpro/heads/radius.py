@@ -8,7 +8,7 @@ import numpy as np
 
 from protoseq.scnpro.encoders.base import Matcher
 from protoseq.scnpro.heads.base import Head, Terms
-from protoseq.scnpro.selection import SoftTargets, best_radii, radius_options, solve_weights
+from protoseq.scnpro.selection import Prior, SoftTargets, best_radii, radius_options, solve_weights
 from protoseq.scnpro.tuning import StudentTuning
 from protoseq.state import Shapes, State, require
 
@@ -126,7 +126,10 @@ class RadiusHead(Head):
     def solved(self, distances: np.ndarray, targets: SoftTargets, matcher: Matcher) -> Self:
         """Radii and shares stay as they are."""
         strengths = self.strengths(distances)
-        weights, intercept = solve_weights(strengths, self.labels, targets, shares=self.shares)
+        prior = Prior(self.weights, matcher.stiffness)
+        weights, intercept = solve_weights(
+            strengths, self.labels, targets, shares=self.shares, prior=prior
+        )
         if not self.objective.has_intercept:
             # A class without prototypes has no floors to carry its intercept.
             intercept[np.bincount(self.labels, minlength=len(intercept)) == 0] = intercept.min()
@@ -135,7 +138,8 @@ class RadiusHead(Head):
     def keeping(self, is_kept: np.ndarray) -> Self:
         kept = {name: getattr(self, name)[is_kept] for name in _PER_PROTOTYPE}
         labels, may_share, shares = kept["labels"], kept["may_share"], kept["shares"]
-        for label in np.setdiff1d(labels, labels[~may_share]):
+        needs_carrier = () if self.objective.has_intercept else labels
+        for label in np.setdiff1d(needs_carrier, labels[~may_share]):
             carrier = np.where(labels == label, shares.sum(axis=1), np.inf).argmin()
             may_share[carrier], shares[carrier] = False, 0
         return self.changed(**kept)
