@@ -1,134 +1,102 @@
-"""Fixed summaries of series windows: their shape, level and texture."""
+"""The window features that older stored models read. Nothing fits these any more.
+
+They are a window's outline, level and texture. New models use ``window_features`` instead.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from scipy import linalg
+from numpy.lib.stride_tricks import sliding_window_view
 
-from protoseq.features.texture import draw_kernels, firing_rates
-from protoseq.state import State
-from protoseq.training.modules import PlainModule, to_numpy
+from protoseq.state import Shapes, Value, require, require_whole
 
-_MAX_SHAPE_FEATURES = 256
+_TAPS = 9
 # In training standard deviations. It keeps the noise in a flat window from looking like a shape.
 _SPREAD_FLOOR = 0.03
-# Beside 1 for texture.
-_SHAPE_VARIANCE = 0.35
-_LEVEL_VARIANCE = 0.1
-_SHRINKAGE = 0.5
-_WHITENING_POWER = 0.25
-# A feature that varies less than this share of its kind is not blown up to match them.
-_QUIET_SHARE = 0.3
 
 
-class WindowSummary(PlainModule):
+@dataclass(frozen=True, eq=False, repr=False)
+class WindowSummary(Value):
     """Standardised features of every window, each read from that window's observed steps alone."""
 
     width: int
     stride: int
     n_taps: int
     dilations: tuple[int, ...]
-    spacing: int
-    kernels: torch.Tensor
-    center: torch.Tensor
-    gain: torch.Tensor
+    spacing: int  # between the places where kernels are read
+    kernels: np.ndarray  # (dilations, taps times channels and then a threshold, kernels)
+    center: np.ndarray
+    gain: np.ndarray
 
-    def summarise(self, values: torch.Tensor) -> torch.Tensor:
+    @property
+    def n_channels(self) -> int:
+        return (self.kernels.shape[1] - 1) // _TAPS
+
+    def check(self) -> None:
+        for name in ("width", "stride", "n_taps", "spacing"):
+            require_whole(name, getattr(self, name), 1)
+        for dilation in self.dilations:
+            require_whole("a dilation", dilation, 1)
+        require(self.stride % self.spacing == 0, "spacing does not divide stride")
+        shapes = Shapes()
+        shapes.floats("kernels", self.kernels, len(self.dilations), None, "kernels")
+        require(self.kernels.shape[1] % _TAPS == 1, "kernels have the wrong number of taps")
+        size = self.n_channels * (self.n_taps + 2) + len(self.dilations) * shapes["kernels"]
+        shapes.floats("center", self.center, size)
+        shapes.floats("gain", self.gain, size)
+
+    def summarise(self, values: np.ndarray) -> np.ndarray:
         """``(cases, channels, steps)``, at least one window long, to ``(cases, windows, n)``."""
-        return self.raw_features(values).sub_(self.center).mul_(self.gain)
-
-    def raw_features(self, values: torch.Tensor) -> torch.Tensor:
-        values, has_gaps = values.to(self.kernels.dtype), bool(values.isnan().any())
-        parts = _shape_and_level(values.unfold(2, self.width, self.stride), self.n_taps, has_gaps)
-        geometry = {"spacing": self.spacing, "width": self.width, "stride": self.stride}
+        parts = self._outline_and_level(values)
+        size = sum(part.shape[2] for part in parts)
         for dilation, kernels in zip(self.dilations, self.kernels, strict=True):
-            parts.append(firing_rates(values, has_gaps, kernels, dilation=dilation, **geometry))
-        return torch.cat(parts, dim=2)
+            if (_TAPS - 1) * dilation < self.width:
+                parts.append(self._texture(values, kernels, dilation))
+            else:
+                # A kernel that is wider than the window says what it says on average.
+                usual = self.center[size : size + kernels.shape[1]]
+                parts.append(np.broadcast_to(usual, (*parts[0].shape[:2], len(usual))))
+            size += kernels.shape[1]
+        features = np.concatenate(parts, axis=2)
+        features -= self.center
+        features *= self.gain
+        return features
 
+    def _outline_and_level(self, values: np.ndarray) -> list[np.ndarray]:
+        """Each channel's z-normalised outline, mean and log spread."""
+        windows = sliding_window_view(values, self.width, axis=2)[:, :, :: self.stride]
+        centred = windows.transpose(0, 2, 1, 3).reshape(-1, self.width).copy()
+        taps = np.arange(self.width) * self.n_taps // self.width
+        pooling = np.eye(self.n_taps, dtype=values.dtype)[taps]
+        per_tap, is_gap = pooling.sum(axis=0, keepdims=True), np.zeros((), bool)
+        if np.isnan(values).any():
+            is_gap = np.isnan(centred)
+            per_tap, centred[is_gap] = ~is_gap @ pooling, 0
+        count = per_tap.sum(axis=1).clip(min=1)
+        mean = centred.sum(axis=1) / count
+        centred -= mean[:, None]
+        centred[is_gap] = 0
+        spread = np.sqrt(np.einsum("ij,ij->i", centred, centred) / count + _SPREAD_FLOOR**2)
+        outline = centred @ pooling / per_tap.clip(min=1) / spread[:, None]
+        shape = len(values), windows.shape[2], -1
+        return [part.reshape(shape) for part in (outline, mean, np.log(spread))]
 
-def fit_summary(
-    examples: torch.Tensor, stride: int, max_taps: int, n_kernels: int, rng: np.random.Generator
-) -> tuple[State, np.ndarray]:
-    """A summary's state from ``(n, channels, width)`` example windows, and their features."""
-    _, n_channels, width = examples.shape
-    n_taps = min(width, max_taps, max(2, _MAX_SHAPE_FEATURES // n_channels))
-    state = {"width": width, "stride": stride, "n_taps": n_taps}
-    state |= draw_kernels(to_numpy(examples), width, stride, n_kernels, rng)
-    parts = map(WindowSummary(state).raw_features, examples.split(max(1, 2**15 // width)))
-    features = to_numpy(torch.cat(list(parts))[:, 0])
-    center = features.mean(axis=0)
-    gain = _balanced_gain(features.std(axis=0), n_channels * n_taps, 2 * n_channels)
-    return state | {"center": center, "gain": gain}, (features - center) * gain
+    def _texture(self, values: np.ndarray, kernels: np.ndarray, dilation: int) -> np.ndarray:
+        """The mean soft response, from -1 to 1, of one dilation's kernels in every window."""
+        span = (_TAPS - 1) * dilation + 1
+        taps = sliding_window_view(values, span, axis=2)[:, :, :: self.spacing, ::dilation]
+        # Places come first, so that the running totals below add whole rows.
+        inputs = taps.transpose(2, 0, 3, 1).reshape(-1, len(kernels) - 1)
+        responses = np.clip(inputs @ kernels[:-1] + kernels[-1], -1, 1)
+        is_read = ~np.isnan(responses[:, :1])
+        responses[~is_read[:, 0]] = 0
+        firsts = np.arange(0, values.shape[2] - self.width + 1, self.stride) // self.spacing
+        stops = firsts + (self.width - span) // self.spacing + 1
 
+        def window_sums(rows: np.ndarray) -> np.ndarray:
+            totals = np.zeros((taps.shape[2] + 1, len(values), rows.shape[1]))
+            np.cumsum(rows.reshape(totals[1:].shape), axis=0, dtype=float, out=totals[1:])
+            return totals[stops] - totals[firsts]
 
-def separating_map(
-    features: np.ndarray,
-    memberships: np.ndarray,
-    latent_dim: int,
-    emphasis: float,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Directions of high variance, beside directions that separate the classes (shrunk LDA)."""
-    features = features.astype(np.float64) / np.sqrt(len(features))
-    counts = memberships.sum(axis=0)
-    means = memberships.T @ features / np.sqrt(np.maximum(counts, 1))[:, None]
-    mean_variance = np.square(features).sum() / features.shape[1]
-    if len(features) >= features.shape[1]:
-        variances, axes = np.linalg.eigh(features.T @ features)
-    else:
-        variances, axes = np.linalg.eigh(features @ features.T)
-        axes = features.T @ axes / np.sqrt(np.maximum(variances, 1e-9))
-    variances, axes = np.maximum(variances[::-1], 0), axes[:, ::-1]
-
-    n_separating = min(len(means) - 1, latent_dim // 2, len(variances))
-    whitening = axes / np.sqrt(variances + _SHRINKAGE * mean_variance + 1e-9)
-    _, _, directions = linalg.svd(means @ whitening, full_matrices=False)
-    separating = whitening @ directions[:n_separating].T
-    n_principal = latent_dim - n_separating
-    principal = (axes * (variances + mean_variance + 1e-9) ** -_WHITENING_POWER)[:, :n_principal]
-
-    blocks = [
-        share * block / (np.linalg.norm(features @ block) + 1e-4)
-        for block, share in ((principal, 1.0), (separating, emphasis))
-    ]
-    linear = np.hstack(blocks)
-    spare = rng.normal(scale=1e-3, size=(len(axes), latent_dim - linear.shape[1]))
-    return np.hstack([linear, spare])
-
-
-def _shape_and_level(windows: torch.Tensor, n_taps: int, has_gaps: bool) -> list[torch.Tensor]:
-    """Each channel's z-normalised outline, mean and log spread, over the observed steps."""
-    width = windows.shape[3]
-    tap_of_step = torch.arange(width, device=windows.device) * n_taps // width
-    pooling = torch.nn.functional.one_hot(tap_of_step).to(windows.dtype)
-    windows = windows.transpose(1, 2)
-    if has_gaps:
-        is_observed = (~windows.isnan()).to(windows.dtype)
-        per_tap = is_observed @ pooling
-        count = per_tap.sum(dim=3, keepdim=True).clamp(min=1)
-        mean = windows.nansum(dim=3, keepdim=True) / count
-        centred = (windows - mean).nan_to_num_()
-    else:
-        per_tap = pooling.sum(dim=0)
-        centred = windows.clone(memory_format=torch.contiguous_format)
-        count, mean = per_tap.sum(), centred.mean(dim=3, keepdim=True)
-        centred -= mean
-    variance = torch.linalg.vector_norm(centred, dim=3, keepdim=True).square_() / count
-    spread = (variance + _SPREAD_FLOOR**2).sqrt_()
-    if n_taps < width:
-        centred = (centred.contiguous() @ pooling).div_(per_tap.clamp(min=1))
-    outline = centred.div_(spread)
-    return [outline.flatten(2), mean.flatten(2), spread.log().flatten(2)]
-
-
-def _balanced_gain(spreads: np.ndarray, n_shape: int, n_level: int) -> np.ndarray:
-    """Scale shape, level and texture to fixed shares of the variance, whatever their sizes."""
-    gains = []
-    for group, share in zip(
-        np.split(spreads, [n_shape, n_shape + n_level]),
-        (_SHAPE_VARIANCE, _LEVEL_VARIANCE, 1),
-        strict=True,
-    ):
-        if len(group):
-            floor = _QUIET_SHARE * group.mean() + 1e-3
-            gains.append(np.sqrt(16 * share / len(group)) / np.hypot(group, floor))
-    return np.concatenate(gains)
+        rates = window_sums(responses) / window_sums(is_read).clip(min=1)
+        return rates.transpose(1, 0, 2).astype(values.dtype)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.automata.walking import Strings
+from protoseq.sequences.tokens.cases import TokenCases
 
 
 def with_unknown(tokens: tuple[Any, ...]) -> tuple[Hashable, ...]:
@@ -21,3 +22,9 @@ def with_unknown(tokens: tuple[Any, ...]) -> tuple[Hashable, ...]:
 def spell(strings: Strings, alphabet: tuple[Hashable, ...]) -> list[list[Hashable]]:
     symbols = np.array(alphabet, dtype=object)[strings.symbols]
     return [part.tolist() for part in np.split(symbols, strings.offsets[1:])]
+
+
+def with_end_markers(cases: TokenCases) -> Strings:
+    """The cases, each followed by the number after the vocabulary's last."""
+    symbols = np.insert(cases.numbers, cases.offsets + cases.lengths, len(cases.vocabulary))
+    return Strings.joined(symbols, cases.lengths + 1)

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import fields
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from protoseq.automata.automaton import Automaton
-from protoseq.automata.walking import Strings, final_states, last_states, step_states
+from protoseq.automata.walking import Strings
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.estimator.parameters import AUTO, BOOLEAN, one_of, whole
 from protoseq.explanations.cases import snapshot
@@ -18,24 +18,22 @@ from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
 from protoseq.limits import MAX_CASE_LENGTH, MAX_CODES
 from protoseq.sequences.reader import Cases, TokenReader
-from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.targets.labels import Targets, decide
-from protoseq.state import State
-from protoseq.training.trainer import Trainer
+from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.state import State, require
 from protoseq.vqrnn.alphabets import spell, with_unknown
 from protoseq.vqrnn.config import Parameters
-from protoseq.vqrnn.feed import FeedMaker, net_recipe
-from protoseq.vqrnn.fit import fit_model
-from protoseq.vqrnn.induction.compiling import HardNetwork
-from protoseq.vqrnn.model import Model
-from protoseq.vqrnn.patches import Patcher
+from protoseq.vqrnn.model import Model, read_strings
 from protoseq.vqrnn.readouts import Readout
-from protoseq.vqrnn.solvers import SOLVERS, network_type
+
+# The fit is imported when it is needed, so that a stored model predicts without torch.
+if TYPE_CHECKING:
+    from protoseq.training.trainer import Trainer
 
 RULES = {
     "n_prototypes": AUTO | whole(1),
     "n_layers": whole(1, 16),
-    "solver": one_of("auto", *SOLVERS),
+    "solver": one_of("auto", "grouped", "annealed", "straight-through"),
     "cell": one_of("auto", "elman", "gru", "additive"),
     "latent_dim": AUTO | whole(1, 4_096),
     "codebook_init": one_of("warm", "random"),
@@ -62,7 +60,7 @@ class AutomatonEstimator(SequenceEstimator):
     """Predicts from the compiled table. The network serves only unquantised patches."""
 
     _rules = RULES
-    _derived = (*SequenceEstimator._derived, "_automaton", "_patcher")
+    _derived = (*SequenceEstimator._derived, "_automaton")
     _readout: ClassVar[Readout]
 
     @classmethod
@@ -119,7 +117,7 @@ class AutomatonEstimator(SequenceEstimator):
             strings.offsets,
             strings.lengths,
             strings.symbols,
-            self._visited(strings),
+            self._predictor.visited(strings),
             self.patch_size_ or 1,
             self.prototypes_.weights,
             self.prototypes_.classes,
@@ -129,8 +127,16 @@ class AutomatonEstimator(SequenceEstimator):
         )
         return self._explanations(table, cases)
 
-    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
+        from protoseq.vqrnn.fit import fit_model
+
+        if isinstance(cases, TokenCases):
+            self._warn_of_ignored(["patch_size", "n_symbols", "quantize_patches"], "on tokens")
+        elif not self.quantize_patches:
+            self._warn_of_ignored(["n_symbols"], "with quantize_patches=False")
         model, config, self.net_ = fit_model(self._parameters(), cases, self._readout, trainer)
+        if config.latent_dim is None:
+            self._warn_of_ignored(["latent_dim"], f"with solver={config.solver!r}")
         return model.to_state(), config.resolved()
 
     def _parameters(self) -> Parameters:
@@ -138,11 +144,15 @@ class AutomatonEstimator(SequenceEstimator):
         return Parameters(**{k: v for k, v in self.get_params(deep=False).items() if k in names})
 
     def _restore_model(self, state: State) -> None:
-        model = Model.from_state(state)
+        self._predictor = model = Model.from_state(state)
         proba, is_multilabel = model.proba, self._fitted["is_multilabel"]
-        network = network_type(model.network)(model.network)
-        self._predictor = HardNetwork(network, model.codes, self.device_)
-        self._patcher = Patcher(model.patcher).double().to(self.device_) if model.patcher else None
+        patcher, center = model.series_reader, self._fitted["reader"].get("center")
+        require(proba.shape[1] == len(self.classes_), "proba does not fit the classes")
+        require(
+            (patcher and (patcher.n_channels, patcher.width))
+            == (None if center is None else (len(center), self.patch_size_)),
+            "the patches do not fit the input",
+        )
         self._automaton = None
         if model.transitions is not None:
             alphabet, unknown = self._alphabet(model.transitions.shape[1])
@@ -159,7 +169,7 @@ class AutomatonEstimator(SequenceEstimator):
         self.n_states_ = len(proba)
         self.state_usage_ = read_only(model.state_counts / model.state_counts.sum())
         labels = decide(proba, self.classes_, is_multilabel)
-        self.prototypes_ = self._records(model.prototypes, labels, proba, self._predictor.vectors())
+        self.prototypes_ = self._records(model.prototypes, labels, proba, model.vectors())
         if model.patches:
             self.symbols_ = self._patch_records(model)
 
@@ -191,22 +201,12 @@ class AutomatonEstimator(SequenceEstimator):
         return Prototypes(items, self.classes_, self._fitted["reader"].get("channel_names"))
 
     def _net_recipe(self) -> State:
-        model = Model.from_state(self._fitted["model"])
+        from protoseq.vqrnn.feed import FeedMaker, net_recipe
+        from protoseq.vqrnn.solvers import network_type
+
+        model = self._predictor
         make_feed = FeedMaker(self._fitted["reader"], model.patcher, self._readout)
         return net_recipe(network_type(model.network), model.network, make_feed)
 
     def _strings(self, cases: Cases) -> Strings:
-        if isinstance(cases, SeriesCases):
-            assert self._patcher is not None
-            return self._patcher.read(cases, np.arange(len(cases)))
-        return Strings(cases.numbers, cases.offsets, cases.lengths)
-
-    def _visited(self, strings: Strings) -> np.ndarray:
-        if self._automaton is None:
-            return self._predictor.walk(strings)
-        return step_states(self._automaton.transitions, 0, strings)
-
-    def _final_states(self, strings: Strings) -> np.ndarray:
-        if self._automaton is None:
-            return last_states(self._predictor.walk(strings), 0, strings)
-        return final_states(self._automaton.transitions, 0, strings)
+        return read_strings(cases, self._predictor.series_reader)

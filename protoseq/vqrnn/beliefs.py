@@ -2,14 +2,13 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 import torch
 
+from protoseq.compiled import kernel
 from protoseq.features.sums import dot
 from protoseq.training.modules import to_numpy
 
-_kernel: Any = numba.njit(cache=True, nogil=True)
 # A state with less belief than this is skipped, which makes a nearly hard net fast.
 _NEGLIGIBLE = 1e-8
 
@@ -40,10 +39,11 @@ class _Beliefs(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None, None]:
         totals = to_numpy(gradients[0]).copy(order="C")
-        return torch.from_numpy(_backward(*ctx.arrays, totals)).to(gradients[0].device), None, None
+        arrays = *ctx.arrays, totals
+        return torch.from_numpy(_backward(*arrays)).to(gradients[0].device), None, None
 
 
-@_kernel
+@kernel
 def _forward(moves: np.ndarray, symbols: np.ndarray, sources: np.ndarray) -> np.ndarray:
     n_states = moves.shape[1]
     beliefs = np.zeros((len(symbols) + 1, n_states), moves.dtype)
@@ -58,7 +58,7 @@ def _forward(moves: np.ndarray, symbols: np.ndarray, sources: np.ndarray) -> np.
     return beliefs
 
 
-@_kernel
+@kernel
 def _backward(
     moves: np.ndarray,
     symbols: np.ndarray,

@@ -12,7 +12,6 @@ from protoseq.sequences.reader import Cases, Reader, TokenReader
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.vqrnn.base import AutomatonEstimator
-from protoseq.vqrnn.embeddings import with_related_words
 from protoseq.vqrnn.readouts import AtEnd
 
 
@@ -160,8 +159,8 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         -------
         ndarray of shape (n_cases, n_classes)
         """
-        states = self._final_states(self._strings(self._read(X)))
-        return self.prototypes_.weights[states]
+        strings = self._strings(self._read(X))
+        return self.prototypes_.weights[self._predictor.final_states(strings)]
 
     def transform(self, X: Any) -> np.ndarray:
         """The share of its steps that each case spends in each state.
@@ -177,7 +176,9 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         """
         strings = self._strings(self._read(X))
         n_cases, lengths = len(strings.lengths), strings.lengths
-        cells = np.repeat(np.arange(n_cases) * self.n_states_, lengths) + self._visited(strings)
+        cells = np.repeat(np.arange(n_cases) * self.n_states_, lengths) + self._predictor.visited(
+            strings
+        )
         counts = np.bincount(cells, minlength=n_cases * self.n_states_).reshape(n_cases, -1)
         counts[lengths == 0, 0] = 1
         return counts / np.maximum(lengths, 1)[:, None]
@@ -196,6 +197,8 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
             raise ValueError("embeddings are for tokens, but X holds series. Leave it at None.")
         if not reader.vocabulary.has_words:
             return reader, cases, targets
+        from protoseq.vqrnn.embeddings import with_related_words
+
         vocabulary = with_related_words(reader.vocabulary, self.embeddings, self.max_vocabulary)
         return (
             replace(reader, vocabulary=vocabulary),

@@ -9,11 +9,11 @@ import numpy as np
 from protoseq.automata.walking import Strings
 from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import reader_from_state
-from protoseq.sequences.series.cases import SeriesCases
 from protoseq.state import State
 from protoseq.training.feeds import Feed
+from protoseq.vqrnn.model import read_strings
 from protoseq.vqrnn.network import RecurrentLoss, RecurrentNetwork, Steps, read_steps
-from protoseq.vqrnn.patches import Patcher
+from protoseq.vqrnn.patches import patcher_from_state
 from protoseq.vqrnn.readouts import Readout
 
 
@@ -43,11 +43,7 @@ class FeedMaker:
 
     def __call__(self, network: RecurrentNetwork, X: Any) -> StringFeed:
         cases = reader_from_state(self.reader).read(unwrap(X))
-        if isinstance(cases, SeriesCases):
-            assert self.patcher is not None
-            strings = Patcher(self.patcher).double().read(cases, np.arange(len(cases)))
-        else:
-            strings = Strings(cases.numbers, cases.offsets, cases.lengths)
+        strings = read_strings(cases, patcher_from_state(self.patcher) if self.patcher else None)
         return StringFeed(network, [strings], self.readout)
 
 

@@ -22,11 +22,12 @@ from protoseq.vqrnn.config import Config, Parameters, Profile
 from protoseq.vqrnn.embeddings import standard_vectors
 from protoseq.vqrnn.induction.compiling import HardNetwork
 from protoseq.vqrnn.model import Model
-from protoseq.vqrnn.patches import Patcher, count_patches, fit_patcher, observed_patches
+from protoseq.vqrnn.patches import count_patches, fit_patcher, observed_patches
 from protoseq.vqrnn.readouts import Readout
 from protoseq.vqrnn.solvers import choose_solver
 from protoseq.vqrnn.solvers.base import Candidate
 from protoseq.vqrnn.task import Task
+from protoseq.vqrnn.tuning import PatchTuning
 
 _PATCHES_PER_CASE = 4
 _PATCHES_PER_SYMBOL = 2
@@ -65,6 +66,7 @@ def fit_model(
         prototypes=_shortest_prefixes(cases, task, np.where(can_end, visited, 0), config),
         **_usage(table, strings, visited, len(proba)),
     )
+    config = replace(config, n_symbols=len(patches) or None)
     if config.max_states > config.n_prototypes:
         config = replace(config, n_prototypes=max(config.n_prototypes, len(proba)))
     return model, config, best.net
@@ -91,15 +93,17 @@ def _make_task(
         strings = Strings(cases.numbers, cases.offsets, cases.lengths)
         vectors = None if embeddings is None else standard_vectors(cases.vocabulary, embeddings)
         return Task([strings], len(cases.vocabulary), targets, readout, rows, None, vectors), []
-    size, strata = config.patch_size or 1, readout.strata(targets, len(cases))
-    state, places = fit_patcher(cases, rows, strata, size, config.n_symbols or 0, trainer.rng)
-    patcher = Patcher(state).double()
+    size = config.patch_size or 1
+    patcher, places = fit_patcher(
+        cases, rows, size, config.n_symbols or 0, PatchTuning(), trainer.rng
+    )
     shifts = {sign * round(share * size) for share in _SHIFTS for sign in (-1, 1)} - {0}
     shifts = shifts if len(cases) <= _MAX_CASES_TO_SHIFT else set()
     versions = [patcher.read(cases, np.arange(len(cases)), shift) for shift in [0, *sorted(shifts)]]
     n_inputs = len(places) or patcher.projection.shape[1] + 1
     patches = [excerpt(cases, *place) for place in places]
-    return Task(versions, n_inputs, targets, readout, rows, state), patches
+    vectors = patcher.centroids.astype(np.float32) if len(places) else None
+    return Task(versions, n_inputs, targets, readout, rows, patcher.to_state(), vectors), patches
 
 
 def _keep_states_with_a_prefix(

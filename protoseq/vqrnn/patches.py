@@ -1,55 +1,108 @@
 """Turn series into sequences of patch vectors, and those into symbols."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-import torch
-from torch.nn import functional
+from sklearn.utils.extmath import randomized_svd
 
 from protoseq.automata.walking import Strings
-from protoseq.features.summaries import WindowSummary, fit_summary, separating_map
+from protoseq.features.firing import LANES, TAPS
+from protoseq.features.summaries import WindowSummary
+from protoseq.features.window_features import Kernels, Reading, draw_kernels, window_features
+from protoseq.limits import MAX_CASE_LENGTH
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.state import State
-from protoseq.training.batches import balanced_sample, by_length
-from protoseq.training.modules import to_numpy
+from protoseq.state import Shapes, State, Value, as_stored, require, require_whole
+from protoseq.training.batches import by_length
 from protoseq.vqrnn.clustering import cluster, nearest
+from protoseq.vqrnn.tuning import PatchTuning
 
-_PATCH_DIM = 32
-_CLASS_EMPHASIS = 2.0
-_MAX_TAPS = 24
-_N_KERNELS = 128
-_PATCHES_TO_LEARN_FROM = 20_000
 _STEPS_PER_CHUNK = 2**15
-_MAX_POSITIONS = 16
 
 
-class Patcher(WindowSummary):
+@dataclass(frozen=True, eq=False, repr=False)
+class Patcher(Value):
     """Cuts a series into patches of ``width`` steps. The last one may be cut short."""
 
-    projection: torch.Tensor
-    centroids: torch.Tensor  # one per symbol; empty if patches stay unquantised
-    # Absent from a format 1 model, which reads around its gaps.
-    fills_gaps = False
+    width: int
+    n_taps: int  # of each channel's outline
+    kernels: State  # the fields of ``Kernels``
+    center: np.ndarray
+    projection: np.ndarray  # from a patch's features to its vector
+    centroids: np.ndarray  # one vector for each symbol, or none if patches stay unquantised
+
+    @property
+    def n_channels(self) -> int:
+        return self.kernels["mixes"].shape[1]
+
+    def check(self) -> None:
+        require_whole("the patch size", self.width, 1, MAX_CASE_LENGTH + 1)
+        require_whole("n_taps", self.n_taps, 1, self.width + 1)
+        shapes = Shapes(features=self._checked_size())
+        shapes.floats("center", self.center, "features")
+        shapes.floats("projection", self.projection, "features", "dims")
+        shapes.floats("centroids", self.centroids, None, "dims")
 
     def read(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
         """One symbol per patch of ``rows``, or one vector if there are no symbols.
 
         ``shift`` moves the series, to vary training data.
         """
-        quantise = len(self.centroids) > 0
-        lengths = count_patches(cases.lengths[rows], self.width)
-        shape = (lengths.sum(),) if quantise else (lengths.sum(), self.projection.shape[1])
-        strings = Strings.joined(np.empty(shape, np.int32 if quantise else np.float64), lengths)
-        for chunk, values in _whole_patches(cases, rows, self.width, shift):
-            values = values.to(self.projection)
-            if self.fills_gaps:
-                values = _fill_gaps(values.unflatten(2, (-1, self.width))).flatten(2)
-            vectors = self.summarise(values) @ self.projection
-            is_patch = np.arange(vectors.shape[1]) < lengths[chunk, None]
-            vectors = vectors[torch.from_numpy(is_patch)]
-            found = nearest(vectors, self.centroids) if quantise else vectors
-            strings.symbols[strings.places(chunk)] = to_numpy(found)
+        centroids, lengths = self.centroids.astype(float), self.count(cases.lengths[rows])
+        shape = (lengths.sum(),) if len(centroids) else (lengths.sum(), centroids.shape[1])
+        strings = Strings.joined(np.empty(shape, np.int32 if len(centroids) else float), lengths)
+        for chunk, patches in _cut(cases, rows, self.width, shift):
+            vectors = self._centred_features(patches) @ self.projection
+            found = nearest(vectors, centroids) if len(centroids) else vectors
+            strings.symbols[strings.places(chunk)] = found
         return strings
+
+    def count(self, lengths: np.ndarray) -> np.ndarray:
+        return count_patches(lengths, self.width)
+
+    def _centred_features(self, patches: np.ndarray) -> np.ndarray:
+        return _features(patches, self.n_taps, Kernels(**self.kernels)).astype(float) - self.center
+
+    def _checked_size(self) -> int:
+        """The number of a patch's features."""
+        kernels, shapes = Kernels(**self.kernels), Shapes()
+        shapes.floats("mixes", kernels.mixes, "groups", None)
+        shapes.indices("dilations", kernels.dilations, "groups", low=1, below=self.width)
+        shapes.flags("is_slope", kernels.is_slope, "groups")
+        shapes.floats("kernels", kernels.weights, "groups", TAPS + 1, "kernels")
+        require(shapes["kernels"] % LANES == 0, "the kernels do not fill their lanes")
+        require(kernels.weights.dtype == kernels.mixes.dtype == np.float32, "a type is wrong")
+        n_groups = int(kernels.inside(self.width).sum())
+        return self.n_channels * (self.n_taps + 2) + n_groups * shapes["kernels"]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SummaryPatcher(Patcher):
+    """The patcher of stored formats 1 and 2. Format 1 reads around its gaps."""
+
+    dilations: tuple[int, ...]
+    spacing: int
+    gain: np.ndarray
+    fills_gaps: bool = False
+
+    @property
+    def n_channels(self) -> int:
+        return self._summary.n_channels
+
+    @cached_property
+    def _summary(self) -> WindowSummary:
+        return WindowSummary.from_state(self.to_state() | {"stride": self.width})
+
+    def _centred_features(self, patches: np.ndarray) -> np.ndarray:
+        return self._summary.summarise(_fill_gaps(patches) if self.fills_gaps else patches)[:, 0]
+
+    def _checked_size(self) -> int:
+        return len(self._summary.center)
+
+
+def patcher_from_state(state: State) -> Patcher:
+    return (SummaryPatcher if "spacing" in state else Patcher).from_state(state)
 
 
 def count_patches(lengths: np.ndarray, patch_size: int) -> np.ndarray:
@@ -59,79 +112,102 @@ def count_patches(lengths: np.ndarray, patch_size: int) -> np.ndarray:
 def observed_patches(cases: SeriesCases, rows: np.ndarray, patch_size: int) -> np.ndarray:
     """Whether each patch of ``rows``, end to end, holds any value."""
     lengths = count_patches(cases.lengths[rows], patch_size)
-    patches = Strings.joined(np.empty(lengths.sum(), dtype=bool), lengths)
-    for chunk, values in _whole_patches(cases, rows, patch_size, 0):
-        is_empty = to_numpy(values.unflatten(2, (-1, patch_size)).isnan().all(dim=(1, 3)))
-        is_patch = np.arange(is_empty.shape[1]) < lengths[chunk, None]
-        patches.symbols[patches.places(chunk)] = ~is_empty[is_patch]
-    return patches.symbols
+    flags = Strings.joined(np.empty(lengths.sum(), dtype=bool), lengths)
+    for chunk, patches in _cut(cases, rows, patch_size, 0):
+        flags.symbols[flags.places(chunk)] = ~np.isnan(patches).all(axis=(1, 2))
+    return flags.symbols
 
 
 def fit_patcher(
     cases: SeriesCases,
     rows: np.ndarray,
-    strata: np.ndarray,
-    patch_size: int,
+    width: int,
     n_symbols: int,
+    tuning: PatchTuning,
     rng: np.random.Generator,
-) -> tuple[State, np.ndarray]:
-    """A patcher's state, and the ``(case, start, stop)`` of the real patch behind each symbol.
+) -> tuple[Patcher, np.ndarray]:
+    """A patcher, and the ``(case, start, stop)`` of the real patch behind each symbol.
 
-    Patch vectors stress what tells the classes, and the parts of a series, apart.
+    It reads no label, so that cases which are held out later say how well the model does.
     """
-    per_case = count_patches(cases.lengths[rows], patch_size).mean()
-    rows, _ = balanced_sample(rows, strata, int(_PATCHES_TO_LEARN_FROM / per_case) + 1, rng)
-    lengths = count_patches(cases.lengths[rows], patch_size)
-    patch_cases = np.repeat(rows, lengths)
-    positions = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    kept = np.sort(rng.permutation(len(positions))[:_PATCHES_TO_LEARN_FROM])
-    patch_cases, starts = patch_cases[kept], positions[kept] * patch_size
-    stops = np.minimum(starts + patch_size, cases.lengths[patch_cases])
-    examples = cases.slices(patch_cases, starts, stops).astype(np.float32)
-    missing = patch_size - examples.shape[2]
+    counts = count_patches(cases.lengths[rows], width)
+    chosen = np.sort(rng.permutation(counts.sum())[: tuning.examples])
+    owners = np.searchsorted(np.cumsum(counts), chosen, side="right")
+    starts = (chosen - (np.cumsum(counts) - counts)[owners]) * width
+    places = rows[owners], starts, np.minimum(starts + width, cases.lengths[rows[owners]])
+    examples = cases.slices(*places)
+    missing = width - examples.shape[2]
     examples = np.pad(examples, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
-    state, features = fit_summary(
-        _fill_gaps(torch.from_numpy(examples)), patch_size, _MAX_TAPS, _N_KERNELS, rng
-    )
 
-    places = np.minimum(positions[kept], _MAX_POSITIONS - 1)
-    _, groups = np.unique(strata[patch_cases] * _MAX_POSITIONS + places, return_inverse=True)
-    memberships = groups[:, None] == np.arange(groups.max() + 1)
-    projection = separating_map(features, memberships, _PATCH_DIM, _CLASS_EMPHASIS, rng)
-    vectors = torch.from_numpy(features @ projection.astype(np.float32))
+    n_taps = min(width, tuning.taps, max(2, tuning.outline_size // cases.n_channels))
+    kernels = draw_kernels(examples, width, tuning.kernels, rng)
+    features = _features(examples, n_taps, kernels).astype(float)
+    center = as_stored(features.mean(axis=0))
+    features -= center
+    projection = as_stored(_projection(features, n_taps, cases.n_channels, tuning, rng))
+    vectors = features @ projection
 
     # Each symbol stands on a real patch, so that it can be shown as one.
-    observed = np.flatnonzero(~np.isnan(examples).all(axis=(1, 2)))
-    medoids = observed[:0]
-    if n_symbols and len(observed):
-        medoids = observed[nearest(cluster(vectors[observed], n_symbols, rng), vectors[observed])]
-        medoids = np.unique(medoids)
-    state |= {"projection": projection, "centroids": to_numpy(vectors[medoids]), "fills_gaps": True}
-    return state, np.column_stack([patch_cases, starts, stops])[medoids]
+    medoids = np.flatnonzero(~np.isnan(examples).all(axis=(1, 2)) & (n_symbols > 0))
+    if len(medoids):
+        centres = cluster(vectors[medoids], n_symbols, rng)
+        medoids = np.unique(medoids[nearest(centres, vectors[medoids])])
+    patcher = Patcher(width, n_taps, kernels._asdict(), center, projection, vectors[medoids])
+    return patcher, np.column_stack(places)[medoids]
 
 
-def _fill_gaps(patches: torch.Tensor) -> torch.Tensor:
+def _features(patches: np.ndarray, n_taps: int, kernels: Kernels) -> np.ndarray:
+    n_patches, _, width = patches.shape
+    lengths, starts = np.full(n_patches, width), np.zeros((n_patches, 1), int)
+    reading = Reading(width, n_taps, kernels.inside(width))
+    return window_features(patches, lengths, [starts], [reading], kernels)[0][:, 0]
+
+
+def _projection(
+    features: np.ndarray,
+    n_taps: int,
+    n_channels: int,
+    tuning: PatchTuning,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Half-whitened principal components, once each kind of feature has its share of variance."""
+    kinds = np.split(features.std(axis=0), n_channels * np.array([n_taps, n_taps + 2]))
+    gains = [
+        # The floor keeps a feature that hardly varies from being blown up to match the others.
+        np.sqrt(share / len(spreads)) / np.hypot(spreads, 0.3 * spreads.mean() + 1e-3)
+        for spreads, share in zip(kinds, tuning.shares, strict=True)
+        if len(spreads)
+    ]
+    gain = np.concatenate(gains)
+    scaled, seed = features * gain / np.sqrt(len(features)), int(rng.integers(2**31))
+    _, spreads, axes = randomized_svd(scaled, min(tuning.dims, *scaled.shape), random_state=seed)
+    whitening = (spreads**2 + np.mean(spreads**2) + 1e-9) ** -0.25
+    return gain[:, None] * axes.T * whitening / np.sqrt(np.mean((spreads * whitening) ** 2) + 1e-9)
+
+
+def _fill_gaps(patches: np.ndarray) -> np.ndarray:
     """Join the values on both sides of a gap by a line. A gap at a patch's edge stays."""
-    is_gap, width = patches.isnan(), patches.shape[-1]
+    is_gap, steps = np.isnan(patches), np.arange(patches.shape[2])
     if not is_gap.any():
         return patches
-    steps = torch.arange(width, device=patches.device)
-    before = torch.where(is_gap, 0, steps).cummax(dim=-1).values
-    after = torch.where(is_gap, width - 1, steps).flip(-1).cummin(dim=-1).values.flip(-1)
-    share = (steps - before).to(patches.dtype) / (after - before).clamp(min=1)
-    return torch.lerp(patches.gather(-1, before), patches.gather(-1, after), share)
+    before = np.maximum.accumulate(np.where(is_gap, 0, steps), axis=2)
+    after = np.minimum.accumulate(np.where(is_gap, steps[-1], steps)[..., ::-1], axis=2)[..., ::-1]
+    left, right = (np.take_along_axis(patches, side, axis=2) for side in (before, after))
+    return left + (right - left) * (steps - before) / (after - before).clip(min=1)
 
 
-def _whole_patches(
-    cases: SeriesCases, rows: np.ndarray, patch_size: int, shift: int
-) -> Iterator[tuple[np.ndarray, torch.Tensor]]:
-    """Chunks of positions in ``rows``, with their values padded to a whole number of patches."""
-    sizes = np.maximum(cases.lengths[rows], patch_size)
+def _cut(
+    cases: SeriesCases, rows: np.ndarray, width: int, shift: int
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Chunks of positions in ``rows``, with their ``(patches, channels, width)`` end to end."""
+    sizes = np.maximum(cases.lengths[rows], width)
     for chunk in by_length(np.arange(len(rows)), sizes, len(rows), _STEPS_PER_CHUNK):
-        values = cases.padded(rows[chunk])
+        values, lengths = cases.padded(rows[chunk]), cases.lengths[rows[chunk]]
         if shift:
-            steps, last = np.arange(values.shape[2]), cases.lengths[rows[chunk], None, None] - 1
+            steps, last = np.arange(values.shape[2]), lengths[:, None, None] - 1
             moved = np.take_along_axis(values, np.clip(steps + shift, 0, last), axis=2)
             values = np.where(steps <= last, moved, np.nan)
-        missing = -values.shape[2] % patch_size
-        yield chunk, functional.pad(torch.from_numpy(values), (0, missing), value=torch.nan)
+        missing = -values.shape[2] % width
+        values = np.pad(values, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
+        patches = values.reshape(len(chunk), cases.n_channels, -1, width).transpose(0, 2, 1, 3)
+        yield chunk, patches[np.arange(patches.shape[1]) < count_patches(lengths, width)[:, None]]

@@ -153,7 +153,9 @@ class VQRNNTagger(AutomatonEstimator):
         list of ndarray of shape (n_steps, n_classes)
         """
         strings = self._strings(self._read(X))
-        return np.split(self.prototypes_.weights[self._visited(strings)], strings.offsets[1:])
+        return np.split(
+            self.prototypes_.weights[self._predictor.visited(strings)], strings.offsets[1:]
+        )
 
     def predict(self, X: Any) -> list[np.ndarray]:
         """The label of the state after each step.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
@@ -20,12 +20,11 @@ from protoseq.sequences.targets.labels import Targets, read_weights
 from protoseq.sequences.targets.pairing import pair_targets
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
-from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.alphabets import spell, with_unknown
-from protoseq.vqrnn.feed import net_recipe
-from protoseq.vqrnn.transduction.fit import TransducerConfig, TransducerModel, fit_transducer
-from protoseq.vqrnn.transduction.network import Lookahead, MarkedFeedMaker
 from protoseq.vqrnn.transduction.outputs import aligned_targets, read_outputs
+
+if TYPE_CHECKING:
+    from protoseq.training.trainer import Trainer
 
 
 class VQRNNTransducer(SequenceEstimator):
@@ -206,7 +205,9 @@ class VQRNNTransducer(SequenceEstimator):
         ends = np.cumsum(cases.lengths + 1) - 1
         return np.flatnonzero(targets.weights[ends]), np.zeros(len(cases), dtype=int)
 
-    def _fit_model(self, cases: Cases, targets: Targets, trainer: Trainer) -> tuple[State, State]:
+    def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
+        from protoseq.vqrnn.transduction.fit import TransducerConfig, fit_transducer
+
         assert isinstance(cases, TokenCases)
         parameters, n_symbols = self.get_params(deep=False), len(cases.vocabulary) + 1
         config = TransducerConfig.resolved(parameters, n_symbols, len(trainer.rows))
@@ -214,11 +215,14 @@ class VQRNNTransducer(SequenceEstimator):
         return dict(vars(model)), asdict(config)
 
     def _restore_model(self, state: State) -> None:
-        model, alphabet = TransducerModel(**state), with_unknown(self._fitted["reader"]["tokens"])
-        tables = model.transitions, model.writes, tuple(model.outputs), model.edge_counts
+        alphabet = with_unknown(self._fitted["reader"]["tokens"])
+        tables = (state[name] for name in ("transitions", "writes", "outputs", "edge_counts"))
         self._predictor = Transducer(alphabet, alphabet[0], *tables)
         self.n_states_ = self._predictor.n_states
 
     def _net_recipe(self) -> State:
+        from protoseq.vqrnn.feed import net_recipe
+        from protoseq.vqrnn.transduction.network import Lookahead, MarkedFeedMaker
+
         network = self._fitted["model"]["network"]
         return net_recipe(Lookahead, network, MarkedFeedMaker(self._fitted["reader"]))

@@ -8,7 +8,11 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from protoseq import SCNProClassifier
+<<<<<<< ours
 from protoseq.features.summaries import WindowSummary, fit_summary
+=======
+from protoseq.scnpro.dense_head import Penalties, solve_head
+>>>>>>> theirs
 from protoseq.scnpro.encoders.sphere.branch import Embedded, Steps
 from protoseq.scnpro.encoders.sphere.loss import PrototypeLoss
 from protoseq.scnpro.encoders.sphere.matching import nearest_windows
@@ -96,20 +100,6 @@ def test_a_token_window_sums_the_ngrams_that_lie_inside_it(width, stride):
             sums.append(vectors[inside].sum(dim=0))
     expected = (torch.stack(sums) / width**0.5 @ encoder.linear + encoder.bias).relu() ** 2
     assert_allclose(latent.detach(), expected.detach(), atol=1e-5)
-
-
-def test_texture_is_each_kernels_mean_response_over_the_observed_steps():
-    x = draw(4, 2, 60)
-    state, _ = fit_summary(x[:, :, :30].float(), 5, 6, 16, np.random.default_rng(0))
-    summary = WindowSummary(state).double()
-    x[1, 0, 17] = torch.nan
-    window, expected = x[1, :, 10:40].numpy(), []
-    for dilation, kernels in zip(summary.dilations, summary.kernels.numpy(), strict=True):
-        starts = range(0, 30 - 8 * dilation, summary.spacing)
-        taps = [np.append(window[:, start::dilation][:, :9].T, 1) for start in starts]
-        expected += list(np.nanmean(np.clip(taps @ kernels, -1, 1), axis=0))
-    assert len(expected) >= 16
-    assert_allclose(summary.raw_features(x)[1, 2, -len(expected) :], expected, atol=1e-10)
 
 
 def test_a_weight_of_two_counts_a_case_twice():

@@ -155,7 +155,8 @@ class StraightThrough(RecurrentNetwork):
             visited.append([unsnapped[torch.from_numpy(is_kept)] for unsnapped, _ in self._latest])
         for codebook, parts in zip(self.codebooks, zip(*visited, strict=True), strict=True):
             if len(points := torch.cat(parts)):
-                codebook.copy_(cluster(points, len(codebook), self.rng))
+                centres = cluster(to_numpy(points), len(codebook), self.rng)
+                codebook.copy_(torch.from_numpy(np.resize(centres, codebook.shape)))
         self.is_quantised = True
 
     def after_step(self, progress: float) -> None:

@@ -5,12 +5,11 @@ symbol (Jiampojamarn, Kondrak and Sherif, 2007). Its two neighbours then settle 
 """
 
 from collections.abc import Hashable
-from typing import Any
 
-import numba
 import numpy as np
 
 from protoseq.automata.walking import Strings
+from protoseq.compiled import kernel
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
 
 _ROUNDS, _ROUNDS_IN_CONTEXT = 12, 4
@@ -19,7 +18,6 @@ _USUAL_LONGEST = 3
 _LENGTH_PENALTY = 0.3
 _FLOOR = 1e-12
 
-_kernel: Any = numba.njit(cache=True, nogil=True)
 
 Chunk = tuple[Hashable, ...]
 
@@ -102,7 +100,7 @@ def _settle_ties(
         return used[_best_chunks(*pairs, np.log(scores))]
 
 
-@_kernel
+@kernel
 def _expected_counts(
     symbols: np.ndarray,
     lengths: np.ndarray,
@@ -143,7 +141,7 @@ def _expected_counts(
     return counts
 
 
-@_kernel
+@kernel
 def _best_chunks(
     symbols: np.ndarray,
     lengths: np.ndarray,

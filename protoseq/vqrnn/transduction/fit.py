@@ -14,12 +14,13 @@ from protoseq.training.feeds import Examples
 from protoseq.training.modules import to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
+from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.feed import StringFeed, net_recipe
 from protoseq.vqrnn.readouts import AtEachStep
 from protoseq.vqrnn.soft import temperature_at
 from protoseq.vqrnn.transduction.alignment import Chunk
 from protoseq.vqrnn.transduction.compiling import compile_transducer
-from protoseq.vqrnn.transduction.network import Lookahead, MarkedFeedMaker, with_end_markers
+from protoseq.vqrnn.transduction.network import Lookahead, MarkedFeedMaker
 from protoseq.vqrnn.transduction.outputs import ChunkTargets
 
 _TRAINING_STEPS = 1_500

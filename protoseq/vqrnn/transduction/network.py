@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.automata.walking import Strings
 from protoseq.sequences.containers.unwrapping import unwrap
 from protoseq.sequences.reader import reader_from_state
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
 from protoseq.training.modules import keep_mask
+from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.feed import StringFeed
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 from protoseq.vqrnn.readouts import AtEachStep
@@ -111,8 +111,3 @@ class MarkedFeedMaker:
         cases = reader_from_state(self.reader).read(unwrap(X))
         assert isinstance(cases, TokenCases)
         return StringFeed(network, [with_end_markers(cases)], AtEachStep())
-
-
-def with_end_markers(cases: TokenCases) -> Strings:
-    symbols = np.insert(cases.numbers, cases.offsets + cases.lengths, len(cases.vocabulary))
-    return Strings.joined(symbols, cases.lengths + 1)

@@ -8,8 +8,8 @@ import numpy as np
 from protoseq.sequences.containers.foreign import to_numpy_if_foreign
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import TokenCases, read_token_lists
+from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.transduction.alignment import Chunk, align
-from protoseq.vqrnn.transduction.network import with_end_markers
 
 _SPACED_SHARE = 0.2
 

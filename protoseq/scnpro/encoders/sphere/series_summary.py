@@ -4,24 +4,14 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.features.summaries import WindowSummary, fit_summary, separating_map
+from protoseq.features.summaries import WindowSummary
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.sphere.branch import Branch, Steps, Windows, read_segments
-from protoseq.scnpro.segments import (
-    count_windows,
-    random_windows,
-)
-from protoseq.sequences.series.cases import SeriesCases
+from protoseq.scnpro.encoders.sphere.branch import Branch, Steps, Windows
 from protoseq.state import State
-
-_CLASS_EMPHASIS = 0.6
-_MAX_TAPS = 24
-_EXAMPLE_WINDOWS = 800
-_MAX_KERNELS = 768
-_MIN_KERNELS = 32
+from protoseq.training.modules import to_numpy
 
 
-class SeriesSummary(Branch, WindowSummary):
+class SeriesSummary(Branch):
     trained = ("linear", "bias", "hidden_in", "hidden_bias", "hidden_out")
     linear: torch.Tensor
     bias: torch.Tensor
@@ -29,38 +19,27 @@ class SeriesSummary(Branch, WindowSummary):
     hidden_bias: torch.Tensor
     hidden_out: torch.Tensor
 
+    def __init__(self, state: State) -> None:
+        super().__init__(state)
+        self.summary = WindowSummary.from_state(state)
+
     def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
-        """A map that is useful without training, from example windows and their classes."""
-        cases, rows, stride, latent_dim = data.cases, data.rows, 1, len(self.bias)
-        assert isinstance(cases, SeriesCases)
-        n_windows = int(count_windows(data.lengths, width, stride).sum())
-        count = min(_EXAMPLE_WINDOWS, n_windows, max(8, 2**24 // (width * cases.n_channels)))
-        segments = random_windows(cases, rows, width, stride, count, rng)
-        examples = read_segments(cases, segments, torch.empty(0, dtype=torch.float32)).values
-        examples = functional.pad(examples, (0, width - examples.shape[2]), value=torch.nan)
-        memberships = data.targets.indicator(np.array([segment.case for segment in segments]))
-        n_kernels = _MAX_KERNELS * min(1, 1_000 / len(rows))
-        n_kernels *= min(1, width / np.median(data.lengths))
-        summary, features = fit_summary(
-            examples, stride, _MAX_TAPS, int(max(n_kernels, _MIN_KERNELS)), rng
-        )
-        return summary | {
-            "kind": "series_summary",
-            "linear": separating_map(features, memberships, latent_dim, _CLASS_EMPHASIS, rng),
-            "bias": rng.normal(scale=0.01 * latent_dim**-0.5, size=latent_dim),
-            "hidden_in": np.zeros((features.shape[1], 0)),
-            "hidden_bias": np.zeros(0),
-            "hidden_out": np.zeros((0, latent_dim)),
-        }
+        """The features are means over a window, so the learned map serves other widths too."""
+        return self.to_state() | {"width": width, "stride": 1, "spacing": 1}
+
+    def summarise(self, values: torch.Tensor) -> torch.Tensor:
+        features = self.summary.summarise(to_numpy(values.to(self.linear.dtype)))
+        return torch.from_numpy(features).to(self.linear)
 
     def for_prediction(self) -> None:
         """Texture is most of the work, and its float32 errors average out over many features."""
-        if not self.dilations:
+        if not self.summary.dilations:
             self.double()
 
     def numbers_per_step(self) -> float:
-        per_window = 3 * len(self.center) + self.width * self.kernels.shape[1] / 4
-        return per_window / self.stride + self.kernels.shape[2] / self.spacing
+        summary = self.summary
+        per_window = 3 * len(summary.center) + self.width * summary.kernels.shape[1] / 4
+        return per_window / self.stride + summary.kernels.shape[2] / summary.spacing
 
     def prepare(self, steps: Steps) -> Windows:
         starts, valid = self.place(steps)
