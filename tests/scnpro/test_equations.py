@@ -8,11 +8,6 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from protoseq import SCNProClassifier
-<<<<<<< ours
-from protoseq.features.summaries import WindowSummary, fit_summary
-=======
-from protoseq.scnpro.dense_head import Penalties, solve_head
->>>>>>> theirs
 from protoseq.scnpro.encoders.sphere.branch import Embedded, Steps
 from protoseq.scnpro.encoders.sphere.loss import PrototypeLoss
 from protoseq.scnpro.encoders.sphere.matching import nearest_windows
