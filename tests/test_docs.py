@@ -1,4 +1,4 @@
-"""Every example in the README, the guides and the docstrings runs."""
+"""Every example in the README, the guides and the docstrings runs, and prints what is shown."""
 
 import doctest
 import re
@@ -6,9 +6,11 @@ import re
 import pytest
 
 from tests.support.examples import ROOT
+from tests.support.printed import is_as_shown
 from tests.support.public import public_objects
 
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+# A block of text right under an example is what it prints.
+EXAMPLE = re.compile(r"^```python\n(.*?)^```(?:\n+```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
@@ -17,11 +19,20 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
     ids=lambda p: p.name,
 )
-def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
+def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
-    for example in EXAMPLE.findall(page.read_text("utf-8")):
+    for example, shown in EXAMPLE.findall(page.read_text("utf-8")):
         exec(compile(example, page.name, "exec"), namespace)
+        printed = capsys.readouterr().out
+        assert not shown or is_as_shown(shown, printed), f"It prints:\n{printed}"
+
+
+def test_shown_output_may_differ_in_rounding_alone():
+    shown = "Predicted a (80.0%)\n  +1.20 'good' ...\n= 2 matches"
+    assert is_as_shown(shown, "Predicted a (80.9%)\n +1.22 'good' is\nlike it\n= 2 matches\n")
+    for old, new in [("1.20", "1.30"), ("+", "-"), ("good", "bad"), ("2 m", "3 m"), ("es", "es.")]:
+        assert not is_as_shown(shown, shown.replace(old, new))
 
 
 @pytest.mark.parametrize(
