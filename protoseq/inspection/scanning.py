@@ -11,7 +11,6 @@ from protoseq.explanations.collection import Explanations
 from protoseq.inspection.wrappers import explain, follow
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.sequences.containers.times import is_text, may_be_times, time_ranks
-from protoseq.sequences.tokens.text import locate
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 _VALUES_PER_BATCH = 250_000
@@ -202,10 +201,8 @@ def _check_time_order(index: pd.Index) -> None:
 
 
 def _token_spans(text: str, estimator: Any) -> np.ndarray:
-    vocabulary = estimator._reader.vocabulary
-    splitter = vocabulary.splitter
-    spans: Any = [None] if splitter is None else locate(text, splitter, vocabulary.skips_invisible)
-    if None in spans:
+    spans = estimator._reader.vocabulary.locate(text)
+    if spans is None or None in spans:
         raise ValueError(
             "The model's tokens cannot be found in this string. Pass a list of tokens."
         )

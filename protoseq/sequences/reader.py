@@ -28,6 +28,7 @@ from protoseq.sequences.series.cases import SeriesCases, read_series
 from protoseq.sequences.series.scaling import Scaling, fit_scaling, warn_of_wild_values
 from protoseq.sequences.tokens.cases import TokenCases, Vocabulary, read_token_lists
 from protoseq.sequences.tokens.lettercase import may_fold_case
+from protoseq.sequences.tokens.nucleotides import marks_of_bases
 from protoseq.sequences.tokens.splitters import choose_splitter
 from protoseq.sequences.tokens.text import Splitter
 from protoseq.sequences.tokens.unknown import (
@@ -134,10 +135,7 @@ class TokenReader:
     def to_state(self) -> dict[str, Any]:
         return {
             "kind": "tokens",
-            "tokens": self.vocabulary.tokens,
-            "splitter": self.vocabulary.splitter,
-            "lowercase": self.vocabulary.lowercase,
-            "skips_invisible": self.vocabulary.skips_invisible,
+            **{name: getattr(self.vocabulary, name) for name in Vocabulary.__dataclass_fields__},
             "pad_token": self.pad_token,
             "known_share": self.known_share,
             "sorts_steps": self.sorts_steps,
@@ -194,10 +192,13 @@ def fit_reader(
     splitter: Splitter | None = None
     if kind == STRINGS:
         splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, weighted)
+    marks: tuple[str, ...] = ()
+    if splitter in ("char", "residue") and lowercase in ("auto", False):
+        marks = marks_of_bases(weighted)
     if lowercase == "auto":
         labels = None if labels is None else labels[rows]
         lowercase = isinstance(splitter, str) and may_fold_case(weighted, splitter, labels)
-    vocabulary = Vocabulary.fit(weighted, splitter, bool(lowercase), max_vocabulary)
+    vocabulary = Vocabulary.fit(weighted, splitter, bool(lowercase), max_vocabulary, marks)
     if not vocabulary.tokens:
         raise ValueError("Every case in X is empty, so there are no tokens to learn from.")
     encoded = vocabulary.encode(cases, X.ids)

@@ -1,5 +1,6 @@
 """Tell strings, lists of tokens and numbers apart, also where one is held as another."""
 
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -95,4 +96,4 @@ def _kind_of_case(case: Any, position: int) -> str | None:
     first = next((item for item in items if not is_missing(item)), None)
     if first is None:
         return None
-    return TOKEN_LISTS if isinstance(first, str | bytes) else NUMBERS
+    return TOKEN_LISTS if isinstance(first, str | bytes | os.PathLike) else NUMBERS

@@ -1,5 +1,6 @@
 """Token cases and the vocabulary that numbers them."""
 
+import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -11,31 +12,58 @@ import numpy as np
 
 from protoseq.limits import MAX_CASE_LENGTH, check_limit
 from protoseq.sequences.containers.unwrapping import is_missing
-from protoseq.sequences.tokens.text import Span, Splitter, locate, plain_form, split, visible
+from protoseq.sequences.tokens import legacy
+from protoseq.sequences.tokens.nucleotides import may_read_u_as_t
+from protoseq.sequences.tokens.spelling import encodable, fold, lower, plain, tidy
+from protoseq.sequences.tokens.text import (
+    RULES_1,
+    RULES_2,
+    UNICODE_RULES,
+    Span,
+    Splitter,
+    locate,
+    split,
+)
 
 UNKNOWN = 0
 PADDING = -1
 _SPLIT_AT_SPACES = ("word", "space")
 # The ASCII characters that are one token each, wherever they stand.
 _PLAIN_CHARACTERS = bytes(range(ord("!"), ord("~") + 1)).replace(b"*", b"")
+_AS_DNA = {"U": "T", "u": "t"}
+_DOTLESS_I = "\u0131"
 
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """How cases become numbers: ``tokens[i]`` is number ``i + 1`` and anything else is 0."""
+    """How cases become numbers: ``tokens[i]`` is number ``i + 1`` and anything else is 0.
+
+    ``tokens`` are spelled to be shown. Compare tokens by their ``key`` or their ``number``.
+    The defaults are what a model that stores none of those fields does.
+    """
 
     tokens: tuple[Hashable, ...]
     splitter: Splitter | None  # None if fitted on lists of tokens
     lowercase: bool
-    skips_invisible: bool = False  # as format 1 did not
+    skips_invisible: bool = False  # from 0.2 on
+    follows_unicode: bool = False  # after 0.2
+    reads_u_as_t: bool = False
+    marks: tuple[str, ...] = ()  # letters for modified bases, which keep their lower case
 
     def __len__(self) -> int:
         return len(self.tokens) + 1
 
-    @property
+    @cached_property
     def has_words(self) -> bool:
         """Whether a token is a word or an event, and not a single character."""
         return self.splitter not in ("char", "residue")
+
+    @cached_property
+    def rules(self) -> int:
+        """By which release's rules text is split."""
+        if self.follows_unicode:
+            return UNICODE_RULES
+        return RULES_2 if self.skips_invisible else RULES_1
 
     @classmethod
     def fit(
@@ -44,27 +72,35 @@ class Vocabulary:
         splitter: Splitter | None,
         lowercase: bool,
         max_size: int | None,
+        marks: tuple[str, ...] = (),
     ) -> "Vocabulary":
         """Keep the most frequent tokens, each under its most frequent spelling."""
-        empty = cls((), splitter, lowercase, skips_invisible=True)
+        draft = cls((), splitter, lowercase, True, follows_unicode=True, marks=marks)
+        draft = replace(draft, reads_u_as_t=not draft.has_words and may_read_u_as_t(cases))
+        written = draft._count_as_written(cases).most_common()
+        if lowercase and _DOTLESS_I in "".join(str(token) for token, _ in written):
+            # The words without a capital I settle how the others are read.
+            draft = draft._of_commonest([pair for pair in written if "I" not in str(pair[0])])
+        return draft._of_commonest(written, max_size)
+
+    def _of_commonest(
+        self, written: list[tuple[Hashable, int]], max_size: int | None = None
+    ) -> "Vocabulary":
         counts: Counter[Hashable] = Counter()
         spelling: dict[Hashable, Hashable] = {}
-        for token, count in empty._count_as_written(cases).most_common():
-            key = empty.key(token)
-            counts[key] += count
+        for token, count in written:
+            key = self._key(token, True)
+            counts[key] = counts.get(key, 0) + count
             spelling.setdefault(key, token)
-        kept = [key for key, _ in counts.most_common(max_size)]
-        if splitter == "residue":
-            kept = [spelling[key] for key in kept]
-        return replace(empty, tokens=tuple(kept))
+        kept = (
+            key if spelling[key] == key else self._shown(spelling[key], key)
+            for key, _ in counts.most_common(max_size)
+        )
+        return replace(self, tokens=tuple(kept))
 
     def key(self, token: Hashable) -> Hashable:
         """The form under which spellings count as one token."""
-        if not isinstance(token, str):
-            return token.item() if isinstance(token, np.generic) else token
-        if isinstance(self.splitter, str):
-            token = plain_form((self.skips_invisible and visible(token)) or token)
-        return token.casefold() if self.lowercase else str(token)
+        return self._key(token, may_be_turkish=True)
 
     def number(self, token: Hashable) -> int:
         return self._number_of_key.get(self.key(token), UNKNOWN)
@@ -78,7 +114,11 @@ class Vocabulary:
                 "X holds strings, but the model was fitted on lists of tokens. "
                 "Split each string the way the training cases were split."
             )
-        return split(case, self.splitter, self.skips_invisible)
+        return split(case, self.splitter, self.rules)
+
+    def locate(self, text: str) -> list[Span | None] | None:
+        """Where each token of ``text`` is. None if the model was fitted on lists of tokens."""
+        return None if self.splitter is None else locate(text, self.splitter, self.rules)
 
     def encode(self, cases: Sequence[Any], ids: Sequence[Any] | None = None) -> "TokenCases":
         numbers, lengths = self._number_plain_characters(cases) or self._number(cases)
@@ -90,7 +130,55 @@ class Vocabulary:
 
     @cached_property
     def _number_of_key(self) -> dict[Hashable, int]:
-        return {self.key(token): number for number, token in enumerate(self.tokens, start=1)}
+        return {self._key(token): number for number, token in enumerate(self.tokens, start=1)}
+
+    @cached_property
+    def _has_dotless_i(self) -> bool:
+        is_folded = self.follows_unicode and self.lowercase
+        return is_folded and _DOTLESS_I in "".join(map(str, self.tokens))
+
+    def _key(self, token: Hashable, may_be_turkish: bool = False) -> Hashable:
+        if not isinstance(token, str):
+            return token.item() if isinstance(token, np.generic) else token
+        is_plain = token.isascii() and not token.isspace()
+        form = str(token) if is_plain else self._form(token)
+        if self.lowercase and not self.follows_unicode:
+            return form.casefold()
+        if self.lowercase and form not in self.marks:
+            if may_be_turkish and "I" in form and self._reads_i_as_dotless(form):
+                return fold(form.replace("I", _DOTLESS_I))
+            form = form.lower() if is_plain else fold(form)
+            # The base C is not the mark c.
+            form = form.upper() if form in self.marks else form
+        return _AS_DNA.get(form, form) if self.reads_u_as_t else form
+
+    def _form(self, token: str) -> str:
+        """One spelling for those that differ in more than letter case."""
+        token = encodable(str(token)) if self.follows_unicode else str(token)
+        if not isinstance(self.splitter, str):
+            return token
+        if self.follows_unicode:
+            return plain(token, self.has_words)
+        return legacy.plain(token, self.skips_invisible)
+
+    def _reads_i_as_dotless(self, form: str) -> bool:
+        """In Turkish, I is the capital of the dotless i. The commoner of the two words is meant."""
+        if _DOTLESS_I in form:
+            return True
+        if not self._has_dotless_i:
+            return False
+        known, never = self._number_of_key, len(self)
+        return known.get(fold(form.replace("I", _DOTLESS_I)), never) < known.get(fold(form), never)
+
+    def _shown(self, token: Hashable, key: Hashable) -> Hashable:
+        """The spelling to store for ``token``. Residues and names of events keep their case."""
+        keeps_case = not self.lowercase or self.splitter in ("residue", "space")
+        if not isinstance(token, str) or (not keeps_case and token.isascii()):
+            return key
+        # A character stays as the user knows it, such as the wide comma of Chinese.
+        shown = self._form(token) if self.has_words else tidy(encodable(token))
+        shown = shown if keeps_case else lower(shown)
+        return shown if shown == key or self._key(shown) == key else key
 
     @cached_property
     def _number_of_byte(self) -> np.ndarray:
@@ -122,15 +210,23 @@ class Vocabulary:
 
     def _case_encoder(self) -> Callable[[Any], bytes]:
         """Map a case to packed int32 numbers. Joining cached bytes keeps the loop out of Python."""
-        token_bytes = _Memo(lambda token: self.number(token).to_bytes(4, "little"))
+        known, lowercase = self._number_of_key, self.lowercase
+        has_dotless_i, has_marks = self._has_dotless_i, bool(self.marks)
+        takes_shortcut = self.follows_unicode and not has_dotless_i and not has_marks
+
+        def pack_token(token: Any) -> bytes:
+            # Most tokens are a known key as they stand, and need no normalising.
+            quick = token.lower() if lowercase and isinstance(token, str) else token
+            number = (takes_shortcut and known.get(quick)) or self.number(token)
+            return number.to_bytes(4, "little")
+
+        token_bytes = _Memo(pack_token)
 
         def pack(tokens: Iterable[Hashable]) -> bytes:
             return b"".join(map(token_bytes.__getitem__, tokens))
 
-        known, lowercase = self._number_of_key, self.lowercase
-
         def pack_chunk(chunk: str) -> bytes:
-            if chunk.isascii() and chunk.isalnum():
+            if chunk.isascii() and chunk.isalnum() and not (has_dotless_i and "I" in chunk):
                 number = known.get(chunk.lower() if lowercase else chunk, UNKNOWN)
                 return number.to_bytes(4, "little")
             return pack(self.split(chunk))
@@ -171,16 +267,19 @@ class TokenCases:
 
     def values(self, case: int) -> tuple[Any, ...]:
         """One case's tokens as written."""
-        return tuple(self.vocabulary.split(self.source[case]))
+        source = self.source[case]
+        tokens = tuple(self.vocabulary.split(source))
+        if isinstance(source, str) and encodable(source) == source:
+            return tokens
+        return tuple(encodable(token) if isinstance(token, str) else token for token in tokens)
 
     def text(self, case: int) -> str | None:
-        return self.source[case] if isinstance(self.source[case], str) else None
+        return encodable(self.source[case]) if isinstance(self.source[case], str) else None
 
     def char_spans(self, case: int) -> tuple[Span | None, ...] | None:
-        text, splitter = self.text(case), self.vocabulary.splitter
-        if text is None or splitter is None:
-            return None
-        return tuple(locate(text, splitter, self.vocabulary.skips_invisible))
+        source = self.source[case]
+        spans = self.vocabulary.locate(source) if isinstance(source, str) else None
+        return None if spans is None else tuple(spans)
 
     def padded(self, cases: np.ndarray) -> np.ndarray:
         """Token numbers, ``(len(cases), longest)``, filled up with ``PADDING``."""
@@ -225,6 +324,8 @@ def _plain_token(token: Any, position: int) -> Hashable:
         return str(token)
     if isinstance(token, bytes):
         return token.decode()
+    if isinstance(token, os.PathLike):
+        return os.fsdecode(token)
     if isinstance(token, int | float | np.number | np.bool_) and float(token).is_integer():
         return int(token)
     raise ValueError(

@@ -1,6 +1,5 @@
 """Decide from the training data whether letter case may be folded."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -8,15 +7,15 @@ import numpy as np
 from scipy.stats import chi2_contingency
 
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.tokens.text import split, visible
+from protoseq.sequences.tokens.nucleotides import is_soft_masked
+from protoseq.sequences.tokens.spelling import fold, plain, visible
+from protoseq.sequences.tokens.text import split
 
 _CASES_TO_READ = 2_000
 _SIGNIFICANCE = 1e-3
 # Shouting hints at sentiment in any large corpus. Case is kept only if it says much more.
 _MIN_NATS_PER_TOKEN = 0.005
 _MIN_NATS_PER_USE = 0.1
-_CHANGE_OF_CASE = re.compile("[a-z](?=[A-Z])|[A-Z](?=[a-z])")
-_MIN_SHARE_OF_BASES, _MIN_STRETCH = 0.9, 5
 
 
 def may_fold_case(texts: Sequence[str], splitter: str, labels: np.ndarray | None) -> bool:
@@ -25,30 +24,17 @@ def may_fold_case(texts: Sequence[str], splitter: str, labels: np.ndarray | None
         return False
     if splitter == "residue":
         is_mixed = any(text not in (text.upper(), text.lower()) for text in texts)
-        if is_mixed and not _is_soft_masked(texts):
+        if is_mixed and not is_soft_masked(texts):
             return False
     return labels is None or not _spelling_tells_classes_apart(texts, splitter, labels)
-
-
-def _is_soft_masked(texts: Sequence[str]) -> bool:
-    """Whether these are nucleotides whose case changes by the stretch, as over a genome's repeats.
-
-    In a language of symbols such as ``a`` and ``A``, it changes letter by letter.
-    """
-    sample = [texts[row] for row in sample_rows(np.arange(len(texts)), _CASES_TO_READ)]
-    letters = Counter("".join(sample).upper().replace("U", "T"))
-    n_letters = sum(count for letter, count in letters.items() if letter.isalpha())
-    has_bases = all(letters[base] for base in "ACGT")
-    is_nucleic = sum(letters[base] for base in "ACGTN") >= _MIN_SHARE_OF_BASES * n_letters
-    n_changes = sum(len(_CHANGE_OF_CASE.findall(text)) for text in sample)
-    return has_bases and is_nucleic and n_changes * _MIN_STRETCH <= n_letters
 
 
 def _spelling_tells_classes_apart(texts: Sequence[str], splitter: str, labels: np.ndarray) -> bool:
     uses: dict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
     for case in sample_rows(np.arange(len(texts)), _CASES_TO_READ):
         for token in dict.fromkeys(split(visible(texts[case]), splitter)):
-            uses[token.casefold()][token, int(labels[case])] += 1
+            token = token if token.isascii() else plain(token, is_word=True)
+            uses[fold(token)][token, int(labels[case])] += 1
     nats = sum(_telling_information(counts) for counts in uses.values())
     return nats > _MIN_NATS_PER_TOKEN * sum(counts.total() for counts in uses.values())
 

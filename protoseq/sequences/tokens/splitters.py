@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from protoseq.sequences.sampling import sample_rows
-from protoseq.sequences.tokens.text import UNSPACED, split, visible
+from protoseq.sequences.tokens.spelling import has_unspaced_script, plain, visible
+from protoseq.sequences.tokens.text import split
 
 _RESIDUES = re.compile(r"[A-Za-z\r\n.-]*\*?\s*")
 _INNER_SPACE = re.compile(r"\S[\r\n]*[^\S\r\n]\s*\S")
@@ -15,9 +16,10 @@ _MIN_SHARE_SPACED = 0.2
 
 _CASES_TO_READ = 2_000
 _PROSE = re.compile(
-    f'[,.;:!?"\u201d\u060c\u061f\u0964]$|[{UNSPACED}]|^(?:the|and|was|is|of|to|my|this|very)$',
-    re.IGNORECASE,
+    '[,.;:!?"\u060c\u061f\u0964]$|^(?:the|and|was|is|of|to|my|this|very)$', re.IGNORECASE
 )
+# It starts at a root, a drive, a scheme or a method, unlike "and/or".
+_PATH = re.compile(r"(?:[\w.~-]+:|[.~]*)[/\\]", re.ASCII)
 _MAX_SHARE_PROSE = 0.02
 _MIN_SHARE_COMPOUND = 0.25
 _MAX_SHARE_SEEN_ONCE = 0.01
@@ -50,8 +52,13 @@ def _has_event_names(texts: Sequence[str]) -> bool:
     rows = sample_rows(np.arange(len(texts)), _CASES_TO_READ)
     counts = Counter(chunk for row in rows for chunk in texts[row].split())
     total = counts.total()
-    if sum(n for chunk, n in counts.items() if _PROSE.search(chunk)) > _MAX_SHARE_PROSE * total:
+    if sum(n for chunk, n in counts.items() if _is_prose(chunk)) > _MAX_SHARE_PROSE * total:
         return False
     n_compound = sum(n for chunk, n in counts.items() if len(split(chunk, "word")) > 1)
     is_closed = sum(n == 1 for n in counts.values()) <= _MAX_SHARE_SEEN_ONCE * total
     return n_compound > (0 if is_closed else _MIN_SHARE_COMPOUND * total)
+
+
+def _is_prose(chunk: str) -> bool:
+    is_like_prose = has_unspaced_script(chunk) or _PROSE.search(plain(chunk, is_word=True))
+    return bool(is_like_prose) and not _PATH.match(chunk)

@@ -28,7 +28,7 @@ def warn_of_unknown_tokens(cases: TokenCases, expected_share: float) -> None:
     """Warn if far fewer tokens are known than in data like the training data."""
     n_tokens, n_known = len(cases.numbers), np.count_nonzero(cases.numbers)
     low = _LOW_FOR_MANY if n_tokens >= _MANY_TOKENS else _LOW_FOR_FEW
-    # One letter in four is unknown when a model of DNA is given RNA.
+    # Residues of another alphabet share most of their letters with the known ones.
     has_many_residues = n_tokens >= _MANY_TOKENS and cases.vocabulary.splitter == "residue"
     expected = expected_share * n_tokens
     if not n_tokens or n_known > (_LOW_FOR_RESIDUES if has_many_residues else low) * expected:
