@@ -1,7 +1,7 @@
 """Targets and weights: one label per case, several per case, or one per step."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -41,6 +41,13 @@ class Targets:
             return self.codes[rows] > 0
         return self.codes[rows, None] == np.arange(len(self.classes))
 
+    def wanted(self, rows: np.ndarray) -> np.ndarray:
+        """What the model should say of these rows."""
+        return self.indicator(rows)
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, codes=self.codes[rows], weights=self.weights[rows])
+
     def strata(self) -> np.ndarray:
         """One group per row for stratified sampling: its label, or the rarest of several."""
         if not self.is_multilabel:
@@ -61,7 +68,7 @@ def read_targets(
     y, sample_weight = pair_targets(y, sample_weight, ids)
     # A frame of one column is how sktime passes labels, so it deserves no warning.
     labels = _label_array(y.iloc[:, 0] if isinstance(y, pd.DataFrame) and y.shape[1] == 1 else y)
-    _check_count("y", len(labels), n_cases)
+    check_count("y", len(labels), n_cases)
     weights = read_weights(sample_weight, n_cases)
     if labels.ndim == 2 and labels.shape[1] > 1:
         return _read_indicator(labels, weights, class_weight)
@@ -81,7 +88,7 @@ def flatten_step_labels(y: Any, lengths: np.ndarray) -> np.ndarray:
     _refuse_none(y)
     y = to_numpy_if_foreign(y)
     y = y.to_numpy() if isinstance(y, pd.DataFrame) else y
-    _check_count("y", len(y), len(lengths))
+    check_count("y", len(y), len(lengths))
     is_matrix = isinstance(y, np.ndarray) and y.ndim == 2
     steps: list[Any] = []
     for case, (row, length) in enumerate(zip(y, lengths, strict=True)):
@@ -103,7 +110,7 @@ def read_weights(sample_weight: Any, n_cases: int) -> np.ndarray:
         weights = weights[:, 0]
     if weights.ndim != 1:
         raise ValueError(f"sample_weight has shape {weights.shape}. Pass one number per case.")
-    _check_count("sample_weight", len(weights), n_cases)
+    check_count("sample_weight", len(weights), n_cases)
     is_valid = np.isfinite(weights) & (weights >= 0)
     if not is_valid.all():
         case = is_valid.argmin()
@@ -116,7 +123,7 @@ def _refuse_none(y: Any) -> None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
 
 
-def _check_count(name: str, count: int, n_cases: int) -> None:
+def check_count(name: str, count: int, n_cases: int) -> None:
     if count != n_cases:
         hint = "A table with a row for each step needs set_index([id, time])."
         if count > n_cases:
