@@ -30,6 +30,11 @@ class Targets:
     def objective(self) -> Objective:
         return objective_for(self.is_multilabel)
 
+    @property
+    def answers(self) -> np.ndarray:
+        """The true answers, as a net takes them."""
+        return self.codes
+
     def members(self, label: int) -> np.ndarray:
         """The rows that carry ``label`` and count in training."""
         has_label = self.codes[:, label] > 0 if self.is_multilabel else self.codes == label
