@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks import ablate
 from benchmarks.__main__ import main, summary
 from benchmarks.data import load
 from benchmarks.motifs import hit_rate
@@ -39,3 +40,17 @@ def test_a_hit_needs_half_an_overlap_and_a_bounded_length():
 def test_without_a_data_folder_sktime_loads_the_archive():
     split = load("GunPoint", None)  # sktime bundles this one
     assert (split.X_train.shape, split.y_test.shape) == ((50, 1, 150), (150,))
+
+
+def test_an_ablation_changes_one_number_for_its_own_runs_only(tmp_path):
+    owner, calls = ablate.owners()["convolution"], []
+
+    def measure(dataset, model, seed, folder):
+        calls.append(owner.tuning.dropout)
+        return {"accuracy": 1 - owner.tuning.dropout}
+
+    before, changes = owner.tuning, [ablate.UNCHANGED, "dropout=0.5; radius=1"]
+    for _ in range(2):
+        table = ablate.run(owner, changes, [("a", "b", 0)], measure, None, tmp_path / "rows.csv")
+    assert (calls, owner.tuning) == ([0.1, 0.5], before)
+    assert ablate.differences(table)["accuracy"].round(6).tolist() == [0.9, -0.4]
