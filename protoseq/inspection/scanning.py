@@ -10,6 +10,8 @@ from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.explanations.collection import Explanations
 from protoseq.inspection.wrappers import explain, follow
 from protoseq.scnpro.classifier import SCNProClassifier
+from protoseq.sequences.containers.cells import refuse_text_in_column
+from protoseq.sequences.containers.foreign import as_pandas
 from protoseq.sequences.containers.times import is_text, may_be_times, time_ranks
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
@@ -98,7 +100,7 @@ class Recording:
 
     @classmethod
     def read(cls, model: Any, case: Any) -> "Recording":
-        route = follow(model)
+        route, case = follow(model), as_pandas(case)
         estimator = route.estimator
         if not isinstance(estimator, SCNProClassifier | VQRNNClassifier):
             raise ValueError("scan needs a classifier, with one prediction per case.")
@@ -153,7 +155,8 @@ def _series_values(case: Any, estimator: Any) -> np.ndarray:
     """``case`` as ``(n_channels, n_steps)``. An array of numbers is not copied."""
     if isinstance(case, pd.Series | pd.DataFrame):
         _check_time_order(case.index)
-        for name in pd.DataFrame(case).select_dtypes(exclude=["number", "bool"]).columns:
+        for name, column in pd.DataFrame(case).select_dtypes(exclude=["number", "bool"]).items():
+            refuse_text_in_column(column, of="the case")
             raise ValueError(f"Column {name!r} holds no numbers. Drop it, or move it to the index.")
         values = case.to_numpy(float, na_value=np.nan).T
     elif np.ma.isMaskedArray(case):

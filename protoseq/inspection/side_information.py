@@ -13,7 +13,9 @@ from sklearn.pipeline import FeatureUnion
 
 from protoseq.explanations.matches import MatchExplanation, SideColumns
 from protoseq.explanations.prototypes import Prototypes
+from protoseq.inspection.imputing import fill_gaps
 from protoseq.inspection.nesting import holds_estimator, no_single_estimator, transform
+from protoseq.sequences.containers.foreign import as_pandas
 
 # Points at which a chain of steps is asked at one time.
 _PROBES = 512
@@ -114,10 +116,9 @@ def read_head(
     coef = np.atleast_2d(_dense(classifier.coef_)).astype(float)
     decisions = classifier.decision_function(transform(middle, features))
     decisions = np.asarray(decisions, float).reshape(np.shape(features)[0], -1)
-    table = (
-        sparse.csr_matrix(features) if sparse.issparse(features) else np.asarray(features, float)
-    )
-    slopes, offset = _fold(middle, coef.T, table.shape[1], classifier)
+    filled = fill_gaps(features, middle, own.span)
+    table, width = filled.table, filled.table.shape[1]
+    slopes, offset = _fold(filled.after, coef.T, width, classifier)
     offset = offset + classifier.intercept_
     if decisions.shape[1] != len(coef) or not _is_close(table @ slopes + offset, decisions):
         raise _not_linear(classifier)
@@ -125,19 +126,29 @@ def read_head(
         # scikit-learn gives two classes one logit: that of the second, against zero.
         slopes, offset, decisions = (np.insert(a, 0, 0, -1) for a in (slopes, offset, decisions))
 
-    n_prototypes = len(estimator.prototypes_)
-    weights, shift = _fold(after_estimator, own.weight * slopes[own.span], n_prototypes, classifier)
-    is_side = np.ones(table.shape[1], bool)
-    is_side[own.span] = False
-    origin = _origin(middle, coef.shape[1], table.shape[1])[is_side]
-    names, given = _describe([branch for branch in branches if branch is not own])
+    is_own = np.zeros(np.shape(features)[1], bool)
+    is_own[own.span] = True
+    is_side = ~is_own[filled.sources]
+    # Back through the steps before any imputer, and then through the estimator's own branch.
+    own_slopes = np.zeros((len(is_own), slopes.shape[1]))
+    own_slopes[is_own] = slopes[~is_side]
+    own_slopes, scaling = _fold(filled.before, own_slopes, len(is_own), classifier)
+    if not _is_close(own_slopes * is_own[:, None], own_slopes):
+        raise _not_linear(classifier)
     records = estimator.prototypes_
+    weights, shift = _fold(
+        after_estimator, own.weight * own_slopes[is_own], len(records), classifier
+    )
     items = tuple(replace(item, weights=row) for item, row in zip(records, weights, strict=True))
+    origin = _origin(filled.after, coef.shape[1], width)[is_side]
+    side_numbers = (np.cumsum(~is_own) - 1)[filled.sources[is_side]]
+    others = [branch for branch in branches if branch is not own]
+    names, given = _describe_filled(others, side_numbers, filled.is_flag[is_side])
     return LinearHead(
         type(classifier).__name__,
         replace(records, _items=items),
         decisions,
-        offset + shift + origin @ slopes[is_side],
+        offset + scaling + shift + origin @ slopes[is_side],
         np.array(names, object),
         table[:, np.flatnonzero(is_side)],
         origin,
@@ -164,10 +175,12 @@ def _fold(steps: list[Any], weights: np.ndarray, width: int, classifier: Any) ->
 
 def _asker(steps: list[Any], weights: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     names = getattr(steps[0], "feature_names_in_", None)
+    # A scaler gives NaN for a column that was empty in training.
+    is_used = weights.any(axis=1)
 
     def through(points: np.ndarray) -> np.ndarray:
         named = points if names is None else pd.DataFrame(points, columns=names)
-        return _dense(transform(steps, named)) @ weights
+        return _dense(transform(steps, named))[:, is_used] @ weights[is_used]
 
     return through
 
@@ -180,6 +193,18 @@ def _origin(middle: list[Any], n_out: int, n_in: int) -> np.ndarray:
     for step in reversed(middle):
         point = _dense(step.inverse_transform(point))
     return point[0]
+
+
+def _describe_filled(
+    branches: list[Branch], numbers: np.ndarray, is_flag: np.ndarray
+) -> tuple[list[str], dict[int, np.ndarray]]:
+    """As ``_describe``, for the side columns with these ``numbers`` or the flags of their gaps."""
+    names, given = _describe(branches)
+    columns = list(zip(numbers.tolist(), is_flag, strict=True))
+    return (
+        [f"{names[number]} is missing" if flag else names[number] for number, flag in columns],
+        {n: given[own] for n, (own, flag) in enumerate(columns) if own in given and not flag},
+    )
 
 
 def _describe(branches: list[Branch]) -> tuple[list[str], dict[int, np.ndarray]]:
@@ -200,7 +225,7 @@ def _describe(branches: list[Branch]) -> tuple[list[str], dict[int, np.ndarray]]
 
 
 def _numeric_columns(branch: Branch) -> dict[str, np.ndarray]:
-    X = branch.X
+    X = as_pandas(branch.X)
     if isinstance(X, pd.DataFrame):
         numbers = X.select_dtypes(["number", "bool"])
         return {str(name): own.to_numpy(float, na_value=np.nan) for name, own in numbers.items()}
@@ -224,7 +249,12 @@ def _select(joiner: ColumnTransformer, X: Any, columns: Any) -> Any:
     places = np.arange(joiner.n_features_in_)[columns]
     if not hasattr(X, "columns"):
         return (X if isinstance(X, np.ndarray) else np.array(X, object))[:, places]
-    return X.iloc[:, places] if names is None else X[np.asarray(names[places]).tolist()]
+    if names is None:
+        return X.iloc[:, places] if hasattr(X, "iloc") else X[:, places.tolist()]
+    chosen = np.asarray(names[places]).tolist()
+    return (
+        X.select(chosen) if isinstance(chosen, list) and hasattr(type(X), "select") else X[chosen]
+    )
 
 
 def _dense(values: Any) -> np.ndarray:
@@ -239,5 +269,6 @@ def _not_linear(classifier: Any) -> ValueError:
     return ValueError(
         f"No single protoseq estimator decides here: the {type(classifier).__name__}, or a step "
         "before it, is not linear in the similarities, so no sum of matches gives its answer. "
-        "Follow SCNPro with scalers and a linear classifier, such as LogisticRegression."
+        "Follow SCNPro only with scalers, imputers and a linear classifier, such as "
+        "LogisticRegression."
     )

@@ -4,6 +4,8 @@ import tracemalloc
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.backend_bases import MouseEvent
 from matplotlib.text import Text
@@ -134,3 +136,25 @@ def test_the_timeline_leads_to_each_windows_explanation(model):
     assert shows(3)
     with pytest.raises(ValueError, match="explain must label a row"):
         plots.plot_scan(clf, X[:5].ravel(), windows, explain=9)
+
+
+@pytest.mark.parametrize("library", [pl, pa])
+def test_polars_and_arrow_are_scanned_as_pandas_is(library):
+    frame = pl.DataFrame if library is pl else pa.table
+    first, second = np.concatenate(data("channels")[0][:3], axis=-1).tolist()
+    first[5] = None
+    for kind, columns in [
+        ("channels", {"a": first, "b": second}),
+        ("series", {"a": first}),
+        ("events", {"a": [0, 7, 1, 8] * 15}),
+    ]:
+        clf = fitted("scnpro", kind)
+        expected = protoseq.scan(clf, pd.DataFrame(columns), 40)
+        assert protoseq.scan(clf, frame(columns), 40).equals(expected)
+        if len(columns) == 1:
+            assert protoseq.scan(clf, frame(columns)["a"], 40).equals(expected)
+
+
+def test_a_spreadsheets_error_in_a_recording_is_placed():
+    with pytest.raises(ValueError, match="Row 2, column 'v' of the case holds '#NUM!'"):
+        protoseq.scan(fitted("scnpro", "series"), pl.DataFrame({"v": ["1", "2", "#NUM!"]}), 2)

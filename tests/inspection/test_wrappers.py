@@ -1,20 +1,24 @@
 """Explanations through pipelines, calibration, thresholds and linear classifiers."""
 
 import pickle
+import warnings
+from copy import deepcopy
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from imblearn.under_sampling import RandomUnderSampler
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer
 from sklearn.ensemble import RandomForestClassifier, VotingClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
+from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import (
     FixedThresholdClassifier,
@@ -22,7 +26,7 @@ from sklearn.model_selection import (
     TunedThresholdClassifierCV,
 )
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 
 import protoseq
 from protoseq import metrics
@@ -217,3 +221,61 @@ def test_a_head_for_other_classes_is_refused():
     model = make_pipeline(FrozenEstimator(fitted("scnpro", "series")), LogisticRegression())
     with pytest.raises(ValueError, match="other classes"):
         protoseq.explain(model.fit(X, THREE + 5), X)
+
+
+def beside_text(*later, **options):
+    # set_output would change the shared model.
+    own = ("text", FrozenEstimator(deepcopy(fitted("scnpro", "text"))), options.pop("text", "text"))
+    return make_pipeline(ColumnTransformer([own], **options), *later, LogisticRegression())
+
+
+@pytest.mark.parametrize("output", ["default", "polars"])
+@pytest.mark.parametrize("text", ["text", ["text"], [1]])
+def test_a_polars_frame_is_explained_as_a_pandas_frame_is(text, output):
+    texts, y = data("text")
+    columns = {"price": np.arange(30) + 100, "text": texts, "new": np.arange(30) % 4 == 0}
+    shown = []
+    for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
+        model = beside_text(text=text, remainder=StandardScaler()).set_output(transform=output)
+        shown.append(protoseq.explain(model.fit(frame, y), frame)[4].columns)
+    assert shown[1]["value"].to_dict() == {"price": 104, "new": 1}
+    pd.testing.assert_frame_equal(*shown)
+
+
+@pytest.mark.filterwarnings("ignore:Skipping features")
+@pytest.mark.parametrize("output", ["default", "pandas"])
+@pytest.mark.parametrize(
+    "middle",
+    [
+        [SimpleImputer()],
+        [SimpleImputer(strategy="median", add_indicator=True), StandardScaler()],
+        [make_pipeline(MinMaxScaler(), KNNImputer(add_indicator=True))],
+    ],
+)
+def test_a_filled_gap_counts_as_the_classifier_counts_it(middle, output):
+    texts, y = data("text")
+    frame = pd.DataFrame({"text": texts, "none": np.nan, "price": np.arange(30.0), "age": THREE})
+    frame.loc[[0, 3], ["price", "age"]] = np.nan
+    model = beside_text(*map(clone, middle), remainder="passthrough").set_output(transform=output)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        explanations = protoseq.explain(model.fit(frame, y), frame)
+    logits = [sum(match.contribution for match in e.matches) + e.intercept for e in explanations]
+    assert_allclose(logits, model.decision_function(frame), atol=1e-8)
+
+    columns, n_own = explanations[3].columns, len(explanations[3].matches)
+    terms = np.asarray(model[:-1].transform(frame))[3, n_own:, None] * model[-1].coef_.T[n_own:]
+    assert_allclose(columns.filter(like="contribution"), terms, atol=1e-8)
+    values = {"price": np.nan, "age": np.nan}
+    if len(columns) > 2:
+        values |= {"none is missing": 1, "price is missing": 1, "age is missing": 1}
+    pd.testing.assert_series_equal(columns["value"], pd.Series(values), check_names=False)
+    assert explanations[5].columns["value"]["price"] == 5
+
+
+def test_an_imputer_that_fills_in_similarities_is_refused():
+    texts, y = data("text")
+    frame = pd.DataFrame({"text": texts})
+    highest = np.max(np.asarray(fitted("scnpro", "text").transform(texts)))
+    model = beside_text(SimpleImputer(missing_values=highest)).fit(frame, y)
+    with pytest.raises(ValueError, match="SimpleImputer, or a step before it, changes"):
+        protoseq.explain(model, frame)

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 _NO_RECORD_ID = "<unknown id>"
+_TABLE_LIBRARIES = ("polars", "pyarrow")
 
 
 def from_other_libraries(X: Any) -> Any:
@@ -13,13 +14,27 @@ def from_other_libraries(X: Any) -> Any:
     if hasattr(type(X), "detach"):
         tensor = X.detach().cpu()
         return (tensor.float() if "bfloat16" in str(tensor.dtype) else tensor).numpy()
-    if _library(X) == "polars":
-        if hasattr(X, "columns"):
-            return pd.DataFrame({name: X[name].to_list() for name in X.columns})
-        return X.to_list()
+    if _library(X) not in _TABLE_LIBRARIES:
+        return X
+    if hasattr(type(X), "columns"):
+        return as_pandas(X)
+    return X.to_list() if _library(X) == "polars" else X.to_pylist()
+
+
+def as_pandas(X: Any) -> Any:
+    """A table or a column of polars or Arrow as one of pandas; else ``X`` itself."""
+    if _library(X) not in _TABLE_LIBRARIES:
+        return X
     if _library(X) == "pyarrow":
-        return X.to_pandas() if hasattr(X, "columns") else X.to_pylist()
-    return X
+        return X.to_pandas()
+    if hasattr(X, "collect"):
+        raise ValueError("X is a LazyFrame, which holds no values yet. Pass X.collect().")
+    if hasattr(X, "columns"):
+        return pd.DataFrame({name: as_pandas(X[name]) for name in X.columns})
+    # Polars' own to_pandas needs pyarrow.
+    if X.dtype.is_decimal() or X.dtype.is_float():
+        return pd.Series(X.cast(float).to_numpy(), name=X.name)
+    return pd.Series(X.to_list(), name=X.name)
 
 
 def to_numpy_if_foreign(values: Any) -> Any:
