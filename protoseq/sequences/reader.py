@@ -7,6 +7,10 @@ from typing import Any
 import numpy as np
 
 from protoseq.sequences.alerts import warn
+from protoseq.sequences.containers.cells import (
+    check_for_spreadsheet_errors,
+    refuse_text_among_numbers,
+)
 from protoseq.sequences.containers.columns import match_channels, warn_of_odd_channels
 from protoseq.sequences.containers.kinds import (
     NUMBERS,
@@ -70,6 +74,7 @@ class SeriesReader:
         X = X if self.sorts_steps else _in_row_order(X)
         numbers = X if kind_of_cases(X) == NUMBERS else numbers_from_text(X)
         if numbers is None:
+            refuse_text_among_numbers(X.cases)
             raise ValueError(
                 "X holds text or tokens, but the model takes numeric series. Pass numbers, or "
                 "fit a model on tokens."
@@ -176,6 +181,7 @@ def fit_reader(
     if weights is not None and weights.any():
         rows = np.flatnonzero(weights)
     if kind != NUMBERS and input_type == "series":
+        refuse_text_among_numbers(X.cases)
         raise ValueError("X holds text or tokens, but input_type='series'. Use 'tokens' or 'auto'.")
     if kind == NUMBERS and input_type != "tokens":
         if pad_token is not None:
@@ -189,6 +195,8 @@ def fit_reader(
         raise ValueError("pad_token is set, but X holds strings. Strip their padding instead.")
     cases = X.cases if kind == STRINGS else read_token_lists(X.cases, pad_token)
     weighted: list[Any] = [cases[row] for row in rows.tolist()]
+    if input_type == "auto":
+        check_for_spreadsheet_errors(cases)
     splitter: Splitter | None = None
     if kind == STRINGS:
         splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, weighted)

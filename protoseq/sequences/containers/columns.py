@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protoseq.sequences.alerts import warn
+from protoseq.sequences.containers.cells import refuse_text_in_column
 from protoseq.sequences.containers.times import is_time_name
 
 _MAX_WORDS_IN_TOKEN = 4
@@ -66,10 +67,12 @@ def refuse_records(frame: pd.DataFrame) -> None:
     """Refuse a table whose columns are different things, and not the steps of a sequence."""
     holds_numbers = [pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes]
     has_numbers = frame.loc[:, holds_numbers].notna().any(axis=None)
-    for name, column in frame.head(100).items():
+    for place, (name, column) in enumerate(frame.head(100).items()):
         texts = [cell for cell in column if isinstance(cell, str)]
         is_prose = any(len(text.split()) > _MAX_WORDS_IN_TOKEN for text in texts)
         if is_prose or (has_numbers and (texts or column.dtype.kind in "mM")):
+            if not is_prose:
+                refuse_text_in_column(frame.iloc[:, place])
             raise ValueError(
                 f"Column {name!r} of X holds text or dates, beside other columns. Move it to the "
                 "index or drop it. To classify text, pass one column."

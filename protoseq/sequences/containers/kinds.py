@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protoseq.sequences.containers.cells import GAPS, SPREADSHEET_ERRORS, refuse_text_in_cases
 from protoseq.sequences.containers.unwrapping import Unwrapped, is_missing
 
 STRINGS, TOKEN_LISTS, NUMBERS = "a string", "a list of tokens", "a list of numbers"
-_GAPS = ("", "na", "n/a", "#n/a", "null", "none", "<na>")
 _FRACTION = re.compile(r"\s*[+-]?\d*\.\d+(?:[eE][+-]?\d+)?\s*")
 _MIN_MEASUREMENTS = 20
 
@@ -31,6 +31,8 @@ def kind_of_cases(X: Unwrapped) -> str:
     if empty is not None and STRINGS in first_of_kind:
         first_of_kind[TOKEN_LISTS] = empty
     if len(first_of_kind) > 1:
+        if STRINGS not in first_of_kind:
+            refuse_text_in_cases(X.cases, SPREADSHEET_ERRORS.__contains__)
         (kind, position), (other, other_position) = list(first_of_kind.items())[:2]
         raise ValueError(
             f"X mixes kinds of input: case {position} is {kind} and case {other_position} is "
@@ -53,7 +55,7 @@ def numbers_from_text(X: Unwrapped) -> Unwrapped | None:
     cases = []
     for case in X.cases:
         cells = _cells(case)
-        is_gap = pd.isna(cells) | np.isin(np.char.lower(np.char.strip(cells.astype(str))), _GAPS)
+        is_gap = pd.isna(cells) | np.isin(np.char.lower(np.char.strip(cells.astype(str))), GAPS)
         try:
             cases.append(np.where(is_gap, np.nan, cells).astype(float))
         except (TypeError, ValueError):

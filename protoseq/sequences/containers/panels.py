@@ -9,9 +9,11 @@ from protoseq.sequences.alerts import warn
 from protoseq.sequences.containers.columns import is_record_name
 from protoseq.sequences.containers.times import (
     CLOCK_INDEXES,
+    first_unread_time,
     is_text,
     is_time_name,
     time_ranks,
+    warn_if_clock_turns,
     without_repeats,
 )
 
@@ -32,19 +34,25 @@ def is_panel(frame: pd.DataFrame, is_numeric: bool, is_long: bool | None) -> boo
     times = frame.index.get_level_values(-1)
     if is_numeric and not is_text(times):
         return True
+    is_known = is_long is not None
     if is_long is None:
         n_cases = len(_case_names(frame.index).unique())
         is_long = is_numeric and len(frame) > n_cases * frame.shape[1]
     if not is_long or not all(map(pd.api.types.is_scalar, frame.head(1).to_numpy().flat)):
         return False
-    return time_ranks(times) is not None
+    # Where only a table of steps makes sense, times that cannot be read are an error.
+    return (is_known and is_time_name(times.name)) or time_ranks(times) is not None
 
 
 def group_rows(index: pd.Index, values: np.ndarray) -> PanelRows:
     """Sort the rows into cases, without the blank and the repeated ones."""
     first, times = index.get_level_values(0), index.get_level_values(-1)
     ranks = time_ranks(times)
-    assert ranks is not None
+    if ranks is None:
+        raise ValueError(
+            f"The time {first_unread_time(times)!r:.60} of X cannot be read, or is not written as "
+            "the others are. Mend it, or convert the times with pd.to_datetime(..., format=...)."
+        )
     _warn_of_swapped_levels(first, times)
     is_placed = ranks >= 0
     for level in range(index.nlevels - 1):
@@ -60,7 +68,9 @@ def group_rows(index: pd.Index, values: np.ndarray) -> PanelRows:
     rows = rows[np.lexsort((ranks[rows], case_of_row[rows]))]
     rows = without_repeats(rows, case_of_row, ranks, values, times, ids)
     stops = np.cumsum(np.bincount(case_of_row[rows]))
-    return PanelRows(ids.set_names(names.names), np.split(rows, stops)[:-1])
+    own_rows = np.split(rows, stops)[:-1]
+    warn_if_clock_turns(times, own_rows, ids)
+    return PanelRows(ids.set_names(names.names), own_rows)
 
 
 def _case_names(index: Any) -> Any:

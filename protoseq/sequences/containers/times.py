@@ -1,6 +1,8 @@
 """Read the labels of an index as times, and put one case's rows in their order."""
 
 import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,12 @@ _TIME_NAME = re.compile(
 _YEAR_MAY_BE_FIRST = re.compile(r"\d\d-\d\d-\d\d\b")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2\d\d")
 _TIME_OF_DAY = re.compile(r"(?:\d+ days? )?\d+:\d\d(:\d\d(?:\.\d+)?)?")
+# The Common Log Format of Apache and nginx, and the date without a year of syslog.
+_LOG_FORMAT, _LOG_DATE = "%d/%b/%Y:%H:%M:%S %z", re.compile(r"^(\d\d?/[A-Za-z]{3}/\d{4}):")
+_NO_YEAR = re.compile(r"[A-Za-z]{3} +\d\d? \d\d:\d\d(?::\d\d(?:[.,]\d+)?)?")
+_NO_DATE = re.compile(
+    r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|Z|[+-]\d\d:?\d\d)?", re.IGNORECASE
+)
 
 
 class AmbiguousDatesError(ValueError):
@@ -46,10 +54,12 @@ def may_be_times(labels: pd.Index) -> bool:
 def time_ranks(labels: pd.Index) -> np.ndarray | None:
     """Each label's place in time, or -1 if it is blank. None for text that is no time."""
     is_ordered = isinstance(labels.dtype, pd.CategoricalDtype) and labels.dtype.ordered
-    if is_ordered or not is_text(labels):
+    # Numbers or dates with some text among them have no order until all are read as text.
+    is_mixed = labels.inferred_type.startswith("mixed") and any(isinstance(t, str) for t in labels)
+    if is_ordered or not (is_text(labels) or is_mixed):
         return labels.factorize(sort=True)[0]
     codes, distinct = labels.factorize()
-    texts = pd.Index([str(label).strip() for label in distinct], dtype=object)
+    texts = _texts(distinct)
     is_written = texts != ""
     times = _parse(texts[is_written]) if is_written.any() else None
     if times is None:
@@ -58,6 +68,40 @@ def time_ranks(labels: pd.Index) -> np.ndarray | None:
     ranks = np.full(len(texts) + 1, -1)
     ranks[:-1][is_written] = times.factorize(sort=True)[0]
     return ranks[codes]
+
+
+def first_unread_time(labels: pd.Index) -> Any:
+    """A label that keeps ``time_ranks`` from reading the others, found by halving."""
+    distinct = labels.dropna().unique()
+    low, high = 0, len(distinct)
+    while high - low > 1:
+        middle = (low + high) // 2
+        is_read = True
+        with suppress(AmbiguousDatesError):
+            is_read = time_ranks(distinct[:middle]) is not None
+        low, high = (middle, high) if is_read else (low, middle)
+    return distinct[low]
+
+
+def warn_if_clock_turns(times: pd.Index, rows: Sequence[np.ndarray], ids: Any) -> None:
+    """Warn of the first case that may pass midnight or New Year, which its times cannot show.
+
+    ``rows`` has each case's rows in the order of the clock. Such a case has a pause of over half
+    a turn, or its rows as they stand go forward, fall back by over half a turn and go on.
+    """
+    if (clock := _clock(times)) is None:
+        return
+    turns, turning_point, is_surely_clock = clock
+    for case, own in enumerate(rows):
+        steps = np.diff(turns[np.sort(own)])
+        goes_round = (steps < 0).any() and (steps % 1 < 0.5).all()
+        if goes_round or (is_surely_clock and (np.diff(turns[own]) > 0.5).any()):
+            warn(
+                f"Case {ids[case]} may pass {turning_point}, but its times do not say so, and it "
+                f"is read from {times[own[0]]} to {times[own[-1]]}. If that is wrong, give it "
+                "full dates, or number its steps in place of the times."
+            )
+            return
 
 
 def step_order(case: pd.DataFrame | pd.Series, position: int) -> np.ndarray | None:
@@ -89,6 +133,7 @@ def step_order(case: pd.DataFrame | pd.Series, position: int) -> np.ndarray | No
         return None
     rows = rows[np.argsort(ranks[rows], kind="stable")]
     rows = without_repeats(rows, np.zeros(len(case), int), ranks, values, times, [position])
+    warn_if_clock_turns(times, [rows], [position])
     return None if np.array_equal(rows, np.arange(len(case))) else rows
 
 
@@ -155,6 +200,35 @@ def _wraps_round(times: pd.Index, ranks: np.ndarray, values: np.ndarray) -> bool
     return not pd.DataFrame(values[first_at_time]).equals(pd.DataFrame(values))
 
 
+def _clock(times: pd.Index) -> tuple[np.ndarray, str, bool] | None:
+    """Times that go round as shares of a turn, where they do, and whether they surely do."""
+    if times.dtype.kind in "iuf":
+        # Hours may also count from the start of a case.
+        is_hours = str(times.name).lower() == "hour" and not ((times < 0) | (times >= 24)).any()
+        return (
+            (times.to_numpy(float, na_value=np.nan) / 24, "midnight", False) if is_hours else None
+        )
+    is_ordered = isinstance(times.dtype, pd.CategoricalDtype) and times.dtype.ordered
+    if is_ordered or not (is_text(times) or times.dropna().inferred_type == "time"):
+        return None
+    codes, distinct = times.factorize()
+    texts = _texts(distinct)
+    written = texts[texts != ""]
+    for form, turning_point, days in ((_NO_DATE, "midnight", 1), (_NO_YEAR, "New Year", 366)):
+        if len(written) and all(map(form.fullmatch, written)):
+            if (parsed := _parse(written)) is None:
+                return None
+            turns = np.full(len(texts) + 1, np.nan)
+            turns[:-1][texts != ""] = (parsed - parsed.min()) / pd.Timedelta(days=days)
+            return turns[codes], turning_point, True
+    return None
+
+
+def _texts(labels: Iterable[Any]) -> pd.Index:
+    # Web servers write their times in square brackets.
+    return pd.Index([str(label).strip().strip("[]") for label in labels], dtype=object)
+
+
 def _parse(texts: pd.Index) -> pd.Index | None:
     """Numbers, numbered names such as ``t10``, times of day or dates."""
     numbers = pd.Index(pd.to_numeric([text.replace(",", ".") for text in texts], errors="coerce"))
@@ -173,9 +247,12 @@ def _parse(texts: pd.Index) -> pd.Index | None:
 
 
 def _parse_dates(texts: pd.Index) -> pd.Index | None:
-    dates = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
-    if not dates.hasnans:
-        return dates
+    for usual in ("ISO8601", _LOG_FORMAT):
+        dates = pd.to_datetime(texts, format=usual, errors="coerce", utc=True)
+        if not dates.hasnans:
+            return dates
+    # A leap year has room for every date.
+    texts = texts.map(lambda t: f"2000 {t}" if _NO_YEAR.fullmatch(t) else _LOG_DATE.sub(r"\1 ", t))
     # The parser below would make a date of almost anything.
     if not all(re.search(r"\d.*\D.*\d", text) for text in texts):
         return None

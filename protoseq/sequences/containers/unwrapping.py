@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from protoseq.sequences.containers.cells import refuse_text_in_cases
 from protoseq.sequences.containers.columns import (
     channel_names,
     in_columns_of,
@@ -15,6 +16,7 @@ from protoseq.sequences.containers.columns import (
     refuse_records,
     warn_of_moved_columns,
 )
+from protoseq.sequences.containers.events import as_long_table, holds_events, is_event_table
 from protoseq.sequences.containers.foreign import (
     from_other_libraries,
     is_biopython,
@@ -45,8 +47,8 @@ class Unwrapped:
 def as_cases(X: Any) -> list[Any]:
     """Turn any supported container into a list with one entry per case.
 
-    scikit-learn's splitters count the rows of a multi-index panel, not its cases. They index
-    this list correctly.
+    scikit-learn's splitters count the rows of a multi-index panel or an event table, not its
+    cases. They index this list correctly.
 
     Parameters
     ----------
@@ -66,7 +68,12 @@ def as_cases(X: Any) -> list[Any]:
     >>> [case.shape for case in as_cases(pd.DataFrame({"x": [1.0, 2.0, 3.0]}, index=index))]
     [(1, 2), (1, 1)]
     """
-    return list(unwrap(X).cases)
+    unwrapped = unwrap(X, holds_events(X))
+    cases = list(unwrapped.cases)
+    is_long = unwrapped.long_index is not None and bool(cases)
+    if is_long and cases[0].dtype == object and len(cases[0]) == 1:
+        return [case[0].tolist() for case in cases]
+    return cases
 
 
 def unwrap(X: Any, is_long: bool | None = None) -> Unwrapped:
@@ -95,6 +102,10 @@ def unwrap(X: Any, is_long: bool | None = None) -> Unwrapped:
 
 def has_multi_index(X: Any) -> bool:
     return isinstance(X, pd.DataFrame | pd.Series) and X.index.nlevels > 1
+
+
+def may_have_row_per_step(X: Any) -> bool:
+    return has_multi_index(X) or is_event_table(X)
 
 
 def rereadable(X: Any) -> Any:
@@ -154,12 +165,18 @@ def _unwrap_array(array: np.ndarray) -> Unwrapped:
             return _unwrap_list(array.tolist())
         if is_nested:
             return _unwrap_nested(array)
-    numbers = np.where(pd.isna(array), np.nan, array).astype(float)
+    try:
+        numbers = np.where(pd.isna(array), np.nan, array).astype(float)
+    except ValueError:
+        refuse_text_in_cases(array)
+        raise
     return Unwrapped(numbers, is_table=array.ndim == 2)
 
 
 def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
     has_only_numbers = is_numeric(frame)
+    if not has_only_numbers and is_event_table(frame):
+        return replace(_unwrap_panel(as_long_table(frame)), long_index=frame.index)
     if not has_only_numbers and frame.shape[1] > 1:
         refuse_records(frame)
     warn_of_moved_columns(frame.columns)
@@ -201,7 +218,11 @@ def _frame_values(frame: pd.DataFrame) -> np.ndarray:
 
 def _unwrap_nested(cells: np.ndarray) -> Unwrapped:
     """A table with a whole channel in each cell."""
-    given = [_stack_channels(row) for row in cells]
+    try:
+        given = [_stack_channels(row) for row in cells]
+    except ValueError:
+        refuse_text_in_cases(pd.DataFrame(map(list, row)).to_numpy(object) for row in cells)
+        raise
     cases, step_orders = list(given), {}
     for position, row in enumerate(cells):
         orders = [_step_order(cell, position) for cell in row]

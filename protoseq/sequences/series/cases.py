@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from protoseq.limits import MAX_CASE_LENGTH, check_limit
+from protoseq.sequences.containers.cells import refuse_text_in_cases
 from protoseq.sequences.series.scaling import TAMED, WILD
 
 _VALUES_PER_SCAN = 2_000_000
@@ -91,11 +92,13 @@ def _read_case(case: Any, position: int) -> np.ndarray:
         if values.dtype.kind == "O":
             values = np.where(pd.isna(values), np.nan, values).astype(float)
     except (TypeError, ValueError) as error:
+        refuse_text_in_cases([case], first=position)
         raise ValueError(
             f"Case {position} is not an array of numbers with channels of one length. "
             "Pad shorter channels with NaN."
         ) from error
     if values.dtype.kind not in "biuf":
+        refuse_text_in_cases([case], first=position)
         raise ValueError(f"Case {position} holds {values.dtype} values. Series are real numbers.")
     if values.ndim not in (1, 2):
         raise ValueError(

@@ -10,8 +10,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from protoseq.objectives import Objective, objective_for
+from protoseq.sequences.containers.cells import SPREADSHEET_ERRORS, refuse_text_in_array
 from protoseq.sequences.containers.foreign import to_numpy_if_foreign
 from protoseq.sequences.targets.pairing import pair_targets
+from protoseq.sequences.targets.slips import warn_of_odd_labels
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,15 @@ def read_targets(
     weights = read_weights(sample_weight, n_cases)
     if labels.ndim == 2 and labels.shape[1] > 1:
         return _read_indicator(labels, weights, class_weight)
-    return _read_label_vector(column_or_1d(labels, warn=True), weights, class_weight)
+    targets = _read_label_vector(column_or_1d(labels, warn=True), weights, class_weight)
+
+    def place_of(label: int) -> str:
+        case = int(np.argmax(targets.codes == label))
+        return f"y[{case}]" if names is None else f"y[{names[case : case + 1].tolist()[0]!r}]"
+
+    names = y.index if isinstance(y, pd.Series | pd.DataFrame) else None
+    warn_of_odd_labels(targets.classes, place_of)
+    return targets
 
 
 def read_step_targets(
@@ -85,7 +95,16 @@ def read_step_targets(
 ) -> Targets:
     """Check one label per step. The result has one row per step, with the cases end to end."""
     weights = np.repeat(read_weights(sample_weight, len(lengths)), lengths)
-    return _read_label_vector(flatten_step_labels(y, lengths), weights, class_weight)
+    targets = _read_label_vector(flatten_step_labels(y, lengths), weights, class_weight)
+    stops = np.cumsum(lengths)
+
+    def place_of(label: int) -> str:
+        step = int(np.argmax(targets.codes == label))
+        case = int(np.searchsorted(stops, step, side="right"))
+        return f"y[{case}][{step - stops[case] + lengths[case]}]"
+
+    warn_of_odd_labels(targets.classes, place_of)
+    return targets
 
 
 def flatten_step_labels(y: Any, lengths: np.ndarray) -> np.ndarray:
@@ -108,7 +127,10 @@ def flatten_step_labels(y: Any, lengths: np.ndarray) -> np.ndarray:
 def read_weights(sample_weight: Any, n_cases: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n_cases)
-    weights = np.array(np.asarray(to_numpy_if_foreign(sample_weight)), dtype=np.float64)
+    given = np.asarray(to_numpy_if_foreign(sample_weight))
+    if given.dtype.kind in "OUT":
+        refuse_text_in_array(given, "sample_weight")
+    weights = np.array(given, dtype=np.float64)
     if weights.ndim == 0:
         weights = np.full(n_cases, weights)
     if isinstance(sample_weight, pd.DataFrame) and weights.shape[1] == 1:
@@ -132,7 +154,10 @@ def check_count(name: str, count: int, n_cases: int) -> None:
     if count != n_cases:
         hint = "A table with a row for each step needs set_index([id, time])."
         if count > n_cases:
-            hint = f"For an entry on each row of a panel, pass {name}.groupby(level=0).first()."
+            hint = (
+                f"For an entry on each row of a panel, pass {name}.groupby(level=0).first(), and "
+                f"of an event table, {name}.groupby(its case column).first()."
+            )
         raise ValueError(
             f"X has {n_cases} cases but {name} has {count} entries: inconsistent numbers of "
             f"samples. Pass one for each case. {hint}"
@@ -157,7 +182,12 @@ def _label_array(y: Any) -> np.ndarray:
         kind = next(type(label).__name__ for label in labels.flat if not np.isscalar(label))
         raise ValueError(f"Unknown label type: y holds {kind} objects. Convert them to strings.")
     if len({isinstance(label, str) for label in labels.flat}) > 1:
-        raise ValueError("y mixes strings and numbers. Make every label the same type.")
+        is_text = np.vectorize(lambda label: isinstance(label, str))(labels)
+        at = tuple(np.argwhere(is_text == (is_text.mean() <= 0.5))[0].tolist())
+        raise ValueError(
+            f"y mixes strings and numbers: y{list(at)} is {labels[at]!r:.40}. Mend that label, or "
+            "make every label the same type."
+        )
     keeps_objects = hasattr(y, "dtype") and isinstance(next(labels.flat, None), str)
     return labels if keeps_objects else np.array(labels.tolist())
 
@@ -191,6 +221,8 @@ def _class_weights(class_weight: Any, classes: np.ndarray, totals: np.ndarray) -
 
 
 def _read_indicator(labels: np.ndarray, weights: np.ndarray, class_weight: Any) -> Targets:
+    if labels.dtype.kind in "OUT" and SPREADSHEET_ERRORS.intersection(labels.flat):
+        refuse_text_in_array(labels, "y")
     if labels.dtype.kind not in "biuf" or not np.isin(labels, (0, 1)).all():
         raise ValueError(
             "A 2D y must be a 0/1 indicator, with one column per label. Multi-output and "

@@ -54,7 +54,8 @@ def pair_targets(y: Any, sample_weight: Any, ids: pd.Index | None) -> tuple[Any,
 
 def pair_steps(y: Any, X: Unwrapped) -> Any:
     """A sequence of labels for each case, in the order of the cases and of their steps."""
-    if has_multi_index(y) and X.long_index is not None and y.index.equals(X.long_index):
+    is_indexed = isinstance(y, pd.Series | pd.DataFrame)
+    if is_indexed and X.long_index is not None and y.index.equals(X.long_index):
         # Equal labels at one time are no repeated rows if their steps differ.
         column = y.to_numpy()
         return [np.ravel(column[own]) for own in X.long_rows]

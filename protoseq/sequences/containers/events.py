@@ -1,0 +1,107 @@
+"""Event tables of process mining: a row for each event, with its case, activity and time."""
+
+import re
+import unicodedata
+from typing import Any
+
+import pandas as pd
+
+from protoseq.sequences.alerts import warn
+from protoseq.sequences.containers.times import is_time_name, may_be_times, time_ranks
+
+# Names without their letter case and punctuation. Those of the XES standard come first, and a
+# later pattern counts only if no column has an earlier one.
+_NAMES = {
+    "case": ("caseconceptname", "case(id|key)?", "(trace|session)(id)?", "id"),
+    "activity": ("conceptname", "activity(name)?", "(event|action|task)(name|type)?"),
+    "time": ("timetimestamp", ".*timestamp|(date|event)time"),
+}
+
+
+def is_event_table(X: Any) -> bool:
+    """Whether ``X`` is a frame with columns so named, of which the activity holds no numbers."""
+    if not isinstance(X, pd.DataFrame) or X.select_dtypes(exclude="number").shape[1] == 0:
+        return False
+    activities = _named("activity", X.columns)
+    if all(pd.api.types.is_numeric_dtype(X.dtypes.iloc[place]) for place in activities):
+        return False
+    return bool(_named("case", X.columns) and _named("time", X.columns))
+
+
+def as_long_table(table: pd.DataFrame) -> pd.DataFrame:
+    """The activities of an event table, indexed by case and time."""
+    case, activity, time = used = [_only_column(role, table.columns) for role in _NAMES]
+    if others := [name for name, own in table.items() if name not in used and own.notna().any()]:
+        warn(
+            f"X is read as an event table, with the events of each {case!r} in the order of "
+            f"{time!r}. Only {activity!r} describes an event, and the columns {others} are not "
+            "read. Drop them, or join what matters into the name of the activity."
+        )
+    events = table[used].copy()
+    events[case], events[activity] = _tidied(table[case]), _tidied(table[activity])
+    is_unnamed = events[activity].isna() & events[case].notna()
+    if is_unnamed.any():
+        raise ValueError(
+            f"Row {table.index[is_unnamed].tolist()[0]!r} of X has no {activity!r}. Name that "
+            "event, or drop the row."
+        )
+    return events.set_index([case, time])
+
+
+def holds_events(X: Any) -> bool | None:
+    """For ``as_cases``, which has neither labels nor a model to say whether a row is a step.
+
+    True for one column of events under an index of ids and times. None leaves it to the shape.
+    """
+    if not isinstance(X, pd.DataFrame | pd.Series) or X.index.nlevels < 2 or not len(X):
+        return None
+    frame, times = pd.DataFrame(X), X.index.get_level_values(-1)
+    cells = frame.iloc[:, 0].dropna().astype(object) if frame.shape[1] == 1 else None
+    if cells is None or pd.api.types.infer_dtype(cells) != "string":
+        return None
+    if frame.droplevel(-1).index.is_unique or not may_be_times(times):
+        return None
+    is_named, names = bool(_named("activity", frame.columns)), cells.unique()
+    if not is_named and (2 * len(names) > len(cells) or time_ranks(times) is None):
+        return None
+    if is_named or all(len(name.split()) == 1 for name in names):
+        return True
+    warn(
+        f"Each row of X, such as {names[0]!r:.40}, is read as a text. If the rows are events, "
+        "name their column 'activity'. If they are texts, call reset_index(drop=True)."
+    )
+    return None
+
+
+def _tidied(column: pd.Series) -> pd.Series:
+    """Names without stray spaces, which would make two cases or events of one."""
+    if column.dtype.kind != "O":
+        return column
+    codes, names = column.factorize()
+    tidied = [
+        (" ".join(unicodedata.normalize("NFC", name).split()) or None)
+        if isinstance(name, str)
+        else name
+        for name in names
+    ]
+    # The last entry serves the code -1 of a blank.
+    return pd.Series([*tidied, None], dtype=object).take(codes).set_axis(column.index)
+
+
+def _named(role: str, columns: pd.Index) -> list[int]:
+    """The places of the columns that may play ``role``."""
+    names = [re.sub(r"[\W_]", "", str(name)).casefold() for name in columns]
+    for pattern in _NAMES[role]:
+        if places := [n for n, name in enumerate(names) if re.fullmatch(pattern, name)]:
+            return places
+    return [n for n, name in enumerate(columns) if role == "time" and is_time_name(name)]
+
+
+def _only_column(role: str, columns: pd.Index) -> Any:
+    names = columns[_named(role, columns)].tolist()
+    if len(names) > 1:
+        raise ValueError(
+            f"X looks like an event table, but each of the columns {names} may be its {role}. "
+            "Keep one of them, or join them into one."
+        )
+    return names[0]
