@@ -19,6 +19,8 @@ class SktimeClassifier(BaseClassifier):
     Parameters
     ----------
     estimator : SCNProClassifier or VQRNNClassifier
+    random_state : int or RandomState, default=None
+        The seed of the clone. With None it keeps that of ``estimator``.
 
     Attributes
     ----------
@@ -45,14 +47,18 @@ class SktimeClassifier(BaseClassifier):
         "capability:unequal_length": True,
         "capability:missing_values": True,
         "capability:predict_proba": True,
+        "capability:random_state": True,
+        "property:randomness": "derandomized",
     }
 
-    def __init__(self, estimator: Any) -> None:
+    def __init__(self, estimator: Any, random_state: Any = None) -> None:
         self.estimator = estimator
+        self.random_state = random_state
         super().__init__()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        # An adapter pickled by 0.1 or 0.2 has no seed of its own.
+        self.__dict__.update({"random_state": None} | state)
         # sktime 1.3 changed how it records a fit, and neither side of that reads the other's.
         self._is_fitted = bool(state.get("_is_fitted")) or state.get("_state") == "fitted"
 
@@ -83,7 +89,10 @@ class SktimeClassifier(BaseClassifier):
         ]
 
     def _fit(self, X: Any, y: Any) -> "SktimeClassifier":
-        self.estimator_ = clone(self.estimator).fit(X, y)
+        estimator = clone(self.estimator)
+        if self.random_state is not None:
+            estimator.set_params(random_state=self.random_state)
+        self.estimator_ = estimator.fit(X, y)
         return self
 
     def _predict(self, X: Any) -> np.ndarray:

@@ -27,6 +27,7 @@ from protoseq.estimator.parameters import (
     is_default,
     private_generator,
 )
+from protoseq.estimator.vector_table import as_given, viewed
 from protoseq.estimator.versions import FORMAT, migrate
 from protoseq.explanations.collection import Doubted, Explanations
 from protoseq.explanations.records import plain
@@ -61,6 +62,11 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
     _derived: ClassVar[tuple[str, ...]] = ("_fitted", "_reader", "_predictor", "_familiarity")
     # If so, strings of symbols far longer than those of training are what the model is for.
     _learns_languages: ClassVar[bool] = False
+    # For sktime, which otherwise takes an estimator to be deterministic.
+    _tags: ClassVar[dict[str, Any]] = {
+        "capability:random_state": True,
+        "property:randomness": "derandomized",
+    }
     classes_: np.ndarray
 
     # sktime compares parameters, which makes estimators unhashable and fitted ones equal.
@@ -126,6 +132,21 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         """Whether ``fit`` has finished."""
         return "_fitted" in vars(self)
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name. A large ``embeddings`` mapping comes as a read-only view.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to include those of parameters that are estimators.
+
+        Returns
+        -------
+        dict
+        """
+        parameters = super().get_params(deep)
+        return {name: viewed(v) if name == "embeddings" else v for name, v in parameters.items()}
+
     def __sklearn_is_fitted__(self) -> bool:
         return self.is_fitted
 
@@ -137,7 +158,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         return tags
 
     def __getstate__(self) -> State:
-        parameters = self.get_params(deep=False)
+        parameters = {name: as_given(v) for name, v in self.get_params(deep=False).items()}
         known = {*parameters, *self._fitted_names(), *_SKTIME_ATTRIBUTES}
         return {
             "format": FORMAT,

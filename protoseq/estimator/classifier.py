@@ -16,10 +16,11 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from protoseq.estimator.base import SequenceEstimator
-from protoseq.sequences.containers.unwrapping import Unwrapped, has_multi_index, rereadable
+from protoseq.sequences.containers.unwrapping import Unwrapped, may_have_row_per_step, rereadable
 from protoseq.sequences.reader import Cases, Reader, check_cases
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
 from protoseq.sequences.targets.pairing import pair_targets
+from protoseq.sequences.targets.slips import warn_of_respelled_labels
 
 _LEAST_PROBA = 1e-15
 
@@ -78,7 +79,9 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         float
         """
         X = rereadable(X)
-        return super().score(X, *pair_targets(y, sample_weight, self._unwrap(X).ids))
+        y, sample_weight = pair_targets(y, sample_weight, self._unwrap(X).ids)
+        warn_of_respelled_labels(y, self.classes_)
+        return super().score(X, y, sample_weight)
 
     def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
         """``fit``, and then ``transform`` the same cases.
@@ -143,7 +146,7 @@ def _indexed_by_case(transform: Callable[..., Any]) -> Callable[..., Any]:
 
     @wraps(transform)
     def indexed(self: SequenceClassifier, X: Any, *more: Any, **named: Any) -> Any:
-        if not has_multi_index(X) or (unwrapped := self._unwrap(X)).is_table:
+        if not may_have_row_per_step(X) or (unwrapped := self._unwrap(X)).is_table:
             return transform(self, X, *more, **named)
         features = transform(self, unwrapped, *more, **named)
         return features.set_axis(unwrapped.ids) if isinstance(features, pd.DataFrame) else features

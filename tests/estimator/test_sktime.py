@@ -12,7 +12,7 @@ from sktime.utils.estimator_checks import check_estimator
 
 import protoseq
 from protoseq.sktime_adapter import SktimeClassifier
-from tests.support.examples import BOTH, data, make
+from tests.support.examples import BOTH, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
 
@@ -55,3 +55,16 @@ def test_a_product_with_a_transformer_keeps_channels_and_lengths(model):
     assert_allclose(explanations[3].case.values, frames[3].to_numpy().T ** 2)
     assert_allclose([e.proba for e in explanations], pipeline.predict_proba(frames))
     assert pipeline.classifier_.prototypes_.channel_names == ("a", "b")
+
+
+def test_the_adapter_is_random_unless_it_or_its_estimator_has_a_seed():
+    X, y = data("channels")
+
+    def answers(own, inner):
+        adapter = SktimeClassifier(make("scnpro", "channels", random_state=inner), own)
+        assert adapter.get_tag("property:randomness") == "derandomized"
+        return adapter.fit(X, y).predict_proba(X)
+
+    seeded = fitted("scnpro", "channels").predict_proba(X)
+    assert_array_equal(answers(None, 0), seeded)
+    assert_array_equal(answers(0, 1), seeded)
