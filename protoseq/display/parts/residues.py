@@ -1,9 +1,10 @@
-"""Letters of DNA, RNA and proteins: strands, alignments, and the letters of a logo."""
+"""Letters of DNA, RNA and proteins: strands, alignments, logos and compositions."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from protoseq.display.parts.palette import BASE_COLOURS, INK, RESIDUE_COLOURS, colour
 
@@ -12,6 +13,18 @@ _BASES, _PARTNERS = "ACGTURYKMBDHV", "TGCAAYRMKVHDB"
 # A letter under this share of a logo's height could not be seen.
 _SMALLEST_LETTER = 0.015
 _FAVOURED_BITS = 0.5
+# A composition names the letters that it moves by this share of the most that it moves any.
+_NOTABLE, _MOST_NAMED = 0.3, 6
+# It takes a group's name if that group has this share of all that its letters gain.
+_MOSTLY = 0.75
+_BASE_GROUPS = {"GC-rich": "CG", "AT-rich": "AT", "purines": "AG", "pyrimidines": "CT"}
+_AMINO_ACID_GROUPS = {
+    "positively charged": "KRH",
+    "negatively charged": "DE",
+    "aromatic": "FWY",
+    "hydrophobic": "AVILMFWC",
+    "polar": "STNQ",
+}
 
 
 def is_letter(token: Any) -> bool:
@@ -44,6 +57,9 @@ def log_odds(letters: Sequence[Any], profile: Any) -> np.ndarray:
 
 def marks(letters: Sequence[Any], prototype: Any) -> str:
     """At each position: ``|`` the same letter, ``+`` one that the profile favours, else a dot."""
+    if is_composition(prototype):
+        favoured = set(map(_folded, _notable(_excess(prototype))))
+        return "".join("+" if _folded(letter) in favoured else "\u00b7" for letter in letters)
     profile = prototype.profile
     scores = np.zeros(len(letters)) if profile is None else log_odds(letters, profile)
     return "".join(
@@ -53,9 +69,30 @@ def marks(letters: Sequence[Any], prototype: Any) -> str:
 
 
 def has_logo(prototype: Any) -> bool:
-    """Whether a prototype has a profile over letters. Names of events are too wide for a logo."""
-    profile = prototype.profile
+    """Whether a prototype is a pattern of letters. Names of events are too wide for a logo."""
+    profile = None if is_composition(prototype) else prototype.profile
     return profile is not None and all(map(is_letter, profile.columns))
+
+
+def is_composition(segment: Any) -> bool:
+    return getattr(segment, "kind", None) == "composition"
+
+
+def is_baseline(prototype: Any) -> bool:
+    """Whether it never matches, and only carries the baseline of a class without motifs."""
+    return is_composition(prototype) and prototype.floor == 1
+
+
+def composition_text(prototype: Any) -> str:
+    """What a composition favours, as in "12 in any order, rich in G, C (GC-rich), poor in T"."""
+    if is_baseline(prototype):
+        return "no motif: it carries the baseline"
+    excess = _excess(prototype)
+    rich, poor = (", ".join(map(str, _notable(own))) for own in (excess, -excess))
+    text = f"{len(prototype.profile)} in any order"
+    if rich:
+        text += f", rich in {rich}{_group_name(excess)}"
+    return text + f", poor in {poor}" * bool(poor)
 
 
 def most_bits(profile: Any) -> float:
@@ -79,6 +116,28 @@ def logo_letters(profile: Any) -> Iterator[tuple[int, str, float, float, str]]:
         for n, head in zip(order, np.cumsum(heights[order]), strict=True):
             if heights[n] >= _SMALLEST_LETTER * most_bits(profile):
                 yield position, letters[n], float(head - heights[n]), float(head), tints[n]
+
+
+def _excess(prototype: Any) -> pd.Series:
+    """Each letter's share in a composition, less its share in the background."""
+    shares = prototype.profile.iloc[0]
+    # The vector holds log odds against the background.
+    background = shares / np.exp(prototype.vector[: len(shares)])
+    return shares - background / background.sum()
+
+
+def _notable(excess: pd.Series) -> list[Any]:
+    is_notable = excess > max(_NOTABLE * excess.max(), 1e-9)
+    return excess[is_notable].nlargest(_MOST_NAMED).index.tolist()
+
+
+def _group_name(excess: pd.Series) -> str:
+    letters, gains = "".join(map(str, excess.index)), excess.clip(lower=0)
+    groups = {DNA: _BASE_GROUPS, RNA: _BASE_GROUPS, AMINO_ACIDS: _AMINO_ACID_GROUPS}
+    for name, members in groups.get(letters, {}).items() if len(_notable(excess)) > 1 else ():
+        if gains[[_folded(own) in members for own in gains.index]].sum() > _MOSTLY * gains.sum():
+            return f" ({name.replace('AT', 'AU') if letters == RNA else name})"
+    return ""
 
 
 def _folded(letter: Any) -> Any:

@@ -5,7 +5,14 @@ from typing import Any
 
 from protoseq.display.parts.canvas import FONT_SIZE, plain_text, size_in_points, tidy
 from protoseq.display.parts.palette import FAINT, INK, MARK_COLOURS
-from protoseq.display.parts.residues import has_logo, logo_letters, marks, most_bits
+from protoseq.display.parts.residues import (
+    composition_text,
+    has_logo,
+    is_composition,
+    logo_letters,
+    marks,
+    most_bits,
+)
 from protoseq.display.parts.wording import visible
 
 # In rows of letters.
@@ -34,7 +41,7 @@ def draw_logo(ax: Any, prototype: Any) -> None:
 
 
 def draw_alignment(ax: Any, prototype: Any, rows: list[Row], min_columns: int = 0) -> None:
-    """The logo if there is one, the prototype's letters, then each row position by position."""
+    """The logo if there is one, the prototype's letters or composition, and then each row."""
     width = len(prototype.values)
     left = max((len(row.before) for row in rows), default=0)
     right = max((len(row.after) for row in rows), default=0)
@@ -44,7 +51,11 @@ def draw_alignment(ax: Any, prototype: Any, rows: list[Row], min_columns: int = 
         _draw_glyphs(ax, prototype.profile, height / most_bits(prototype.profile))
     size = min(FONT_SIZE + 1, 1.5 * size_in_points(ax)[0] / n_columns)
     style = {"ha": "center", "va": "center"} | plain_text(True, size)
-    for depth, row in enumerate([Row("prototype", prototype.values), *rows]):
+    if is_composition(prototype):
+        words = visible(composition_text(prototype))
+        ax.text(0.6, -0.6, words, va="center", color=INK, **plain_text(size=FONT_SIZE))
+    own = () if is_composition(prototype) else prototype.values
+    for depth, row in enumerate([Row("prototype", own), *rows]):
         tints = [MARK_COLOURS[mark] if depth else INK for mark in marks(row.letters, prototype)]
         tints = [FAINT] * len(row.before) + tints + [FAINT] * len(row.after)
         cells = zip([*row.before, *row.letters, *row.after], tints, strict=True)
