@@ -227,7 +227,7 @@ def _describe(branches: list[Branch]) -> tuple[list[str], dict[int, np.ndarray]]
 def _numeric_columns(branch: Branch) -> dict[str, np.ndarray]:
     X = as_pandas(branch.X)
     if isinstance(X, pd.DataFrame):
-        numbers = X.select_dtypes(["number", "bool"])
+        numbers = X.convert_dtypes().select_dtypes(["number", "bool"])
         return {str(name): own.to_numpy(float, na_value=np.nan) for name, own in numbers.items()}
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "biuf":
         return dict(zip(_numbered(branch.name, X.shape[1]), X.T, strict=True))

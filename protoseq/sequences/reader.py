@@ -200,12 +200,11 @@ def fit_reader(
     splitter: Splitter | None = None
     if kind == STRINGS:
         splitter = tokenizer if callable(tokenizer) else choose_splitter(tokenizer, weighted)
-    marks: tuple[str, ...] = ()
-    if splitter in ("char", "residue") and lowercase in ("auto", False):
-        marks = marks_of_bases(weighted)
+    may_have_marks = splitter in ("char", "residue") and lowercase in ("auto", False)
     if lowercase == "auto":
         labels = None if labels is None else labels[rows]
         lowercase = isinstance(splitter, str) and may_fold_case(weighted, splitter, labels)
+    marks = marks_of_bases(weighted, bool(lowercase)) if may_have_marks else ()
     vocabulary = Vocabulary.fit(weighted, splitter, bool(lowercase), max_vocabulary, marks)
     if not vocabulary.tokens:
         raise ValueError("Every case in X is empty, so there are no tokens to learn from.")

@@ -233,12 +233,18 @@ def beside_text(*later, **options):
 @pytest.mark.parametrize("text", ["text", ["text"], [1]])
 def test_a_polars_frame_is_explained_as_a_pandas_frame_is(text, output):
     texts, y = data("text")
-    columns = {"price": np.arange(30) + 100, "text": texts, "new": np.arange(30) % 4 == 0}
+    columns = {
+        "price": np.arange(30) + 100,
+        "text": texts,
+        "new": [None, *[True, False] * 14, True],
+    }
     shown = []
     for frame in (pd.DataFrame(columns), pl.DataFrame(columns)):
-        model = beside_text(text=text, remainder=StandardScaler()).set_output(transform=output)
-        shown.append(protoseq.explain(model.fit(frame, y), frame)[4].columns)
-    assert shown[1]["value"].to_dict() == {"price": 104, "new": 1}
+        model = beside_text(
+            text=text, remainder=make_pipeline(SimpleImputer(), StandardScaler())
+        ).set_output(transform=output)
+        shown.append(protoseq.explain(model.fit(frame, y), frame)[0].columns)
+    assert_array_equal(shown[1].loc[["price", "new"], "value"], [100, np.nan])
     pd.testing.assert_frame_equal(*shown)
 
 

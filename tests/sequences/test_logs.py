@@ -20,7 +20,7 @@ DATES = pd.date_range("2024-01-31 23:59:58", periods=3, freq="2s", tz="UTC")
 XES = ["case:concept:name", "time:timestamp", "concept:name"]
 
 
-def log(times=DATES, columns=("id", "time", "event")):
+def log(times=DATES, columns=("case", "time", "event")):
     rows = [
         (name, time, event)
         for name, trace in zip(IDS, TRACES, strict=True)
@@ -53,7 +53,7 @@ def mixed(table):
     ids=lambda times: times[0],
 )
 def test_events_are_ordered_by_times_as_servers_write_them(times):
-    assert as_cases(mixed(log(times)).set_index(["id", "time"])) == TRACES
+    assert as_cases(mixed(log(times)).set_index(["case", "time"])) == TRACES
 
 
 @pytest.mark.parametrize("hold", [lambda rows: rows, mixed, lambda rows: rows.sort_values("time")])
@@ -63,6 +63,8 @@ def test_events_are_ordered_by_times_as_servers_write_them(times):
         (["23:59:58", "00:00:01", "00:00:07"], "midnight"),
         (["11:59:58 PM", "12:00:01 AM", "12:00:07 AM"], "midnight"),
         ([datetime.time(22), datetime.time(23), datetime.time(1)], "midnight"),
+        (pd.to_datetime(["23:59", "00:01", "00:02"], format="%H:%M"), "midnight"),
+        (["12-31 23:59:58.100", "01-01 00:00:01.100", "01-01 00:00:07.100"], "New Year"),
         (["Dec 31 23:59:58", "Jan  1 00:00:01", "Jan  1 00:00:07"], "New Year"),
     ],
 )
@@ -72,9 +74,9 @@ def test_a_short_case_that_may_pass_midnight_is_named_in_any_order_of_rows(times
 
 
 def test_a_long_case_passes_midnight_if_its_rows_go_round():
-    for times in ([20, 4, 12], ["20:00", "04:00", "12:00"]):
-        with pytest.warns(UserWarning, match=r"Case s0 may pass midnight.*from 0?4\S* to 20"):
-            as_cases(log(times, ["id", "hour", "event"]))
+    for times in ([20, 4, 12], ["20:00", "04:00", "12:00"], pd.to_timedelta([20, 4, 12], "h")):
+        with pytest.warns(UserWarning, match=r"Case s0 may pass midnight.*from .*4.* to .*20"):
+            as_cases(log(times, ["case", "hour", "event"]).set_index(["case", "hour"]))
     with pytest.warns(UserWarning, match="Case 0 may pass midnight"):
         as_cases([pd.Series([1.0, 2.0], ["23:59", "00:01"])])
     day = pd.Series(range(24), [["a"] * 24, [f"{hour}:00" for hour in range(24)]])
@@ -89,7 +91,7 @@ def test_a_time_that_cannot_be_read_is_named(times):
     with pytest.raises(ValueError, match="The time '#VALUE!'"):
         as_cases(table)
     with pytest.raises(ValueError, match="The time '#VALUE!'"):
-        make("vqrnn", "text").fit(table.set_index(["id", "time"]), [0, 1] * 3)
+        make("vqrnn", "text").fit(table.set_index(["case", "time"]), [0, 1] * 3)
 
 
 @pytest.mark.parametrize(
@@ -132,15 +134,42 @@ def test_other_columns_of_an_event_table_are_named_and_rival_ones_refused():
         as_cases(two_times.assign(**{"End Timestamp": DATES[0]}))
 
 
-def test_as_cases_tells_events_from_texts_under_the_same_index():
-    column = log().set_index(["id", "time"])["event"].rename(None)
-    assert as_cases(column) == TRACES
+def test_as_cases_takes_strings_for_events_only_by_the_name_of_their_column():
+    column = log().set_index(["case", "time"])["event"].rename("peptide")
+    with pytest.warns(UserWarning, match="'open', is read as a case"):
+        assert as_cases(column) == column.tolist()
     distinct = column + np.arange(18).astype(str)
     assert as_cases(distinct) == distinct.tolist()
-    phrases = column + " file"
-    with pytest.warns(UserWarning, match="'open file', is read as a text"):
-        assert as_cases(phrases) == phrases.tolist()
-    assert as_cases(phrases.rename("activity"))[0] == ["open file", "write file", "close file"]
+
+
+@pytest.mark.parametrize(
+    "columns", [["case", "duration_ms", "activity"], ["id", "timestamp", "event"]]
+)
+def test_a_table_with_other_names_is_told_how_to_become_a_log(columns):
+    with pytest.raises(ValueError, match=r"set_index\(\[case, time\]\)\[activity\]"):
+        as_cases(log([30, 10, 20], columns))
+
+
+def test_events_at_one_time_are_all_kept():
+    table = pd.DataFrame({"case": 1, "activity": ["lock", *["fail"] * 3], "ts": [1, 0, 0, 0]})
+    with pytest.warns(UserWarning, match="Case 1 has several events at the time 0"):
+        assert as_cases(table) == [["fail", "fail", "fail", "lock"]]
+
+
+def test_numbered_activities_are_names():
+    table = pd.DataFrame({"CaseID": [7, 7], "ActivityID": [8.0, 1.0], "CompleteTimestamp": [2, 1]})
+    assert as_cases(table) == [["1", "8"]]
+
+
+def test_polars_times_keep_their_nanoseconds():
+    times = np.array([2, 1], "datetime64[ns]")
+    table = pl.DataFrame({"case": [1, 1], "activity": ["x", "y"], "timestamp": times})
+    assert as_cases(table) == [["y", "x"]]
+
+
+def test_a_time_without_the_offset_that_others_have_is_named():
+    with pytest.warns(UserWarning, match="'2024-01-01 13:00:00' has no offset"):
+        as_cases(log(["2024-01-01 14:00:00+02:00", "2024-01-01 13:00:00", "2024-01-02T00:00Z"]))
 
 
 def test_an_event_table_as_people_type_it():

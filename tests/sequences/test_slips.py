@@ -107,3 +107,8 @@ def test_a_text_that_a_spreadsheet_took_for_a_formula():
 def test_decimal_commas_are_named():
     with pytest.raises(ValueError, match=r"Row 0, column 'b' of X holds '1,5'.*decimal="):
         fitted("scnpro", "series").predict(pd.DataFrame({"a": [1, 2], "b": ["1,5", "2,25"]}))
+
+
+def test_a_spreadsheets_error_in_another_language():
+    with pytest.raises(ValueError, match="Step 1 of case 0 holds '#WERT!', which is a spread"):
+        make("scnpro", "series").fit([["1", "#WERT!"], ["2", "3"]], [0, 1])

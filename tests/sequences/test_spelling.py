@@ -14,7 +14,7 @@ from protoseq.sequences.tokens import legacy, spelling
 from protoseq.sequences.tokens.cases import UNKNOWN, Vocabulary
 from protoseq.sequences.tokens.splitters import choose_splitter
 from protoseq.sequences.tokens.text import split
-from tests.support.examples import BOTH, data, fitted
+from tests.support.examples import BOTH, data, fitted, make
 
 # ruff: noqa: RUF001
 SPLITTERS = ["word", "space", "char", "residue"]
@@ -46,7 +46,7 @@ def read(vocabulary, text):
         ("lovely", "ⓛⓞⓥⓔⓛⓨ"),
         ("fine", "ﬁne"),
         ("42", "４２"),
-        ("co2", "CO₂"),
+        ("co₂", "CO₂"),
         ("don't", "don´t"),
         ("don't", "ｄｏｎ＇ｔ"),
         ("straße", "STRASSE"),
@@ -63,7 +63,7 @@ def test_two_spellings_are_one_word_in_training_and_afterwards(word, typed):
 
 
 def test_words_that_differ_stay_apart():
-    words = ["sık", "sik", "102", "résumé", "resume", "🇫🇷", "🇩🇪"]
+    words = ["x²", "x2", "pʰa", "pha", "102", "résumé", "resume", "🇫🇷", "🇩🇪"]
     flags = ["🏴" + "".join(chr(0xE0000 + ord(c)) for c in f"gb{n}\x7f") for n in ("eng", "sct")]
     vocabulary = learnt([" ".join(words + flags)], tokenizer="word")
     assert list(vocabulary.tokens) == words + flags
@@ -71,8 +71,17 @@ def test_words_that_differ_stay_apart():
 
 
 def test_a_stray_turkish_word_leaves_the_english_i_alone():
-    vocabulary = learnt(["it is", "it is", "ıt is", "It IS"])
-    assert read(vocabulary, "It IS ıt") == ["it", "is", "ıt"]
+    vocabulary = learnt(["It is I", "It is I", "ıt ıs ı"])
+    assert read(vocabulary, "it IS i") == ["it", "is", "i"]
+
+
+def test_turkish_learnt_in_capitals_is_known_in_lower_case():
+    assert read(learnt(["KIRMIZI ARABA"]), "kırmızı araba") == ["kirmizi", "araba"]
+
+
+def test_the_dot_of_an_i_counts_where_it_tells_the_classes_apart():
+    texts, y = ["bu sınır", "bu sinir"] * 10, [0, 1] * 10
+    assert make("vqrnn", "text").fit(texts, y).score(texts, y) == 1
 
 
 def test_characters_keep_the_users_spelling_and_their_height():
@@ -175,7 +184,10 @@ def test_path_objects_are_tokens(tmp_path):
 
 def test_dna_and_rna_are_read_as_each_other():
     assert read(learnt(["ACGT", "GGTA"]), "ACGUu") == list("ACGTT")
-    assert read(learnt(["ACGU", "GGUA", "GCTA"]), "ACGTt") == list("ACGUU")
+    assert read(learnt([list("ACGU")]), list("TU")) == ["U", "U"]
+    assert read(learnt(["A C G T"]), "T U") == ["t", "t"]
+    with pytest.warns(UserWarning, match="both DNA and RNA, and U is read as T"):
+        assert read(learnt(["ACGU", "GGUA", "GCTA"]), "ACGTt") == list("ACGUU")
     clf, (X, _) = fitted("scnpro", "dna"), data("dna")
     assert_array_equal(clf.predict_proba([x.replace("T", "U") for x in X]), clf.predict_proba(X))
 
@@ -185,10 +197,17 @@ def test_a_u_beside_a_t_or_in_a_protein_is_a_letter_of_its_own(texts):
     assert read(learnt(texts), "TU") == ["T", "U"]
 
 
-@pytest.mark.parametrize("mark", "mhc")
+@pytest.mark.parametrize("mark", "mh")
 def test_a_mark_for_a_modified_base_outlasts_soft_masking(mark):
     texts = [f"ACGTACGTAC{mark}GTACGTMACGTacgtacrtacgt" + "ACGT" * 5] * 5
     vocabulary = learnt(texts)
     assert (vocabulary.marks, vocabulary.lowercase) == ((mark,), True)
     assert read(vocabulary, f"a{mark}MCR") == ["A", mark, "M", "C", "r"]
     assert learnt(texts, lowercase=True).marks == ()
+
+
+def test_a_single_base_in_lower_case_is_a_mark_only_where_case_is_kept():
+    texts = ["ACGTACGTAcGTACGTACGT"] * 5
+    with pytest.warns(UserWarning, match=r"\['c'\] among its capitals.*lowercase=False"):
+        assert read(learnt(texts), "acgt") == list("ACGT")
+    assert learnt(texts, lowercase=False).marks == ("c",)

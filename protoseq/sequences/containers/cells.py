@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,11 @@ def _is_no_number(cell: Any) -> bool:
     return False
 
 
+def _is_spreadsheet_error(cell: Any) -> bool:
+    """Also in another language, as #WERT! is. Among texts, that could be a hashtag."""
+    return cell in SPREADSHEET_ERRORS or re.fullmatch(r"#\S+[!?]", str(cell)) is not None
+
+
 def _has_separators(cell: str) -> bool:
     return _WITH_COMMA.fullmatch(cell) is not None
 
@@ -38,7 +44,7 @@ def _not_a_number(
 ) -> ValueError:
     if _has_separators(cell):
         remedy = "Read the file with its separators: pd.read_csv(..., decimal=..., thousands=...)."
-    kind = "a spreadsheet's error" if cell.strip() in SPREADSHEET_ERRORS else "text"
+    kind = "a spreadsheet's error" if _is_spreadsheet_error(cell.strip()) else "text"
     return ValueError(f"{place} holds {str(cell)!r:.40}, which is {kind} and no number. {remedy}")
 
 
@@ -67,9 +73,11 @@ def refuse_text_among_numbers(cases: Sequence[Any]) -> None:
 
 def check_for_spreadsheet_errors(cases: Sequence[Any]) -> None:
     """For strings or lists of tokens. One failed formula turns a table of numbers into these."""
+    cells = set(chain.from_iterable(cases)) if _are_mostly_numbers(cases) else ()
+    if errors := set(filter(_is_spreadsheet_error, cells)):
+        refuse_text_in_cases(cases, errors.__contains__)
     for position, case in enumerate(cases):
         if found := SPREADSHEET_ERRORS.intersection([case] if isinstance(case, str) else case):
-            refuse_text_among_numbers(cases)
             warn(
                 f"Case {position} holds {min(found)!r}, a spreadsheet's error, which is read as "
                 "text. Restore what stood there, or remove the case."
@@ -90,7 +98,9 @@ def refuse_text_in_column(column: pd.Series, of: str = "X") -> None:
     cells = column.dropna()
     is_text = np.array(list(map(_is_no_number, cells)), bool)
     if 2 * is_text.sum() > len(cells):
-        is_text &= [cell in SPREADSHEET_ERRORS or _has_separators(cell) for cell in map(str, cells)]
+        is_text &= [
+            _is_spreadsheet_error(cell) or _has_separators(cell) for cell in map(str, cells)
+        ]
     if is_text.any():
         row = int(is_text.argmax())
         place = f"Row {cells.index.tolist()[row]!r}, column {column.name!r} of {of}"

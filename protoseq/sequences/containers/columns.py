@@ -75,7 +75,8 @@ def refuse_records(frame: pd.DataFrame) -> None:
                 refuse_text_in_column(frame.iloc[:, place])
             raise ValueError(
                 f"Column {name!r} of X holds text or dates, beside other columns. Move it to the "
-                "index or drop it. To classify text, pass one column."
+                "index or drop it. To classify text, pass one column. For a log with a row for "
+                "each event, pass X.set_index([case, time])[activity]."
             )
 
 

@@ -7,25 +7,23 @@ from typing import Any
 import pandas as pd
 
 from protoseq.sequences.alerts import warn
-from protoseq.sequences.containers.times import is_time_name, may_be_times, time_ranks
+from protoseq.sequences.containers.columns import is_numeric
+from protoseq.sequences.containers.times import may_be_times, time_ranks
 
 # Names without their letter case and punctuation. Those of the XES standard come first, and a
 # later pattern counts only if no column has an earlier one.
 _NAMES = {
-    "case": ("caseconceptname", "case(id|key)?", "(trace|session)(id)?", "id"),
-    "activity": ("conceptname", "activity(name)?", "(event|action|task)(name|type)?"),
-    "time": ("timetimestamp", ".*timestamp|(date|event)time"),
+    "case": ("caseconceptname", "case(id|key)?", "(trace|session)(id)?"),
+    "activity": ("conceptname", "activity(name)?", "(event|action|task)(name|type)?", "activityid"),
+    "time": ("timetimestamp", ".*timestamp|(date|event|start|end|complete)?time|ts|date"),
 }
 
 
 def is_event_table(X: Any) -> bool:
-    """Whether ``X`` is a frame with columns so named, of which the activity holds no numbers."""
-    if not isinstance(X, pd.DataFrame) or X.select_dtypes(exclude="number").shape[1] == 0:
+    """Whether ``X`` is a frame with columns so named. Of numbers alone, it has just those three."""
+    if not isinstance(X, pd.DataFrame) or (X.shape[1] != len(_NAMES) and is_numeric(X)):
         return False
-    activities = _named("activity", X.columns)
-    if all(pd.api.types.is_numeric_dtype(X.dtypes.iloc[place]) for place in activities):
-        return False
-    return bool(_named("case", X.columns) and _named("time", X.columns))
+    return all(_named(role, X.columns) for role in _NAMES)
 
 
 def as_long_table(table: pd.DataFrame) -> pd.DataFrame:
@@ -45,13 +43,15 @@ def as_long_table(table: pd.DataFrame) -> pd.DataFrame:
             f"Row {table.index[is_unnamed].tolist()[0]!r} of X has no {activity!r}. Name that "
             "event, or drop the row."
         )
+    # Numbered activities are names all the same, and no measurements.
+    events[activity] = events[activity].convert_dtypes().astype("string").astype(object)
     return events.set_index([case, time])
 
 
 def holds_events(X: Any) -> bool | None:
     """For ``as_cases``, which has neither labels nor a model to say whether a row is a step.
 
-    True for one column of events under an index of ids and times. None leaves it to the shape.
+    True for a column named as activities are, under ids and times. None leaves it to the shape.
     """
     if not isinstance(X, pd.DataFrame | pd.Series) or X.index.nlevels < 2 or not len(X):
         return None
@@ -61,15 +61,13 @@ def holds_events(X: Any) -> bool | None:
         return None
     if frame.droplevel(-1).index.is_unique or not may_be_times(times):
         return None
-    is_named, names = bool(_named("activity", frame.columns)), cells.unique()
-    if not is_named and (2 * len(names) > len(cells) or time_ranks(times) is None):
-        return None
-    if is_named or all(len(name.split()) == 1 for name in names):
+    if _named("activity", frame.columns):
         return True
-    warn(
-        f"Each row of X, such as {names[0]!r:.40}, is read as a text. If the rows are events, "
-        "name their column 'activity'. If they are texts, call reset_index(drop=True)."
-    )
+    if 2 * cells.nunique() <= len(cells) and time_ranks(times) is not None:
+        warn(
+            f"Each row of X, such as {cells.iloc[0]!r:.40}, is read as a case. If the rows are "
+            "events, name their column 'activity'. If not, call reset_index(drop=True)."
+        )
     return None
 
 
@@ -94,7 +92,7 @@ def _named(role: str, columns: pd.Index) -> list[int]:
     for pattern in _NAMES[role]:
         if places := [n for n, name in enumerate(names) if re.fullmatch(pattern, name)]:
             return places
-    return [n for n, name in enumerate(columns) if role == "time" and is_time_name(name)]
+    return []
 
 
 def _only_column(role: str, columns: pd.Index) -> Any:

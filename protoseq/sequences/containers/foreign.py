@@ -34,7 +34,8 @@ def as_pandas(X: Any) -> Any:
     # Polars' own to_pandas needs pyarrow.
     if X.dtype.is_decimal() or X.dtype.is_float():
         return pd.Series(X.cast(float).to_numpy(), name=X.name)
-    return pd.Series(X.to_list(), name=X.name)
+    # Python's own times have no nanoseconds.
+    return pd.Series(X.to_numpy() if X.dtype.is_temporal() else X.to_list(), name=X.name)
 
 
 def to_numpy_if_foreign(values: Any) -> Any:

@@ -44,8 +44,8 @@ def is_panel(frame: pd.DataFrame, is_numeric: bool, is_long: bool | None) -> boo
     return (is_known and is_time_name(times.name)) or time_ranks(times) is not None
 
 
-def group_rows(index: pd.Index, values: np.ndarray) -> PanelRows:
-    """Sort the rows into cases, without the blank and the repeated ones."""
+def group_rows(index: pd.Index, values: np.ndarray, keeps_repeats: bool) -> PanelRows:
+    """Sort the rows into cases, without the blank ones. Events may repeat, but not readings."""
     first, times = index.get_level_values(0), index.get_level_values(-1)
     ranks = time_ranks(times)
     if ranks is None:
@@ -66,7 +66,13 @@ def group_rows(index: pd.Index, values: np.ndarray) -> PanelRows:
     case_of_row = np.full(len(index), -1)
     case_of_row[rows], ids = names[rows].factorize()
     rows = rows[np.lexsort((ranks[rows], case_of_row[rows]))]
-    rows = without_repeats(rows, case_of_row, ranks, values, times, ids)
+    if not keeps_repeats:
+        rows = without_repeats(rows, case_of_row, ranks, values, times, ids)
+    elif len(ties := rows[1:][(np.diff(ranks[rows]) == 0) & (np.diff(case_of_row[rows]) == 0)]):
+        warn(
+            f"Case {ids[case_of_row[ties[0]]]} has several events at the time {times[ties[0]]}. "
+            "They are all read, in row order. If that is wrong, give each a time of its own."
+        )
     stops = np.cumsum(np.bincount(case_of_row[rows]))
     own_rows = np.split(rows, stops)[:-1]
     warn_if_clock_turns(times, own_rows, ids)

@@ -20,9 +20,10 @@ _TIME_NAME = re.compile(
 _YEAR_MAY_BE_FIRST = re.compile(r"\d\d-\d\d-\d\d\b")
 _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2\d\d")
 _TIME_OF_DAY = re.compile(r"(?:\d+ days? )?\d+:\d\d(:\d\d(?:\.\d+)?)?")
-# The Common Log Format of Apache and nginx, and the date without a year of syslog.
+# The Common Log Format of Apache and nginx, and the date without a year of syslog or logcat.
 _LOG_FORMAT, _LOG_DATE = "%d/%b/%Y:%H:%M:%S %z", re.compile(r"^(\d\d?/[A-Za-z]{3}/\d{4}):")
-_NO_YEAR = re.compile(r"[A-Za-z]{3} +\d\d? \d\d:\d\d(?::\d\d(?:[.,]\d+)?)?")
+_NO_YEAR = re.compile(r"(?:[A-Za-z]{3} +\d\d?|[01]\d-[0-3]\d) \d\d:\d\d(?::\d\d(?:[.,]\d+)?)?")
+_OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$")
 _NO_DATE = re.compile(
     r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|Z|[+-]\d\d:?\d\d)?", re.IGNORECASE
 )
@@ -202,12 +203,19 @@ def _wraps_round(times: pd.Index, ranks: np.ndarray, values: np.ndarray) -> bool
 
 def _clock(times: pd.Index) -> tuple[np.ndarray, str, bool] | None:
     """Times that go round as shares of a turn, where they do, and whether they surely do."""
-    if times.dtype.kind in "iuf":
-        # Hours may also count from the start of a case.
-        is_hours = str(times.name).lower() == "hour" and not ((times < 0) | (times >= 24)).any()
-        return (
-            (times.to_numpy(float, na_value=np.nan) / 24, "midnight", False) if is_hours else None
-        )
+    day = pd.Timedelta(days=1)
+    if isinstance(times, pd.DatetimeIndex):
+        # The date that pandas gives to a time of day that it parsed without one.
+        has_no_date = (times.max().year, times.max().day_of_year, times.min().year) == (1900, 1, 1900)
+        return (np.asarray((times - times.min()) / day), "midnight", True) if has_no_date else None
+    # Durations and hours may also count from the start of a case.
+    turns = np.full(1, np.inf)
+    if isinstance(times, pd.TimedeltaIndex):
+        turns = np.asarray(times / day)
+    elif times.dtype.kind in "iuf" and str(times.name).lower() == "hour":
+        turns = times.to_numpy(float, na_value=np.nan) / 24
+    if not ((turns < 0) | (turns >= 1)).any():
+        return turns, "midnight", False
     is_ordered = isinstance(times.dtype, pd.CategoricalDtype) and times.dtype.ordered
     if is_ordered or not (is_text(times) or times.dropna().inferred_type == "time"):
         return None
@@ -250,6 +258,7 @@ def _parse_dates(texts: pd.Index) -> pd.Index | None:
     for usual in ("ISO8601", _LOG_FORMAT):
         dates = pd.to_datetime(texts, format=usual, errors="coerce", utc=True)
         if not dates.hasnans:
+            _warn_of_missing_offsets(texts)
             return dates
     # A leap year has room for every date.
     texts = texts.map(lambda t: f"2000 {t}" if _NO_YEAR.fullmatch(t) else _LOG_DATE.sub(r"\1 ", t))
@@ -276,3 +285,12 @@ def _parse_dates(texts: pd.Index) -> pd.Index | None:
                 "the dates with pd.to_datetime(..., format=...)."
             )
     return readings[0] if readings else None
+
+
+def _warn_of_missing_offsets(texts: pd.Index) -> None:
+    bare = [text for text in texts if not _OFFSET.search(text)]
+    if 0 < len(bare) < len(texts):
+        warn(
+            f"The time {bare[0]!r} has no offset from UTC, as others have, and is read as UTC. "
+            "Add its offset."
+        )

@@ -174,9 +174,10 @@ def _unwrap_array(array: np.ndarray) -> Unwrapped:
 
 
 def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
+    if is_event_table(frame):
+        events = _unwrap_panel(as_long_table(frame), keeps_repeats=True)
+        return replace(events, long_index=frame.index)
     has_only_numbers = is_numeric(frame)
-    if not has_only_numbers and is_event_table(frame):
-        return replace(_unwrap_panel(as_long_table(frame)), long_index=frame.index)
     if not has_only_numbers and frame.shape[1] > 1:
         refuse_records(frame)
     warn_of_moved_columns(frame.columns)
@@ -197,11 +198,11 @@ def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
     return replace(unwrapped, ids=frame.index, channel_names=names)
 
 
-def _unwrap_panel(frame: pd.DataFrame) -> Unwrapped:
+def _unwrap_panel(frame: pd.DataFrame, keeps_repeats: bool = False) -> Unwrapped:
     if not len(frame):
         return Unwrapped([])
     values = _frame_values(frame)
-    ids, rows = group_rows(frame.index, values)
+    ids, rows = group_rows(frame.index, values, keeps_repeats)
     orders = {
         case: own.argsort().argsort() for case, own in enumerate(rows) if (own[1:] < own[:-1]).any()
     }

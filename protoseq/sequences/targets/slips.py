@@ -44,7 +44,7 @@ def warn_of_respelled_labels(y: Any, classes: np.ndarray) -> None:
 
 
 def _key(label: str) -> str:
-    words = plain(visible(label), is_word=True).split()
+    words = plain(visible(label)).split()
     key = " ".join(words)
     key = key.removesuffix(".0") if key.removesuffix(".0").lstrip("-").isdecimal() else key
     return fold(key.removesuffix(".") or key)

@@ -31,7 +31,6 @@ _SPLIT_AT_SPACES = ("word", "space")
 # The ASCII characters that are one token each, wherever they stand.
 _PLAIN_CHARACTERS = bytes(range(ord("!"), ord("~") + 1)).replace(b"*", b"")
 _AS_DNA = {"U": "T", "u": "t"}
-_DOTLESS_I = "\u0131"
 
 
 @dataclass(frozen=True)
@@ -75,32 +74,33 @@ class Vocabulary:
         marks: tuple[str, ...] = (),
     ) -> "Vocabulary":
         """Keep the most frequent tokens, each under its most frequent spelling."""
-        draft = cls((), splitter, lowercase, True, follows_unicode=True, marks=marks)
-        draft = replace(draft, reads_u_as_t=not draft.has_words and may_read_u_as_t(cases))
-        written = draft._count_as_written(cases).most_common()
-        if lowercase and _DOTLESS_I in "".join(str(token) for token, _ in written):
-            # The words without a capital I settle how the others are read.
-            draft = draft._of_commonest([pair for pair in written if "I" not in str(pair[0])])
-        return draft._of_commonest(written, max_size)
-
-    def _of_commonest(
-        self, written: list[tuple[Hashable, int]], max_size: int | None = None
-    ) -> "Vocabulary":
+        empty = cls((), splitter, lowercase, True, follows_unicode=True, marks=marks)
+        written = empty._count_as_written(cases)
+        are_letters = all(isinstance(token, str) and len(token) == 1 for token in written)
+        if are_letters and not callable(splitter):
+            empty = replace(empty, reads_u_as_t=may_read_u_as_t(cases))
         counts: Counter[Hashable] = Counter()
         spelling: dict[Hashable, Hashable] = {}
-        for token, count in written:
-            key = self._key(token, True)
+        for token, count in written.most_common():
+            key = empty.key(token)
             counts[key] = counts.get(key, 0) + count
             spelling.setdefault(key, token)
-        kept = (
-            key if spelling[key] == key else self._shown(spelling[key], key)
-            for key, _ in counts.most_common(max_size)
-        )
-        return replace(self, tokens=tuple(kept))
+        kept = (empty._shown(spelling[key], key) for key, _ in counts.most_common(max_size))
+        return replace(empty, tokens=tuple(kept))
 
     def key(self, token: Hashable) -> Hashable:
         """The form under which spellings count as one token."""
-        return self._key(token, may_be_turkish=True)
+        if not isinstance(token, str):
+            return token.item() if isinstance(token, np.generic) else token
+        is_plain = token.isascii() and not token.isspace()
+        form = str(token) if is_plain else self._form(token)
+        if self.lowercase and not self.follows_unicode:
+            return form.casefold()
+        if self.lowercase and form not in self.marks:
+            form = form.lower() if is_plain else fold(form)
+            # The ambiguity code M is not the mark m.
+            form = form.upper() if form in self.marks else form
+        return _AS_DNA.get(form, form) if self.reads_u_as_t else form
 
     def number(self, token: Hashable) -> int:
         return self._number_of_key.get(self.key(token), UNKNOWN)
@@ -130,27 +130,7 @@ class Vocabulary:
 
     @cached_property
     def _number_of_key(self) -> dict[Hashable, int]:
-        return {self._key(token): number for number, token in enumerate(self.tokens, start=1)}
-
-    @cached_property
-    def _has_dotless_i(self) -> bool:
-        is_folded = self.follows_unicode and self.lowercase
-        return is_folded and _DOTLESS_I in "".join(map(str, self.tokens))
-
-    def _key(self, token: Hashable, may_be_turkish: bool = False) -> Hashable:
-        if not isinstance(token, str):
-            return token.item() if isinstance(token, np.generic) else token
-        is_plain = token.isascii() and not token.isspace()
-        form = str(token) if is_plain else self._form(token)
-        if self.lowercase and not self.follows_unicode:
-            return form.casefold()
-        if self.lowercase and form not in self.marks:
-            if may_be_turkish and "I" in form and self._reads_i_as_dotless(form):
-                return fold(form.replace("I", _DOTLESS_I))
-            form = form.lower() if is_plain else fold(form)
-            # The base C is not the mark c.
-            form = form.upper() if form in self.marks else form
-        return _AS_DNA.get(form, form) if self.reads_u_as_t else form
+        return {self.key(token): number for number, token in enumerate(self.tokens, start=1)}
 
     def _form(self, token: str) -> str:
         """One spelling for those that differ in more than letter case."""
@@ -158,27 +138,18 @@ class Vocabulary:
         if not isinstance(self.splitter, str):
             return token
         if self.follows_unicode:
-            return plain(token, self.has_words)
+            return plain(token)
         return legacy.plain(token, self.skips_invisible)
-
-    def _reads_i_as_dotless(self, form: str) -> bool:
-        """In Turkish, I is the capital of the dotless i. The commoner of the two words is meant."""
-        if _DOTLESS_I in form:
-            return True
-        if not self._has_dotless_i:
-            return False
-        known, never = self._number_of_key, len(self)
-        return known.get(fold(form.replace("I", _DOTLESS_I)), never) < known.get(fold(form), never)
 
     def _shown(self, token: Hashable, key: Hashable) -> Hashable:
         """The spelling to store for ``token``. Residues and names of events keep their case."""
         keeps_case = not self.lowercase or self.splitter in ("residue", "space")
-        if not isinstance(token, str) or (not keeps_case and token.isascii()):
+        if token == key or not isinstance(token, str) or (not keeps_case and token.isascii()):
             return key
         # A character stays as the user knows it, such as the wide comma of Chinese.
         shown = self._form(token) if self.has_words else tidy(encodable(token))
         shown = shown if keeps_case else lower(shown)
-        return shown if shown == key or self._key(shown) == key else key
+        return shown if shown == key or self.key(shown) == key else key
 
     @cached_property
     def _number_of_byte(self) -> np.ndarray:
@@ -211,8 +182,7 @@ class Vocabulary:
     def _case_encoder(self) -> Callable[[Any], bytes]:
         """Map a case to packed int32 numbers. Joining cached bytes keeps the loop out of Python."""
         known, lowercase = self._number_of_key, self.lowercase
-        has_dotless_i, has_marks = self._has_dotless_i, bool(self.marks)
-        takes_shortcut = self.follows_unicode and not has_dotless_i and not has_marks
+        takes_shortcut = self.follows_unicode and not self.marks
 
         def pack_token(token: Any) -> bytes:
             # Most tokens are a known key as they stand, and need no normalising.
@@ -226,7 +196,7 @@ class Vocabulary:
             return b"".join(map(token_bytes.__getitem__, tokens))
 
         def pack_chunk(chunk: str) -> bytes:
-            if chunk.isascii() and chunk.isalnum() and not (has_dotless_i and "I" in chunk):
+            if chunk.isascii() and chunk.isalnum() and not self.reads_u_as_t:
                 number = known.get(chunk.lower() if lowercase else chunk, UNKNOWN)
                 return number.to_bytes(4, "little")
             return pack(self.split(chunk))

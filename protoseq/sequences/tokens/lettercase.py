@@ -33,7 +33,7 @@ def _spelling_tells_classes_apart(texts: Sequence[str], splitter: str, labels: n
     uses: dict[str, Counter[tuple[str, int]]] = defaultdict(Counter)
     for case in sample_rows(np.arange(len(texts)), _CASES_TO_READ):
         for token in dict.fromkeys(split(visible(texts[case]), splitter)):
-            token = token if token.isascii() else plain(token, is_word=True)
+            token = token if token.isascii() else plain(token)
             uses[fold(token)][token, int(labels[case])] += 1
     nats = sum(_telling_information(counts) for counts in uses.values())
     return nats > _MIN_NATS_PER_TOKEN * sum(counts.total() for counts in uses.values())

@@ -35,7 +35,7 @@ def pattern(splitter: str) -> regex.Pattern[str]:
     blank = f"[{_SPACE}{_INVISIBLE}]"
     character = f"(?!{blank}){_GRAPHEME}"
     link = f"{_INVISIBLE}*+[{_APOSTROPHES}]?{_INVISIBLE}*+"
-    # The 2 of CO₂ belongs to its word, and that of 10² is no digit of its number.
+    # The 2 of CO₂ belongs to its word.
     goes_on = rf"{_MARK}|(?<=\p{{L}})\p{{Other_Number}}|{link}{_LETTER}"
     patterns = {
         "word": f"{_LETTER}++(?:(?=[^ ])(?:{goes_on}){_LETTER}*+)*+|{character}",
@@ -75,17 +75,14 @@ def tidy(token: str) -> str:
     return unicodedata.normalize("NFC", visible(token) or token).translate(_PLAIN_QUOTES)
 
 
-def plain(token: str, is_word: bool) -> str:
+def plain(token: str) -> str:
     """One spelling also for full-width, bold, circled and ligated forms (NFKC).
 
-    A raised or lowered character that is a token by itself stays apart: ʰ is not h in phonetics.
+    Raised and lowered characters stay as they are: x² is not x2, nor is ʰ an h in phonetics.
     """
     if not _ODD.search(token) and unicodedata.is_normalized("NFKC", token):
         return token
-    token = tidy(token)
-    if is_word:
-        return _compatible(token)
-    return _ON_THE_LINE.sub(lambda found: _compatible(found[0]), token)
+    return _ON_THE_LINE.sub(lambda found: _compatible(found[0]), tidy(token))
 
 
 def lower(token: str) -> str:
@@ -95,8 +92,11 @@ def lower(token: str) -> str:
 
 
 def fold(token: str) -> str:
-    """The form that all the letter cases of ``token`` share."""
-    return unicodedata.normalize("NFC", lower(token).casefold())
+    """The form that all the letter cases of ``token`` share.
+
+    I is the capital of i, but in Turkish that of the dotless i. So those two are one.
+    """
+    return unicodedata.normalize("NFC", lower(token.replace("\u0131", "i")).casefold())
 
 
 def _compatible(text: str) -> str:

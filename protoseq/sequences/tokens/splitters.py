@@ -60,5 +60,5 @@ def _has_event_names(texts: Sequence[str]) -> bool:
 
 
 def _is_prose(chunk: str) -> bool:
-    is_like_prose = has_unspaced_script(chunk) or _PROSE.search(plain(chunk, is_word=True))
+    is_like_prose = has_unspaced_script(chunk) or _PROSE.search(plain(chunk))
     return bool(is_like_prose) and not _PATH.match(chunk)
