@@ -131,6 +131,9 @@ def test_any_text_is_numbered_token_by_token_and_knows_its_own_tokens(splitter):
     letters += map(chr, rng.integers(sys.maxunicode, size=50))
     texts = ["".join(letters[n] for n in rng.integers(len(letters), size=6)) for _ in range(600)]
     vocabulary = Vocabulary.fit(texts, splitter, True, None)
+    assert [split(text, splitter) for text in texts] == list(
+        map(spelling.pattern(splitter).findall, texts)
+    )
     cases = vocabulary.encode(texts)
     written = [token for case in range(len(texts)) for token in cases.values(case)]
     assert cases.numbers.tolist() == list(map(vocabulary.number, written))

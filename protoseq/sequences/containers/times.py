@@ -1,5 +1,6 @@
 """Read the labels of an index as times, and put one case's rows in their order."""
 
+import datetime
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -23,6 +24,8 @@ _TIME_OF_DAY = re.compile(r"(?:\d+ days? )?\d+:\d\d(:\d\d(?:\.\d+)?)?")
 # The Common Log Format of Apache and nginx, and the date without a year of syslog or logcat.
 _LOG_FORMAT, _LOG_DATE = "%d/%b/%Y:%H:%M:%S %z", re.compile(r"^(\d\d?/[A-Za-z]{3}/\d{4}):")
 _NO_YEAR = re.compile(r"(?:[A-Za-z]{3} +\d\d?|[01]\d-[0-3]\d) \d\d:\d\d(?::\d\d(?:[.,]\d+)?)?")
+# The date that pandas gives to a time of day that it parses without one.
+_NO_DAY = datetime.date(1900, 1, 1)
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$")
 _NO_DATE = re.compile(
     r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|Z|[+-]\d\d:?\d\d)?", re.IGNORECASE
@@ -205,8 +208,7 @@ def _clock(times: pd.Index) -> tuple[np.ndarray, str, bool] | None:
     """Times that go round as shares of a turn, where they do, and whether they surely do."""
     day = pd.Timedelta(days=1)
     if isinstance(times, pd.DatetimeIndex):
-        # The date that pandas gives to a time of day that it parsed without one.
-        has_no_date = (times.max().year, times.max().day_of_year, times.min().year) == (1900, 1, 1900)
+        has_no_date = times.min().date() == times.max().date() == _NO_DAY
         return (np.asarray((times - times.min()) / day), "midnight", True) if has_no_date else None
     # Durations and hours may also count from the start of a case.
     turns = np.full(1, np.inf)

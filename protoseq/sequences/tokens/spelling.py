@@ -24,6 +24,9 @@ _GRAPHEME = rf"(?:\p{{GCB=Prepend}}+(?={_SPACE})|\X{_MARK}*)"
 
 _UNSEEN = regex.compile(_INVISIBLE, regex.V1)
 _ODD = regex.compile(rf"[{_INVISIBLE}{_SPACE}{''.join(map(chr, _PLAIN_QUOTES))}]", regex.V1)
+_JOINING = regex.compile(
+    rf"[[^\p{{GCB=Other}}\p{{GCB=LV}}\p{{GCB=LVT}}\p{{ASCII}}]{_MARK}{_INVISIBLE}]", regex.V1
+)
 _ON_THE_LINE = regex.compile(r"[^\p{dt=Super}\p{dt=Sub}]+")
 _DOTTED_I = regex.compile("i\u0307+")
 _SURROGATE = regex.compile(r"\p{Surrogate}")
@@ -49,6 +52,11 @@ def pattern(splitter: str) -> regex.Pattern[str]:
 def graphemes(text: str) -> list[str]:
     """The characters that a reader sees, each with its marks and in composed form. Spaces stay."""
     return regex.findall(_GRAPHEME, unicodedata.normalize("NFC", text))
+
+
+def has_only_simple_characters(text: str) -> bool:
+    """Whether each code point is a character by itself, and none is invisible."""
+    return _JOINING.search(text) is None
 
 
 def has_unspaced_script(text: str) -> bool:

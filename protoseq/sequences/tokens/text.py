@@ -57,5 +57,6 @@ def _pattern(text: str, splitter: str, rules: int) -> Any:
     if text.isascii():
         return _ASCII_PATTERNS[splitter]
     if rules == UNICODE_RULES:
-        return spelling.pattern(splitter)
+        is_simple = splitter == "char" and spelling.has_only_simple_characters(text)
+        return _ASCII_PATTERNS[splitter] if is_simple else spelling.pattern(splitter)
     return legacy.pattern(splitter, skips_invisible=rules == RULES_2)
