@@ -34,7 +34,7 @@ from protoseq.sequences.tokens.cases import TokenCases, Vocabulary, read_token_l
 from protoseq.sequences.tokens.lettercase import may_fold_case
 from protoseq.sequences.tokens.nucleotides import marks_of_bases
 from protoseq.sequences.tokens.splitters import choose_splitter
-from protoseq.sequences.tokens.text import Splitter
+from protoseq.sequences.tokens.text import SPLITTERS, Splitter
 from protoseq.sequences.tokens.unknown import (
     recurring_share,
     warn_of_odd_tokens,
@@ -114,6 +114,21 @@ class TokenReader:
     pad_token: Hashable
     known_share: float = 0.5  # of the tokens of new cases, as the training data leads one to expect
     sorts_steps: bool = False
+
+    def __post_init__(self) -> None:
+        own, share = self.vocabulary, self.known_share
+        is_splitter = own.splitter in (None, *SPLITTERS) or callable(own.splitter)
+        require(is_splitter, f"splitter is {own.splitter!r:.40}")
+        require(isinstance(share, int | float) and 0 <= share <= 1, f"known_share is {share!r:.40}")
+        for name in ("tokens", "marks"):
+            values = getattr(own, name)
+            are_tokens = isinstance(values, tuple) and all(isinstance(v, str | int) for v in values)
+            require(are_tokens, f"{name} holds what is no token")
+        require(own.tokens, "it has no tokens")
+        require(isinstance(self.pad_token, Hashable), "pad_token is no token")
+        flags = (own.lowercase, own.skips_invisible, own.follows_unicode, own.reads_u_as_t)
+        are_flags = all(isinstance(flag, bool) for flag in (*flags, self.sorts_steps))
+        require(are_flags, "a setting of its reader is no flag")
 
     def read(self, X: Unwrapped) -> TokenCases:
         X = X if self.sorts_steps else _in_row_order(X)

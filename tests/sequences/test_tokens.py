@@ -134,3 +134,21 @@ def test_some_unknown_words_and_a_capped_vocabulary_raise_no_alarm():
     X, y = data("text")
     assert len(fitted("scnpro", "text").predict(["", "honestly a truly awful little place"])) == 2
     assert len(make("scnpro", "text", max_vocabulary=2).fit(X, y).predict(X)) == len(X)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"splitter": "bogus"},
+        {"known_share": None},
+        {"tokens": ()},
+        {"tokens": (["a"],)},
+        {"marks": None},
+        {"pad_token": []},
+        {"follows_unicode": "no"},
+    ],
+)
+def test_a_damaged_reader_is_refused_on_loading(damage):
+    state = {"kind": "tokens", "tokens": ("a",), "splitter": "word", "lowercase": True}
+    with pytest.raises(ValueError, match="The model is damaged"):
+        reader_from_state(state | {"pad_token": None} | damage)

@@ -18,6 +18,7 @@ _ASCII_PATTERNS = {
     "char": re.compile(r"\S|(?<=\S)[^\S\r\n]+(?=\S)"),
     "residue": re.compile(r"(?!\*\s*\Z)\S"),
 }
+SPLITTERS = tuple(_ASCII_PATTERNS)
 
 
 def split(text: str, splitter: Splitter, rules: int = UNICODE_RULES) -> list[Any]:
