@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from protoseq.objectives import objective_for
+from protoseq.objectives import Objective
 
 _PENALTIES = np.geomspace(0.003, 10, 8)
 # Logits per unit of score, beyond those that make up for the number of rival classes.
@@ -15,25 +15,25 @@ _LEAST_SLOPE = 3.0
 class RidgeFit(NamedTuple):
     proba: np.ndarray  # for every example
     skill: float  # from 0 at chance to 1, on cases that were left out
-    class_skills: np.ndarray
 
 
 def fit_ridge(
-    features: np.ndarray, truth: np.ndarray, weights: np.ndarray, is_multilabel: bool
+    features: np.ndarray,
+    known: np.ndarray,
+    truth: np.ndarray,
+    weights: np.ndarray,
+    objective: Objective,
 ) -> RidgeFit:
-    """Ridge regression on the first ``len(truth)`` rows. Leave-one-out picks its penalty."""
-    n_cases = len(truth)
-    spreads = features[:n_cases].std(axis=0)
-    features = (features - features[:n_cases].mean(axis=0)) / (
-        spreads + 0.1 * spreads.mean() + 1e-9
-    )
-    products = (features @ features[:n_cases].T).astype(np.float64) / features.shape[1]
+    """Ridge regression on the ``known`` rows. Leave-one-out picks its penalty."""
+    spreads = features[known].std(axis=0)
+    features = (features - features[known].mean(axis=0)) / (spreads + 0.1 * spreads.mean() + 1e-9)
+    products = (features @ features[known].T).astype(np.float64) / features.shape[1]
     roots, prior = (
         np.sqrt(weights / weights.mean())[:, None],
         np.average(truth, axis=0, weights=weights),
     )
     # The constant stands for an intercept.
-    variances, axes = np.linalg.eigh(roots * (products[:n_cases] + 10) * roots.T)
+    variances, axes = np.linalg.eigh(roots * (products[known] + 10) * roots.T)
     # Left out, the only case of a class is wrong under any penalty.
     is_judged = truth @ (truth.sum(axis=0) == 1) == 0
     turned, fits = axes.T @ (roots * (truth - prior)), []
@@ -44,7 +44,7 @@ def fit_ridge(
         fits.append((np.square(errors[is_judged]).sum(), duals * roots, truth - errors / roots))
     _, duals, left_out = min(fits, key=lambda fit: fit[0])
     scores = (products + 10) @ duals + prior
-    return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, is_multilabel)
+    return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, objective)
 
 
 def consensus(fits: list[RidgeFit]) -> np.ndarray:
@@ -76,18 +76,15 @@ def _calibrated(
     left_out: np.ndarray,
     truth: np.ndarray,
     weights: np.ndarray,
-    is_multilabel: bool,
+    objective: Objective,
 ) -> RidgeFit:
+    is_multilabel = objective.has_intercept
     # As in Platt scaling, the targets are softened so that a perfect fit has a finite slope.
     doubt = 1 / (len(truth) + 2)
     softened = truth * (1 - doubt) + doubt / (2 if is_multilabel else truth.shape[1])
 
     def proba_at(values: np.ndarray, log_slope: float) -> np.ndarray:
-        return (
-            objective_for(is_multilabel)
-            .response(np.exp(log_slope) * (values - 0.5))
-            .clip(1e-9, 1 - 1e-9)
-        )
+        return objective.response(np.exp(log_slope) * (values - 0.5)).clip(1e-9, 1 - 1e-9)
 
     def loss(log_slope: float) -> float:
         proba = proba_at(left_out, log_slope)
@@ -102,8 +99,5 @@ def _calibrated(
     errors, spreads = (
         weights @ np.square(truth - guess) for guess in (proba_at(left_out, log_slope), prior)
     )
-    skill, class_skills = (
-        np.sqrt(np.maximum(1 - e / (s + 1e-9), 0))
-        for e, s in ((errors.sum(), spreads.sum()), (errors, spreads))
-    )
-    return RidgeFit(proba_at(scores, max(log_slope, least)), float(skill), class_skills)
+    skill = np.sqrt(max(1 - errors.sum() / (spreads.sum() + 1e-9), 0))
+    return RidgeFit(proba_at(scores, max(log_slope, least)), float(skill))

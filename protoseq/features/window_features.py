@@ -1,4 +1,4 @@
-"""The shape, level and texture of windows of series, compiled.
+"""The shape, level, roughness and texture of windows of series, compiled.
 
 Texture is how often each of many small kernels fires, as in MiniRocket (Dempster, Schmidt and
 Webb, 2021). Here a kernel counts only where all its taps are inside the window. Firing is
@@ -23,6 +23,8 @@ _RESPONSES_FOR_THRESHOLDS = 1_024
 _MAX_MIXED_CHANNELS = 3
 # In training standard deviations. It keeps the noise in a flat window from looking like a shape.
 _SPREAD_FLOOR = 0.03
+# Likewise for the size of a change.
+_CHANGE_FLOOR = 0.003
 
 
 class Kernels(NamedTuple):
@@ -49,13 +51,27 @@ class Kernels(NamedTuple):
         """Which groups are narrow enough to be read in windows of this width."""
         return self.reach() + 1 <= _MAX_SPAN * width + 2
 
+    def take(self, groups: np.ndarray) -> "Kernels":
+        return Kernels(*(part[groups] for part in self))
+
 
 class Reading(NamedTuple):
     """What is read from windows of one width."""
 
     width: int
     n_taps: int  # of each channel's outline
-    groups: np.ndarray  # whether each group of kernels counts
+    kernels: Kernels
+    n_scales: int = 0  # of roughness: changes over 1, 2, 4 and more steps
+
+    def size(self, n_channels: int) -> int:
+        """The number of features."""
+        n_groups, _, n_kernels = self.kernels.weights.shape
+        return n_channels * (self.n_taps + 2 + 3 * self.n_scales) + n_groups * n_kernels
+
+
+def no_kernels(n_channels: int) -> Kernels:
+    mixes, weights = np.zeros((0, n_channels), np.float32), np.zeros((0, TAPS + 1, 0), np.float32)
+    return Kernels(mixes, np.zeros(0, np.int64), np.zeros(0, bool), weights)
 
 
 def draw_kernels(values: np.ndarray, widest: int, count: int, rng: np.random.Generator) -> Kernels:
@@ -99,35 +115,25 @@ def draw_kernels(values: np.ndarray, widest: int, count: int, rng: np.random.Gen
 
 
 def window_features(
-    values: np.ndarray,
-    lengths: np.ndarray,
-    starts: list[np.ndarray],
-    readings: list[Reading],
-    kernels: Kernels,
-) -> list[np.ndarray]:
-    """For each reading, ``(cases, windows, features)``: outlines, log spreads, levels and texture.
+    values: np.ndarray, lengths: np.ndarray, starts: np.ndarray, reading: Reading
+) -> np.ndarray:
+    """``(cases, windows, features)``: outlines, log spreads, levels, roughness and texture.
 
-    ``values`` is ``(cases, channels, steps)``. ``starts`` are ``(cases, windows)``, with -1 for no
+    ``values`` is ``(cases, channels, steps)``. ``starts`` is ``(cases, windows)``, with -1 for no
     window. A gap is bridged by a straight line between the window's own steps. At a window's
     ends, and past the end of a short case, the nearest step is repeated.
     """
-    widths, n_taps, groups = (np.array(part) for part in zip(*readings, strict=True))
-    sizes = values.shape[1] * (n_taps + 2) + groups.sum(axis=1) * kernels.weights.shape[2]
-    counts = np.array([own.shape[1] for own in starts])
-    # A row for each window: its reading's width, taps and number, its place in the output for
-    # the first case, and the step from there to the next case's.
-    numbers, blocks = np.repeat(np.arange(len(readings)), counts), counts * sizes
-    places = np.cumsum(sizes[numbers]) - sizes[numbers]
-    places += (len(values) - 1) * (np.cumsum(blocks) - blocks)[numbers]
-    windows = np.column_stack([widths[numbers], n_taps[numbers], numbers, places, blocks[numbers]])
-    features = np.empty(len(values) * blocks.sum(), dtype=np.float32)
-    arrays = (np.ascontiguousarray(values, dtype=np.float32), lengths.astype(np.int64))
-    all_starts = np.hstack(starts).astype(np.int64)
-    _read_cases(*arrays, all_starts, windows, sizes, groups.astype(bool), *kernels, features)
-    parts = np.split(features, len(values) * np.cumsum(blocks)[:-1])
-    return [
-        part.reshape(len(values), *shape) for part, *shape in zip(parts, counts, sizes, strict=True)
-    ]
+    features = np.empty((*starts.shape, reading.size(values.shape[1])), np.float32)
+    mixes, dilations, is_slope, weights = reading.kernels
+    kernels = Kernels(mixes, dilations.astype(np.int64), is_slope, weights)
+    _read_cases(
+        np.ascontiguousarray(values, np.float32),
+        lengths.astype(np.int64),
+        np.ascontiguousarray(starts, np.int64),
+        Reading(int(reading.width), int(reading.n_taps), kernels, int(reading.n_scales)),
+        features,
+    )
+    return features
 
 
 def with_gaps_bridged(values: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:
@@ -142,17 +148,7 @@ def with_gaps_bridged(values: np.ndarray, rate: float, rng: np.random.Generator)
 
 @kernel
 def _read_cases(
-    values: np.ndarray,
-    lengths: np.ndarray,
-    starts: np.ndarray,
-    windows: np.ndarray,
-    sizes: np.ndarray,
-    groups: np.ndarray,
-    mixes: np.ndarray,
-    dilations: np.ndarray,
-    is_slope: np.ndarray,
-    weights: np.ndarray,
-    out: np.ndarray,
+    values: np.ndarray, lengths: np.ndarray, starts: np.ndarray, reading: Reading, out: np.ndarray
 ) -> None:
     n_cases, n_channels, n_steps = values.shape
     missing, at_zero = np.zeros(n_steps + 1, np.int64), np.zeros(1, np.int64)
@@ -163,27 +159,29 @@ def _read_cases(
             for channel in range(n_channels):
                 missing[step + 1] += np.isnan(series[channel, step])
         for n in range(len(whole)):
-            start, stop = whole[n], whole[n] + windows[n, 0]
+            start, stop = whole[n], whole[n] + reading.width
             if start < 0:
-                out[windows[n, 3] : windows[n, 3] + sizes[windows[n, 2]]] = 0
+                out[case, n] = 0
             elif stop > lengths[case] or missing[stop] > missing[start]:
-                filled = _filled(series, start, min(stop, lengths[case]), stop - start)
-                _read_shapes(filled, at_zero, windows[n : n + 1], out)
-                _read_texture(
-                    filled,
-                    at_zero,
-                    windows[n : n + 1],
-                    groups,
-                    mixes,
-                    dilations,
-                    is_slope,
-                    weights,
-                    out,
-                )
+                filled = _filled(series, start, min(stop, lengths[case]), reading.width)
+                _read_windows(filled, at_zero, reading, out[case, n : n + 1])
                 whole[n] = -1
-        _read_shapes(series, whole, windows, out)
-        _read_texture(series, whole, windows, groups, mixes, dilations, is_slope, weights, out)
-        windows[:, 3] += windows[:, 4]
+        _read_windows(series, whole, reading, out[case])
+
+
+@kernel
+def _read_windows(
+    series: np.ndarray, starts: np.ndarray, reading: Reading, out: np.ndarray
+) -> None:
+    """Of windows without gaps. Work that they share is done once, on the steps that they span."""
+    first, stop = series.shape[1], 0
+    for start in starts:
+        if start >= 0:
+            first, stop = min(first, start), max(stop, start + reading.width)
+    if stop:
+        _read_shapes(series, starts, reading, out)
+        _read_roughness(series, starts, first, stop, reading, out)
+        _read_texture(series, starts, first, stop, reading, out)
 
 
 @kernel
@@ -208,21 +206,16 @@ def _filled(series: np.ndarray, start: int, stop: int, width: int) -> np.ndarray
 
 
 @kernel
-def _read_shapes(
-    series: np.ndarray, starts: np.ndarray, windows: np.ndarray, out: np.ndarray
-) -> None:
-    n_channels, reading = len(series), -1
-    bounds, shares, shifted, ones = np.empty(0, np.uint64), np.empty(0), np.empty(0), np.empty(0)
+def _read_shapes(series: np.ndarray, starts: np.ndarray, reading: Reading, out: np.ndarray) -> None:
+    n_channels, width, n_taps = len(series), reading.width, reading.n_taps
+    shifted, ones = np.empty(width), np.ones(width)
+    # Unsigned indices need no check for counting from the end.
+    bounds, shares = np.empty((n_taps, 2), np.uint64), np.empty(n_taps)
+    for tap in range(n_taps):
+        first = tap * width // n_taps
+        stop = max((tap + 1) * width // n_taps, first + 1)
+        bounds[tap, 0], bounds[tap, 1], shares[tap] = first, stop, 1 / (stop - first)
     for n in range(len(starts)):
-        width, n_taps, place = windows[n, 0], windows[n, 1], windows[n, 3]
-        if starts[n] >= 0 and windows[n, 2] != reading:
-            # Integer division is slow, so it is done once for a reading.
-            reading, shifted, ones = windows[n, 2], np.empty(width), np.ones(width)
-            bounds, shares = np.empty(2 * n_taps, np.uint64), np.empty(n_taps)
-            for tap in range(n_taps):
-                first = tap * width // n_taps
-                stop = max((tap + 1) * width // n_taps, first + 1)
-                bounds[2 * tap], bounds[2 * tap + 1], shares[tap] = first, stop, 1 / (stop - first)
         for channel in range(n_channels if starts[n] >= 0 else 0):
             steps = series[channel, starts[n] : starts[n] + width]
             origin = np.float64(steps[0])
@@ -233,45 +226,62 @@ def _read_shapes(
             spread = np.sqrt(squares / width - (total / width) ** 2 + _SPREAD_FLOOR**2)
             gain = 1 / spread
             for tap in range(n_taps):
-                total, at = 0.0, bounds[2 * tap]
-                while at < bounds[2 * tap + 1]:
+                total, at = 0.0, bounds[tap, 0]
+                while at < bounds[tap, 1]:
                     total += steps[at]
                     at += np.uint64(1)
-                out[place + channel * n_taps + tap] = (total * shares[tap] - mean) * gain
-            out[place + n_channels * n_taps + channel] = np.log(spread)
-            out[place + n_channels * (n_taps + 1) + channel] = np.arcsinh(mean)
+                out[n, channel * n_taps + tap] = (total * shares[tap] - mean) * gain
+            out[n, n_channels * n_taps + channel] = np.log(spread)
+            out[n, n_channels * (n_taps + 1) + channel] = np.arcsinh(mean)
+
+
+@kernel
+def _read_roughness(
+    series: np.ndarray, starts: np.ndarray, first: int, stop: int, reading: Reading, out: np.ndarray
+) -> None:
+    """A change is from the mean of some steps to the mean of as many after them.
+
+    At each scale: the log of the mean change, and how far the largest rise and fall stand out.
+    Texture would miss a single jump, which is one firing among hundreds.
+    """
+    place, one = len(series) * (reading.n_taps + 2), np.float32(1)
+    changes = np.empty(stop - first, np.float32)
+    for channel in range(len(series)):
+        means = series[channel, first:stop].copy()
+        for scale in range(reading.n_scales):
+            size = 1 << scale
+            later = means[size:]
+            for step in range(len(means) - 2 * size + 1):
+                changes[step] = later[step] - means[step]
+                means[step] = (later[step] + means[step]) / np.float32(2)
+            for n in range(len(starts)):
+                if starts[n] >= 0:
+                    # Neighbouring changes share most of their steps, so some are skipped.
+                    own = changes[starts[n] - first :][: reading.width - 2 * size + 1]
+                    own = own[:: max(size // 2, 1)]
+                    total = rise = fall = np.float32(0)
+                    for change in own:
+                        total += abs(change)
+                        rise, fall = max(rise, change), max(fall, -change)
+                    usual = total / np.float32(len(own)) + np.float32(_CHANGE_FLOOR)
+                    out[n, place] = np.log(usual)
+                    out[n, place + 1] = np.log(one + rise / usual)
+                    out[n, place + 2] = np.log(one + fall / usual)
+            place += 3
 
 
 @kernel
 def _read_texture(
-    series: np.ndarray,
-    starts: np.ndarray,
-    windows: np.ndarray,
-    groups: np.ndarray,
-    mixes: np.ndarray,
-    dilations: np.ndarray,
-    is_slope: np.ndarray,
-    weights: np.ndarray,
-    out: np.ndarray,
+    series: np.ndarray, starts: np.ndarray, first: int, stop: int, reading: Reading, out: np.ndarray
 ) -> None:
-    first, stop, n_kernels = series.shape[1], 0, weights.shape[2]
-    places, is_read = np.empty(len(starts), np.int64), np.zeros(len(dilations), np.bool_)
-    for n in range(len(starts)):
-        places[n] = windows[n, 3] + len(series) * (windows[n, 1] + 2)
-        if starts[n] >= 0:
-            first, stop = min(first, starts[n]), max(stop, starts[n] + windows[n, 0])
-            for group in range(len(dilations)):
-                is_read[group] |= groups[windows[n, 2], group]
-    size = max(stop - first, 0)
+    mixes, dilations, is_slope, weights = reading.kernels
+    size, n_kernels = stop - first, weights.shape[2]
     mixed, spare = np.empty(size, np.float32), np.empty((size + 1) * n_kernels + 16, np.int32)
     # The counts start on a cache line, so that no vector straddles two.
     counts = spare[(64 - np.int64(spare.ctypes.data) % 64) // 4 :][: (size + 1) * n_kernels]
     fired = counts.reshape(size + 1, n_kernels)
-    for k in range(n_kernels):
-        fired[0, k] = 0
+    fired[0] = 0
     for group in range(len(dilations)):
-        if not is_read[group]:
-            continue
         mixed[:] = 0
         for channel in range(len(series)):
             share, steps = mixes[group, channel], series[channel, first:stop]
@@ -280,20 +290,13 @@ def _read_texture(
         for step in range(size - 1 if is_slope[group] else 0):
             mixed[step] = mixed[step + 1] - mixed[step]
         reach = (TAPS - 1) * dilations[group] + is_slope[group]
-        own, dilation, n_steps = weights[group], dilations[group], size - reach
         for block in range(0, n_kernels, LANES):
-            count_firing(mixed, own, block, dilation, n_steps, fired)
+            count_firing(mixed, weights[group], block, dilations[group], size - reach, fired)
+        count, place = reading.width - reach, out.shape[1] - (len(dilations) - group) * n_kernels
+        scale = np.float32(1 / (LEVELS * count))
         for n in range(len(starts)):
-            if starts[n] >= 0 and groups[windows[n, 2], group]:
-                count = windows[n, 0] - reach
-                # Unsigned indices need no check for counting from the end.
-                before, target = np.uint64((starts[n] - first) * n_kernels), np.uint64(places[n])
-                after, scale = (
-                    before + np.uint64(count * n_kernels),
-                    np.float32(1 / (LEVELS * count)),
-                )
-                for k in range(np.uint64(n_kernels)):
-                    out[target + k] = (
-                        np.float32(np.int32(counts[after + k] - counts[before + k])) * scale
-                    )
-                places[n] += n_kernels
+            if starts[n] >= 0:
+                before, after = fired[starts[n] - first], fired[starts[n] - first + count]
+                rates = out[n, place:]
+                for k in range(n_kernels):
+                    rates[k] = np.float32(np.int32(after[k] - before[k])) * scale

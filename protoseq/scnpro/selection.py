@@ -3,6 +3,7 @@
 ``strengths`` is always ``(cases, candidates)``, dense or sparse.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -59,6 +60,8 @@ class Prior(NamedTuple):
 
 
 _NO_PRIOR = Prior()
+# From one class's candidates and the positions of those taken, a factor for each one's gain.
+Novelty = Callable[[np.ndarray, list[int]], Any]
 
 
 def select(
@@ -68,16 +71,19 @@ def select(
     targets: SoftTargets,
     quota: Quota,
     credit: np.ndarray | None = None,
+    novelty: Novelty = lambda numbers, taken: 1.0,
 ) -> np.ndarray:
     """Forward selection. Of the candidates that share an origin, a class takes at most one.
 
     In each round every class adds those that best explain its errors, given those it has. The
     weights are then solved again, so that later picks attend to the cases still wrong. A
-    candidate's gain is multiplied by its ``credit``.
+    candidate's gain is multiplied by its ``credit`` and its ``novelty``.
     """
     credit = np.ones(len(labels)) if credit is None else credit
     pools = {
-        int(label): _Pool(strengths, np.flatnonzero(labels == label), origins, quota, credit)
+        int(label): _Pool(
+            strengths, np.flatnonzero(labels == label), origins, quota, credit, novelty
+        )
         for label in np.unique(labels)
     }
     prior = np.average(targets.wanted, axis=0, weights=targets.weights)
@@ -114,8 +120,9 @@ class _Pool:
         origins: np.ndarray,
         quota: Quota,
         credit: np.ndarray,
+        novelty: Novelty,
     ) -> None:
-        self.credit = credit[numbers]
+        self.credit, self.novelty = credit[numbers], novelty
         self.numbers, self.least_gain, self.origins = numbers, quota.least_gain, origins[numbers]
         self.rows = strengths[:, numbers].T
         self.rows = (
@@ -141,6 +148,7 @@ class _Pool:
         pull = (rows @ errors).astype(np.float64)
         while len(taken) < size and self.room.any():
             gains = self.credit * pull * np.abs(pull) / (2 * (np.maximum(left, 0) + ridge))
+            gains *= np.where(gains > 0, self.novelty(self.numbers, taken), 1)
             gains[
                 np.isin(self.origins, self.origins[taken]) | (self.room[self.groups] == 0)
             ] = -np.inf

@@ -159,8 +159,8 @@ def fit_patcher(
 def _features(patches: np.ndarray, n_taps: int, kernels: Kernels) -> np.ndarray:
     n_patches, _, width = patches.shape
     lengths, starts = np.full(n_patches, width), np.zeros((n_patches, 1), int)
-    reading = Reading(width, n_taps, kernels.inside(width))
-    return window_features(patches, lengths, [starts], [reading], kernels)[0][:, 0]
+    reading = Reading(width, n_taps, kernels.take(kernels.inside(width)))
+    return window_features(patches, lengths, starts, reading)[:, 0]
 
 
 def _projection(

@@ -1,209 +1,137 @@
-"""Candidate windows of series, and the choice among them and their anchors."""
+"""Propose windows that could be prototypes, and measure their distances to the cases."""
 
-from collections.abc import Iterator
-from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
+from protoseq.features.series_teacher import pooled
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE
-from protoseq.scnpro.encoders.series.branch_module import BranchModule
+from protoseq.scnpro.encoders.series.branch import Branch
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
+from protoseq.scnpro.encoders.series.filters import Filter
 from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
-from protoseq.scnpro.encoders.series.module import SeriesModule
-from protoseq.scnpro.encoders.series.screening import Events
-from protoseq.scnpro.encoders.series.windows import nearest
-from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.encoders.series.projection import make_filter
+from protoseq.scnpro.encoders.series.screening import View
+from protoseq.scnpro.encoders.series.searching import nearest_windows, starts_of
+from protoseq.scnpro.encoders.series.threads import in_threads
+from protoseq.scnpro.encoders.series.tuning import SeriesTuning
+from protoseq.scnpro.encoders.series.windows import Windows, as_given, emptiness
 from protoseq.scnpro.segments import Segment, sources
-from protoseq.scnpro.selection import SoftTargets, best_radii, hinge, radius_options, select
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.state import State
-from protoseq.training.modules import to_numpy
+from protoseq.training.batches import by_length
 
-_IN_ALL, _LEAST_PER_CLASS, _PER_PROTOTYPE = 900, 45, 17
-# How far from its own start an anchored candidate is looked for, as shares of the median length.
-_MARGINS = (0.03, 0.12)
-# Of a candidate's gain, if it is anchored: where position does not matter, it should not be used.
-_ANCHOR_CREDIT = 0.6
+_NUMBERS_PER_CHUNK = 2**22
+# Of the table of cases by candidates.
+_MAX_CELLS = 12_000_000
 # Two unrelated windows are about 2 apart, and opposite ones 4.
-_MAX_RADIUS, _FARTHEST = 1.6, 4.0
-_LEAST_GAIN = 0.002
+_FARTHEST = 4.0
 
 
 class Candidates(NamedTuple):
-    """In the order of the matcher's branches, which hold their summaries."""
+    """Windows of training cases, as the prototypes of one large matcher."""
 
+    matcher: SeriesMatcher
     segments: list[Segment]
     labels: np.ndarray
-    branches: np.ndarray
-    anchors: np.ndarray  # (ways to anchor, candidates, 2), the first of them nowhere
-    is_event: np.ndarray
+    anchors: np.ndarray  # (ways to anchor, 2, candidates), the first of them nowhere
 
 
-def draw_candidates(
-    matcher: SeriesModule,
+class Matches(NamedTuple):
+    """Of every candidate in some cases, as ``(cases, ways to anchor, candidates)``."""
+
+    distances: np.ndarray
+    starts: np.ndarray
+    summaries: np.ndarray  # (cases, numbers): the windows' vectors, pooled for the teacher
+
+
+def propose(
+    views: list[View],
     config: Config,
     data: TrainingData,
-    events: Events | None,
-    taken: set[Segment],
+    tuning: SeriesTuning,
     rng: np.random.Generator,
-) -> Candidates | None:
-    """None if all are ``taken``. Otherwise a class repeats only where it has no other window."""
-    cases, found = data.cases, []
+) -> Candidates:
+    """For each view and class, the winners of its race and random windows."""
+    cases, least = data.cases, config.n_prototypes * config.has_fixed_count
     assert isinstance(cases, SeriesCases)
-    least = config.n_prototypes * config.has_fixed_count
-    count = max(_IN_ALL // len(data.members), _LEAST_PER_CLASS) // len(matcher.parts)
-    count = max(min(count, _PER_PROTOTYPE * config.n_prototypes), 2 * least)
-    for number, branch in enumerate(matcher.parts):
-        own, known = [], events.segments if events and events.width == branch.width else None
+    n_groups = len(data.members) * len(views)
+    count = max(tuning.n_candidates // n_groups, tuning.least_candidates)
+    count = max(min(count, _MAX_CELLS // tuning.choosing_cases // n_groups), 2 * least, 2)
+
+    def of_view(view: View, rng: np.random.Generator) -> tuple[Branch | None, list[tuple]]:
+        size = view.width / max(own.width for own in views)
+        made, spreads = make_filter(view, size, config.latent_dim, data, tuning, rng)
+        found = []
         for label, members in data.members.items():
-            drawn = _windows(
-                cases,
-                sources(cases, members, branch.width, 1),
-                matcher.channels,
-                branch,
-                count,
-                rng,
-            )
-            if known is not None:
-                drawn = known[label] + drawn[: max(max(least, 1) - len(known[label]), 0)]
-            drawn = [segment for segment in drawn if segment not in taken] or drawn
-            drawn += [drawn[n % len(drawn)] for n in range(least - len(drawn))]
-            own += drawn
-            found += [
-                (segment, label, number, branch.stride, known is not None) for segment in drawn
-            ]
-        branch.prototypes = matcher.summarise(cases, branch, own)
-    segments, *columns = zip(*found, strict=True)
-    if taken.issuperset(segments):
-        return None
-    labels, branches, strides, is_event = map(np.array, columns)
-    starts, anchors = (
-        np.array([segment.start for segment in segments]),
-        [np.tile(ANYWHERE, (len(segments), 1))],
-    )
-    for share in _MARGINS:
+            winners = view.winners.get(label, [])[: count // 2]
+            drawn = _random_windows(cases, sources(cases, members, view.width, 1), made, count, rng)
+            own = _distinct(cases, winners + drawn)[:count]
+            own += [own[n % len(own)] for n in range(least - len(own) if own else 0)]
+            found += [(segment, label) for segment in own]
+        if not found:
+            return None, found
+        vectors = made.of_segments(cases, [segment for segment, _ in found])
+        return Branch.untrained(made, *vectors, spreads), found
+
+    branches, found = zip(*in_threads(of_view, views, rng.spawn(len(views))), strict=True)
+    matcher = SeriesMatcher(cases.n_channels, tuple(filter(None, branches)))
+    segments, labels = zip(*(pair for own in found for pair in own), strict=True)
+    starts = np.array([segment.start for segment in segments])
+    strides = np.array([branch.filter.stride for branch in matcher.parts])[matcher.branches()]
+    anchors = [np.broadcast_to(np.array(ANYWHERE)[:, None], (2, len(starts)))]
+    for share in tuning.anchor_margins:
         margins = np.maximum(round(share * np.median(data.lengths)), strides)
-        anchors.append(np.column_stack([np.maximum(starts - margins, 0), starts + margins]))
-    return Candidates(list(segments), labels, branches, np.stack(anchors), is_event)
+        anchors.append(np.array([np.maximum(starts - margins, 0), starts + margins]))
+    return Candidates(matcher, list(segments), np.array(labels), np.array(anchors, np.int32))
 
 
-def _windows(
-    cases: SeriesCases,
-    rows: np.ndarray,
-    channels: np.ndarray,
-    branch: BranchModule,
-    count: int,
-    rng: np.random.Generator,
+def match(candidates: Candidates, feed: SeriesFeed, rows: np.ndarray) -> Matches:
+    parts, numbers = candidates.matcher.parts, candidates.matcher.branches()
+    size = (len(rows), *candidates.anchors.shape[::2])
+    distances, starts, summaries = np.empty(size, np.float32), np.empty(size, np.int32), []
+
+    def fill(chunk: np.ndarray, number: int, windows: Windows) -> np.ndarray:
+        own = slice(*np.searchsorted(numbers, [number, number + 1]))
+        limits = np.ascontiguousarray(candidates.anchors[:, :, own])
+        least, winners = nearest_windows(windows, parts[number].patterns, limits)
+        distances[chunk, :, own] = least.clip(0, _FARTHEST)
+        found = starts_of(windows, winners.reshape(len(chunk), -1))
+        starts[chunk, :, own] = found.reshape(winners.shape)
+        shapes, latents, places = (array[windows.rows] for array in windows[:3])
+        return np.hstack([pooled(shapes, places), pooled(latents, places)])
+
+    n_cases = max(_NUMBERS_PER_CHUNK // feed.numbers_per_case(), 1)
+    chunks = list(by_length(np.arange(len(rows)), feed.lengths[rows], n_cases))
+    for chunk in chunks:
+        arguments = [chunk] * len(parts), range(len(parts)), feed.inputs(rows[chunk])
+        summaries.append(np.hstack(in_threads(fill, *arguments)))
+    return Matches(distances, starts, np.vstack(summaries)[np.argsort(np.concatenate(chunks))])
+
+
+def _random_windows(
+    cases: SeriesCases, rows: np.ndarray, filter: Filter, count: int, rng: np.random.Generator
 ) -> list[Segment]:
-    """Up to ``count`` distinct windows, spread over ``rows``."""
+    """Up to twice ``count``, spread over ``rows``, from the windows that are least empty."""
     rows = rng.permutation(rows)[:count]
-    spans = [np.ptp(_unpadded(cases.source[row][channels, : cases.lengths[row]])) for row in rows]
-    # In a case far shorter than the window, every window is mostly its padding by zeros.
-    least = min(branch.width // 2, max(spans))
-    rows = rows[np.array(spans) >= least]
-    offers = [
-        islice(_clear_windows(cases, row, channels, branch, rng), -(-2 * count // len(rows)))
-        for row in rows.tolist()
-    ]
-    distinct: dict[bytes, Segment] = {}
-    for window in filter(None, chain.from_iterable(zip_longest(*offers))):
-        distinct.setdefault(
-            cases.source[window.case][:, window.start : window.stop].astype(np.float64).tobytes(),
-            window,
-        )
-    return list(distinct.values())[:count]
+    values, lengths = as_given(cases, rows, filter.channels), cases.lengths[rows]
+    starts = filter.starts(values, lengths)
+    empty = emptiness(values, starts, filter.width)
+    is_offered = (empty <= empty.min() + 1e-9) & (starts >= 0)
+    # Each case's first window in a random order, then each one's second, and so on.
+    order = np.argsort(rng.random(starts.shape) - is_offered, axis=1)
+    ranks, at = np.nonzero(np.take_along_axis(is_offered, order, axis=1).T)
+    ranks, at = ranks[: 2 * count], at[: 2 * count]
+    chosen = starts[at, order[at, ranks]]
+    stops = np.minimum(chosen + filter.width, lengths[at])
+    return list(map(Segment, rows[at].tolist(), chosen.tolist(), stops.tolist()))
 
 
-def _unpadded(values: np.ndarray) -> tuple[int, int]:
-    """The first and last step that is not zero."""
-    real = np.flatnonzero((values != 0).any(axis=0))
-    return (real[0], real[-1]) if len(real) else (0, values.shape[1])
-
-
-def _clear_windows(
-    cases: SeriesCases,
-    row: int,
-    channels: np.ndarray,
-    branch: BranchModule,
-    rng: np.random.Generator,
-) -> Iterator[Segment]:
-    """One case's observed windows in random order, without those that lie in padding by zeros."""
-    length = int(cases.lengths[row])
-    starts, values = branch.starts(np.array([length]))[0], cases.source[row][channels, :length]
-    seen = np.append(0, np.cumsum(~np.isnan(values).all(axis=0)))
-    starts = starts[seen[np.minimum(starts + branch.width, length)] > seen[starts]]
-    first, last = _unpadded(values)
-    padding = np.maximum(first - starts, 0) + np.maximum(starts + branch.width - last - 1, 0)
-    for start in rng.permutation(
-        starts[padding <= max(padding.min(initial=length), branch.width // 8)]
-    ).tolist():
-        yield Segment(row, start, min(start + branch.width, length))
-
-
-@torch.no_grad()
-def candidate_distances(
-    matcher: SeriesModule, candidates: Candidates, feed: SeriesFeed, rows: np.ndarray
-) -> np.ndarray:
-    """``(rows, ways to anchor, candidates)``."""
-    table = np.empty((len(rows), *candidates.anchors.shape[:2]), dtype=np.float32)
-    bounds = np.searchsorted(candidates.branches, np.arange(len(matcher.parts) + 1))
-    vectors = [branch.vectors for branch in matcher.parts]
-    for chunk in matcher.chunks(feed.lengths[rows]):
-        for number, (*arrays, picked) in enumerate(feed.inputs(rows[chunk])):
-            summaries, starts, last_starts = (array[picked] for array in arrays)
-            own = slice(*bounds[number : number + 2])
-            distances = to_numpy(
-                matcher.parts[number].distances(
-                    torch.from_numpy(summaries).to(vectors[number]), vectors[number]
-                )
-            )
-            for way, anchors in enumerate(candidates.anchors):
-                table[chunk, way, own] = nearest(distances, starts, last_starts, anchors[own])[0]
-    return table.clip(0, _FARTHEST, out=table)
-
-
-def choose_prototypes(
-    matcher: SeriesModule,
-    candidates: Candidates,
-    distances: np.ndarray,
-    targets: SoftTargets,
-    config: Config,
-) -> tuple[State, list[Segment]]:
-    """The state of a network with the chosen candidates, and their segments."""
-    n_cases, n_ways, count = distances.shape
-    distances, origins = distances.reshape(n_cases, -1), np.tile(np.arange(count), n_ways)
-    labels, credit = (
-        candidates.labels[origins],
-        np.where(np.arange(len(origins)) < count, 1, _ANCHOR_CREDIT),
-    )
-    radii = best_radii(
-        distances, labels, targets, radius_options(distances, labels, targets, _MAX_RADIUS)
-    )
-    strengths, quota = (
-        hinge(distances, radii),
-        config.quota(candidates.branches[origins], _LEAST_GAIN),
-    )
-    chosen = select(strengths, labels, origins, targets, quota, credit)
-    chosen = chosen[np.argsort(origins[chosen])]
-
-    anchors = candidates.anchors[0].copy()
-    anchors[origins[chosen]] = candidates.anchors.reshape(-1, 2)[chosen]
-    for number, branch in enumerate(matcher.parts):
-        branch.anchors = torch.from_numpy(anchors[candidates.branches == number])
-    head = RadiusHead.starting(
-        strengths[:, chosen],
-        labels[chosen],
-        radii[chosen],
-        np.full(len(chosen), _MAX_RADIUS),
-        targets,
-    )
-    state = SeriesMatcher.from_state(matcher.to_state()).keeping(
-        np.isin(np.arange(count), origins[chosen])
-    )
-    return state.to_state() | {"head": head.to_state()}, [
-        candidates.segments[n] for n in origins[chosen]
-    ]
+def _distinct(cases: SeriesCases, segments: list[Segment]) -> list[Segment]:
+    """Without those that copy an earlier one's values."""
+    found: dict[bytes, Segment] = {}
+    for case, start, stop in segments:
+        values = np.asarray(cases.source[case][:, start:stop], np.float64)
+        found.setdefault(values.tobytes(), Segment(case, start, stop))
+    return list(found.values())

@@ -1,4 +1,4 @@
-"""Fitting series: draw the features, teach, choose among candidate windows, and train."""
+"""Fitting series, in one way at every size: screen, propose, choose and train."""
 
 from dataclasses import replace
 
@@ -6,114 +6,72 @@ import numpy as np
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.distillation import Student
+from protoseq.scnpro.distillation import TransferSet
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted
-from protoseq.scnpro.encoders.series.candidates import (
-    Candidates,
-    choose_prototypes,
-    draw_candidates,
-)
-from protoseq.scnpro.encoders.series.module import SeriesModule
-from protoseq.scnpro.encoders.series.plans import Plan, plan_for
-from protoseq.scnpro.encoders.series.screening import Events, find_events, telling_channels
-from protoseq.scnpro.encoders.series.starting import starting_state
-from protoseq.scnpro.encoders.series.teaching import from_labels, from_teacher
-from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.encoders.series.candidates import match, propose
+from protoseq.scnpro.encoders.series.choosing import choose, discount_own_cases
+from protoseq.scnpro.encoders.series.feeds import SeriesFeed
+from protoseq.scnpro.encoders.series.screening import View, ladder, screen
+from protoseq.scnpro.encoders.series.teaching import answers, with_copies
+from protoseq.scnpro.encoders.series.training import train
+from protoseq.scnpro.encoders.series.tuning import SeriesTuning
 from protoseq.sequences.series.cases import SeriesCases
+from protoseq.training.batches import balanced_sample
 from protoseq.training.trainer import Trainer
-
-_RIDGE, _EVIDENCE_COST = 0.02, 0.0005
-# At ``sparsity=0``, the model is the mean of this many fits at the default sparsity. Their errors
-# partly cancel, where one fit with as many prototypes would only learn more noise.
-_MEMBERS, _MEMBER_SPARSITY = 3, 1.0
 
 
 class SeriesEncoder(Encoder):
-    name, reads = "series", (SeriesCases,)
-    channels: np.ndarray
-    events: Events | None = None
-    plan: Plan
-    n_members = 1
+    name, reads, tuning = "series", (SeriesCases,), SeriesTuning()
+    views: list[View]
+    finds_widths: bool
 
     def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
         return *CONVOLUTION_PARAMETERS, "embedding_dim"
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
-        self.plan = plan_for(len(data.rows))
-        self.channels = telling_channels(data, rng)
-        if not config.filter_sizes:
-            config = replace(config, filter_sizes=self._widths(data, rng))
-        if config.sparsity == 0 and self.plan.is_taught and not config.has_fixed_count:
-            self.n_members, config = _MEMBERS, replace(config, sparsity=_MEMBER_SPARSITY)
-        config = config.filled(
-            n_prototypes=self.plan.n_prototypes(config.sparsity),
-            latent_dim=48,
-            batch_size=self.plan.batch_size,
-            learning_rate=0.02,
+        tuning, widths = self.tuning.for_cases(len(data.rows)), config.filter_sizes
+        self.views, self.finds_widths = [], not widths and not config.has_fixed_count
+        if not widths:
+            self.views = screen(
+                data, ladder(data.lengths, tuning), tuning.broad_filters, tuning, rng
+            )
+            widths = tuple(sorted({view.width for view in self.views}))
+        return config.filled(
+            filter_sizes=widths,
+            n_prototypes=max(round(2.8 * tuning.n_prototypes / (1 + 1.8 * config.sparsity)), 2),
+            latent_dim=tuning.latent_dim,
+            batch_size=round(tuning.batch_size),
+            max_epochs=max(round(tuning.epochs), 2),
+            learning_rate=tuning.learning_rate,
         )
-        return config.filled(max_epochs=self.plan.epochs(len(data.rows), config.batch_size))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        start = starting_state(config, data, self.channels, self.events, self.plan, trainer.rng)
-        members: list[Fitted] = []
-        for _ in range(self.n_members):
-            matcher = SeriesModule(start).to(trainer.device)
-            taken = {segment for member in members for segment in member.segments}
-            candidates = draw_candidates(matcher, config, data, self.events, taken, trainer.rng)
-            if candidates is None:
-                break
-            members.append(self._train(matcher, candidates, config, data, trainer))
-        return _mean(members) if len(members) > 1 else members[0]
+        tuning, rng, views = self.tuning.for_cases(len(data.rows)), trainer.rng, self.views
+        if not self.finds_widths:
+            # Each filter size gets all channels too, so that every class has windows of that size.
+            views = screen(data, config.filter_sizes, len(config.filter_sizes), tuning, rng)
+        candidates = propose(views, config, data, tuning, rng)
 
-    def _widths(self, data: TrainingData, rng: np.random.Generator) -> tuple[int, ...]:
-        length, longest = np.median(data.lengths), int(data.lengths.max())
-        widths = {
-            min(max(round(share * length), 4 + 3 * n), longest)
-            for n, share in enumerate(self.plan.shares)
-        }
-        self.events = find_events(data, self.channels, min(widths), rng)
-        if self.events:
-            # Beside a decisive event, wide windows could only learn the noise around it.
-            widths = {self.events.width, *(() if self.events.are_decisive else widths)}
-        return tuple(sorted(widths))
+        examples = with_copies(data, trainer.validation_rows, config.max_epochs, tuning, rng)
+        filters = [branch.filter for branch in candidates.matcher.parts]
+        feed = SeriesFeed(filters, examples.cases, examples.rows).holding()
+        sources = data.rows[examples.origins]
+        strata = data.targets.strata()[sources]
+        sample, _ = balanced_sample(np.arange(len(sources)), strata, tuning.choosing_cases, rng)
+        matches = match(candidates, feed, sample)
+        if tuning.discounts_own_case:
+            indicator = data.targets.indicator(sources[sample])
+            discount_own_cases(candidates, matches, sources[sample], indicator)
+        targets = answers(examples, matches, data, tuning, rng)
+        cost = tuning.evidence_cost * config.sparsity
+        targets = replace(targets, ridge=tuning.ridge, evidence_cost=cost)
 
-    def _train(
-        self,
-        matcher: SeriesModule,
-        candidates: Candidates,
-        config: Config,
-        data: TrainingData,
-        trainer: Trainer,
-    ) -> Fitted:
-        if self.plan.is_taught and matcher.can_hold(data.lengths):
-            distillation = from_teacher(matcher, candidates, config, data, trainer)
-        else:
-            distillation = from_labels(matcher, candidates, data, trainer)
-        transfer_set, feed, sample, distances = distillation
-        targets = replace(
-            transfer_set.targets, ridge=_RIDGE, evidence_cost=_EVIDENCE_COST * config.sparsity
-        )
+        state, chosen = choose(candidates, matches, targets.take(sample), config, tuning)
+        del matches
+        feed = feed.keeping(np.unique(candidates.matcher.branches()[chosen]))
+        transfer_set = TransferSet(np.append(sources, trainer.validation_rows), targets)
+        net, is_kept = train(state, feed, transfer_set, config, tuning, trainer)
 
-        state, segments = choose_prototypes(
-            matcher, candidates, distances, targets.take(sample), config
-        )
-        transfer_set = replace(transfer_set, targets=targets)
-        student = Student(state, self.plan.training, config, transfer_set, trainer)
-        student.train(feed.for_matcher(student.network.matcher))
-
-        is_kept = student.living()
-        student.net.restart_from(student.keeping(is_kept))
-        student.tune(feed.for_matcher(student.network.matcher))
-        return Fitted(student.net, [segments[n] for n in np.flatnonzero(is_kept)])
-
-
-def _mean(members: list[Fitted]) -> Fitted:
-    """One model with all their branches. It takes over the last member's net and history."""
-    states, net = [member.net.module_.to_state() for member in members], members[-1].net
-    branches = [branch for state in states for branch in state["branches"]]
-    head = RadiusHead.mean([state["head"] for state in states])
-    parameters = [own for member in members for own in member.net.module_.matcher.parameters()]
-    net.restart_from(states[0] | {"branches": branches, "head": head.to_state()})
-    for old, new in zip(parameters, net.module_.matcher.parameters(), strict=True):
-        new.requires_grad_(old.requires_grad)
-    return Fitted(net, [segment for member in members for segment in member.segments])
+        widths = tuple(np.unique(candidates.matcher.widths[chosen[is_kept]]).tolist())
+        segments = [candidates.segments[number] for number in chosen[is_kept]]
+        return Fitted(net, segments, filter_sizes=widths if self.finds_widths else None)

@@ -1,4 +1,4 @@
-"""Windows of series compared by shape, and by a learned map of shape, level and texture."""
+"""The prototypes of series, each with a width and channels of its own."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,51 +7,50 @@ from typing import Self
 
 import numpy as np
 
-from protoseq.features.window_features import Kernels, Reading, window_features
+from protoseq.explanations.matches import Details
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher, Places
-from protoseq.scnpro.encoders.series.branch import Branch, summarise
-from protoseq.scnpro.encoders.series.reading import WindowReader
-from protoseq.scnpro.encoders.series.scanning import Matches, Scanner, match_windows
-from protoseq.scnpro.encoders.slices import places_by_slices
+from protoseq.scnpro.encoders.series.attribution import shares_of_steps
+from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.released import upgraded
+from protoseq.scnpro.encoders.series.searching import (
+    all_distances,
+    distance_parts,
+    nearest_windows,
+    starts_of,
+)
+from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader, SeriesReader
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.state import Shapes, State, require
+from protoseq.state import State, require, require_whole
+from protoseq.training.batches import by_length
+
+_NUMBERS_PER_CHUNK, _CASES_PER_CHUNK = 2**20, 1_024
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class SeriesMatcher(WindowReader, Matcher):
+class SeriesMatcher(Matcher):
     kind = "series"
-    channels: np.ndarray  # those that are read
     n_channels: int
-    kernels: Kernels
     parts: tuple[Branch, ...]
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        parts = tuple(map(Branch.from_state, state["branches"]))
-        return cls(state["channels"], state["n_channels"], Kernels(**state["kernels"]), parts)
+        state = upgraded(state) if "kernels" in state else state
+        return cls(state["n_channels"], tuple(map(Branch.from_state, state["branches"])))
 
     def to_state(self) -> State:
-        return {
-            "kind": self.kind,
-            "channels": self.channels,
-            "n_channels": self.n_channels,
-            "kernels": self.kernels._asdict(),
-            "branches": [branch.to_state() for branch in self.parts],
-        }
+        branches = [branch.to_state() for branch in self.parts]
+        return {"kind": self.kind, "n_channels": self.n_channels, "branches": branches}
 
     def __len__(self) -> int:
-        return sum(len(branch.anchors) for branch in self.parts)
+        return sum(map(len, self.parts))
 
     def check(self) -> None:
-        Shapes().indices("channels", self.channels, None, below=self.n_channels)
-        self.kernels.check(len(self.channels))
+        require_whole("n_channels", self.n_channels, 1)
         for branch in self.parts:
-            require(branch.n_channels == len(self.channels), "a branch reads other channels")
-            require(len(branch.anchors), "a branch has no prototype")
-            branch.check_kernels(self.kernels)
+            require(branch.filter.channels.max() < self.n_channels, "it reads an unknown channel")
 
     def check_reader(self, reader: Reader) -> None:
         is_same = isinstance(reader, SeriesReader) and len(reader.center) == self.n_channels
@@ -59,80 +58,112 @@ class SeriesMatcher(WindowReader, Matcher):
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
         assert isinstance(cases, SeriesCases)
-        scanners = self._scanners
         for chunk in self.chunks(cases.lengths[rows]):
-            values, lengths = self.values(cases, rows[chunk]), cases.lengths[rows[chunk]]
-            starts = self.starts(values, lengths)
-            ends = [branch.last_starts(lengths) for branch in self.parts]
-            best = list(map(Matches.none, scanners, ends))
-            # A very long case is read a part of its windows at a time.
-            n_pieces = -(-values.shape[2] // (4 * self._steps_per_chunk()))
-            for piece in zip(*(np.array_split(own, n_pieces, 1) for own in starts), strict=True):
-                own = list(map(np.ascontiguousarray, piece))
-                features = self.features(values, lengths, own)
-                for arguments in zip(scanners, features, own, ends, best, strict=True):
-                    match_windows(*arguments)
-            distances, best_starts = map(np.hstack, zip(*best, strict=True))
-            yield chunk, Found(distances, best_starts, self._widths)
+            found = map(_best, self.parts, self.windows(cases, rows[chunk]))
+            distances, starts = map(np.hstack, zip(*found, strict=True))
+            yield chunk, Found(distances, starts, self.widths)
 
     def places(self, cases: Cases, radii: np.ndarray) -> Iterator[Places]:
-        strides = np.array([branch.stride for branch in self.parts])[self.branches()]
-        anchors = np.vstack([branch.anchors for branch in self.parts])
-        return places_by_slices(self, cases, radii, self._widths, strides, anchors)
+        assert isinstance(cases, SeriesCases)
+        for rows in self.chunks(cases.lengths):
+            for number, windows in enumerate(self.windows(cases, rows)):
+                own = np.flatnonzero(self.branches() == number)
+                branch = self.parts[number]
+                at, found, starts, distances = _places(branch, windows, radii[own])
+                stops = np.minimum(starts + branch.filter.width, cases.lengths[rows[at]])
+                yield Places(rows[at], own[found], starts, stops, distances, at < 0)
+
+    def details(
+        self, cases: Cases, row: int, prototypes: np.ndarray, starts: np.ndarray, stops: np.ndarray
+    ) -> Details:
+        assert isinstance(cases, SeriesCases)
+        series, numbers, shares = cases.padded(np.array([row]))[0], self.branches(), {}
+        for number in np.unique(numbers[prototypes]):
+            is_own = numbers[prototypes] == number
+            own = prototypes[is_own] - np.searchsorted(numbers, number)
+            found = shares_of_steps(self.parts[number], own, series, starts[is_own])
+            shares.update(zip(prototypes[is_own].tolist(), found, strict=True))
+        return Details(shares, {})
+
+    def chunks(self, lengths: np.ndarray) -> Iterator[np.ndarray]:
+        """Positions in ``lengths``, grouped so that each group's vectors are few."""
+        filters = [branch.filter for branch in self.parts]
+        per_step = self.n_channels + max((f.n_shape + f.n_latent) / f.stride for f in filters)
+        # A short case costs as much as one window of the widest filter.
+        sizes, n_steps = np.maximum(lengths, self.widths.max()), _NUMBERS_PER_CHUNK // per_step
+        return by_length(np.arange(len(sizes)), sizes, _CASES_PER_CHUNK, max(int(n_steps), 1))
+
+    def windows(self, cases: SeriesCases, rows: np.ndarray) -> Iterator[Windows]:
+        values, lengths = cases.padded(rows).astype(np.float32), cases.lengths[rows]
+        return (b.filter.windows(values[:, b.filter.channels], lengths) for b in self.parts)
 
     @cached_property
-    def _scanners(self) -> list[Scanner]:
-        return list(map(Scanner.of_features, self.parts))
+    def widths(self) -> np.ndarray:
+        return np.array([branch.filter.width for branch in self.parts])[self.branches()]
 
     @cached_property
-    def _widths(self) -> np.ndarray:
-        return np.array([branch.width for branch in self.parts])[self.branches()]
+    def reads(self) -> np.ndarray:
+        """``(branches, channels)``: whether each branch reads each channel."""
+        every = np.arange(self.n_channels)
+        return np.array([np.isin(every, branch.filter.channels) for branch in self.parts])
 
     def branches(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self.parts)), [len(b.anchors) for b in self.parts])
+        return np.repeat(np.arange(len(self.parts)), list(map(len, self.parts)))
 
     def describe(self, reader: Reader) -> list[State]:
-        channels = tuple(self.channels.tolist()) if len(self.channels) < self.n_channels else None
         return [
             {
-                "vector": vector,
-                "anchor": None if anchor == ANYWHERE else anchor,
-                "channels": channels,
+                "vector": np.append(shape, center),
+                "anchor": None if tuple(anchor) == ANYWHERE else tuple(anchor),
+                "channels": None if reads.all() else tuple(np.flatnonzero(reads).tolist()),
             }
-            for b in self.parts
-            for vector, anchor in zip(b.vectors, map(tuple, b.anchors.tolist()), strict=True)
+            for branch, reads in zip(self.parts, self.reads, strict=True)
+            for shape, center, anchor in zip(
+                branch.shapes, branch.patterns.centers, branch.anchors.tolist(), strict=True
+            )
         ]
 
     def keeping(self, is_kept: np.ndarray) -> Self:
-        state, numbers = self.to_state(), self.branches()
-        branches = [
-            own | {name: own[name][is_kept[numbers == n]] for name in ("prototypes", "anchors")}
-            for n, own in enumerate(state["branches"])
-        ]
-        return self.from_state(
-            state | {"branches": [own for own in branches if len(own["anchors"])]}
-        )
+        masks = (is_kept[self.branches() == number] for number in range(len(self.parts)))
+        pairs = zip(self.parts, masks, strict=True)
+        return self.changed(parts=tuple(branch.keeping(own) for branch, own in pairs if own.any()))
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
-        """It gets the map of the nearest width, in a branch that reads every position."""
+        """It reads the most channels that any prototype does, like the filter nearest in width."""
         assert isinstance(data.cases, SeriesCases)
         case, start, stop = segment
-        if np.isnan(data.cases.source[case][self.channels, start:stop]).all():
+        like = min(
+            self.parts,
+            key=lambda b: (-len(b.filter.channels), abs(np.log(b.filter.width / (stop - start)))),
+        )
+        if np.isnan(data.cases.source[case][like.filter.channels, start:stop]).all():
             raise ValueError(
                 f"add names {start}:{stop} of case {case}, which is all NaN in the "
-                f"channels that the model reads: {self.channels.tolist()}."
+                f"channels that the model reads: {like.filter.channels.tolist()}."
             )
-        state, width = self.to_state(), stop - start
-        own = min(state["branches"], key=lambda branch: abs(np.log(branch["width"] / width)))
-        fits = self.kernels.inside(width)
-        is_kept = np.repeat(fits[own["groups"]], self.kernels.weights.shape[2])
-        is_kept = np.append(np.ones(len(own["center"]) - len(is_kept), bool), is_kept)
-        own = own | {name: own[name][is_kept] for name in ("center", "basis")}
-        own |= {"width": width, "stride": 1, "groups": own["groups"] & fits}
-        values = data.cases.slices(*np.array([segment]).T)[:, self.channels]
-        reading, at_start = Reading(width, own["n_taps"], own["groups"]), np.zeros((1, 1), int)
-        (features,) = window_features(
-            values, np.array([width]), [at_start], [reading], self.kernels
-        )
-        own |= {"prototypes": summarise(own, features[0]), "anchors": np.array([ANYWHERE])}
-        return self.from_state(state | {"branches": [*state["branches"], own]})
+        own = like.filter.resized(int(stop - start))
+        added = Branch.untrained(own, *own.of_segments(data.cases, [segment]), like.spreads)
+        return self.changed(parts=(*self.parts, added))
+
+
+def _best(branch: Branch, windows: Windows) -> tuple[np.ndarray, np.ndarray]:
+    """``(cases, prototypes)``: distances and starts. With no window, the anchor's first start."""
+    winners = nearest_windows(windows, branch.patterns, branch.limits)[1][:, 0]
+    by_shape, beyond = distance_parts(windows, branch.patterns, winners)
+    unseen = np.minimum(branch.anchors[:, 0], windows.last_starts[:, None])
+    starts = np.where(winners < 0, unseen, starts_of(windows, winners))
+    return by_shape + np.maximum(beyond, 0), starts
+
+
+def _places(branch: Branch, windows: Windows, radii: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The case, prototype, start and distance of every window that matches."""
+    cases, numbers = np.nonzero(windows.starts >= 0)
+    starts, (firsts, lasts) = windows.starts[cases, numbers][:, None], branch.anchors.T
+    shapes, latents = windows.shapes[cases, numbers], windows.latents[cases, numbers]
+    table = np.maximum(all_distances(shapes, latents, branch.patterns), 0)
+    # The best window has its exact distance, and may stand in for an anchor that the case lacks.
+    distances, best_starts = _best(branch, windows)
+    is_best = starts == best_starts[cases]
+    table = np.where(is_best, distances[cases], np.maximum(table, distances[cases] + 1e-6))
+    at, found = np.nonzero((is_best | ((firsts <= starts) & (starts <= lasts))) & (table < radii))
+    return cases[at], found, starts[at, 0], table[at, found]

@@ -1,204 +1,186 @@
-"""Find evidence that random windows would miss: one channel among many, or a short event."""
+"""Which widths and channels deserve a filter, and where their most telling windows are.
 
+Every width is tried on every channel, and on growing groups of the best channels. Windows of a few
+cases race each other by how much nearer they come to their own class than to others, as in a
+contrast profile (Mercer et al., 2021). The field is cut as more cases are seen.
+"""
+
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from scipy import stats
 
-from protoseq.features.series_teacher import fit_ridge, pooled
-from protoseq.features.window_features import Reading, draw_kernels, window_features
+from protoseq.features.window_features import Reading, no_kernels, window_features
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.series.branch_module import BranchModule
-from protoseq.scnpro.encoders.series.windows import grid
+from protoseq.scnpro.encoders.base import ANYWHERE
+from protoseq.scnpro.encoders.series.filters import SPREAD_WEIGHT, shape_scales
+from protoseq.scnpro.encoders.series.searching import Patterns, nearest_windows
+from protoseq.scnpro.encoders.series.threads import in_threads
+from protoseq.scnpro.encoders.series.tuning import SeriesTuning
+from protoseq.scnpro.encoders.series.windows import Windows, as_given, emptiness, observed_starts
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.state import State
 from protoseq.training.batches import balanced_sample
 
-_LEAST_CHANNELS = 4
-_CASES_TO_SCREEN, _VALUES_TO_SCREEN = 200, 8_000_000
-# Each class needs a channel with this much skill, and keeps those with this share of its best.
-_CLEAR_SKILL, _SHARE_OF_BEST = 0.4, 0.4
-
-_EVENT_WIDTHS = (16, 40, 100, 250)
-_EVENT_TAPS = 16
-_QUERIES, _REFERENCES, _FINALISTS, _EVENTS_PER_CLASS = 2, 8, 24, 8
-# Of windows compared in the search, over all classes, at each width.
-_MAX_PAIRS = 600_000_000
-# On cases outside the search: standard deviations above chance, and areas under the ROC curve.
-_LEAST_SURPRISE, _LEAST_AUC, _DECISIVE_AUC = 3.7, 0.8, 0.99
-# With fewer cases, the best of many windows can separate the classes by luck.
-_CASES_TO_BE_DECISIVE = 50
+_VALUES_TO_SCREEN, _LEAST_CASES, _CASES_PER_CLASS = 8_000_000, 20, 4
+# Larger groups are not raced: their vectors would be long, and much like those of all channels.
+_MAX_GROUP = 8
+# Each round sees this many cases of the class and as many others, and an eighth go on.
+_ROUNDS, _CUT, _FINALISTS = (4, 12, 48), 8, 4
+_QUERY_CASES, _PAIRS_PER_CASE = 4, 4_000_000
+_FARTHEST = 8.0
 
 
-def telling_channels(data: TrainingData, rng: np.random.Generator) -> np.ndarray:
-    """The channels that pick out some class on their own, or all if a class has no such channel."""
-    cases = data.cases
-    assert isinstance(cases, SeriesCases)
-    if cases.n_channels < _LEAST_CHANNELS:
-        return np.arange(cases.n_channels)
-    rows = _sample(data, cases.n_channels, rng)
-    values, lengths = cases.padded(rows).astype(np.float32), cases.lengths[rows]
-    width, skills = max(round(0.16 * np.median(lengths)), min(12, int(lengths.max()))), []
-    starts, known = (
-        grid(lengths, width, max(1, width // 6)),
-        data.targets.indicator(rows).astype(float),
-    )
-    for channel in np.split(values, cases.n_channels, axis=1):
-        kernels = draw_kernels(channel, width, 64, rng)
-        reading = Reading(width, min(width, 8), kernels.inside(width))
-        features = pooled(
-            window_features(channel, lengths, [starts], [reading], kernels)[0], starts
-        )
-        skills.append(
-            fit_ridge(features, known, np.ones(len(rows)), data.targets.is_multilabel).class_skills
-        )
-    by_class = np.array(skills)[:, known.any(axis=0)]
-    best = by_class.max(axis=0)
-    kept = np.flatnonzero((by_class >= _SHARE_OF_BEST * best).any(axis=1))
-    is_enough = (best > _CLEAR_SKILL).all() and not np.isnan(values[:, kept]).all(axis=(1, 2)).any()
-    return kept if is_enough else np.arange(cases.n_channels)
-
-
-class Events(NamedTuple):
-    """Narrow shapes that recur in one class and not in the others."""
+class View(NamedTuple):
+    """A width and some channels, with each class's score from 0 to 1 and its best windows."""
 
     width: int
-    segments: dict[int, list[Segment]]  # by class
-    are_decisive: bool = False  # whether they alone tell all the classes apart
-
-    def branch_state(self, n_channels: int, n_groups: int) -> State:
-        """A branch that compares shapes alone, which is cheap enough for a fine grid."""
-        return {
-            "width": self.width,
-            "n_taps": _EVENT_TAPS,
-            "groups": np.zeros(n_groups, dtype=bool),
-            "stride": max(1, self.width // 12),
-            "n_channels": n_channels,
-            "shape_share": 1.0,
-            "center": np.zeros(n_channels * (_EVENT_TAPS + 2)),
-            "basis": np.zeros((n_channels * (_EVENT_TAPS + 2), 0)),
-            "noise": np.zeros(n_channels * (_EVENT_TAPS + 1)),
-            "hidden_bias": np.zeros(0),
-            **dict.fromkeys(("linear", "hidden_in", "hidden_out"), np.zeros((0, 0))),
-        }
+    channels: tuple[int, ...]
+    scores: np.ndarray
+    winners: dict[int, list[Segment]]
 
 
-def find_events(
-    data: TrainingData, channels: np.ndarray, narrowest: int, rng: np.random.Generator
-) -> Events | None:
-    """The clearest events at any width well under ``narrowest``, if there are some.
-
-    Windows of a few cases are ranked by how much closer they come to cases of their own class
-    than to others, as in a contrast profile (Mercer et al., 2021). The best are tried on new cases.
-    """
-    cases, widths = data.cases, [width for width in _EVENT_WIDTHS if 2 * width <= narrowest]
-    assert isinstance(cases, SeriesCases)
-    rows = rng.permutation(_sample(data, len(channels), rng)) if widths else data.rows[:0]
-    best, clearest = None, 0.0
-    for width in widths:
-        shapes, starts, is_whole = _shapes(cases, rows, channels, Events(width, {}), rng)
-        found, areas = {}, []
-        for label, is_own in enumerate(data.targets.indicator(rows).T):
-            places, area = _search(
-                shapes, starts >= 0, is_whole, is_own, _MAX_PAIRS // data.n_classes
-            )
-            found[label] = [
-                Segment(
-                    int(rows[n]),
-                    int(starts[n, w]),
-                    int(min(starts[n, w] + width, cases.lengths[rows[n]])),
-                )
-                for n, w in places
-            ]
-            areas.append(area)
-        if sum(areas) > clearest:
-            are_decisive = sum(area > _DECISIVE_AUC for area in areas) >= data.n_classes - 1
-            are_decisive &= len(rows) >= _CASES_TO_BE_DECISIVE
-            best, clearest = Events(width, found, are_decisive), sum(areas)
-    return best
+def ladder(lengths: np.ndarray, tuning: SeriesTuning) -> tuple[int, ...]:
+    """Widths from the widest down, each half the last. Short series get three all the same."""
+    widest = min(max(round(tuning.widest * np.median(lengths)), 6), int(lengths.max()))
+    widths = [round(widest / 2**n) for n in range(20) if widest / 2**n >= tuning.narrowest]
+    if len(widths) < 3:
+        widths = np.geomspace(widest, min(max(widest / 4, 3), widest), 3).round().tolist()
+    return tuple(sorted(set(map(int, widths)), reverse=True))
 
 
-def _sample(data: TrainingData, n_channels: int, rng: np.random.Generator) -> np.ndarray:
-    size = int(
-        np.clip(_VALUES_TO_SCREEN // (data.lengths.max() * n_channels), 20, _CASES_TO_SCREEN)
-    )
-    return balanced_sample(data.rows, data.targets.strata(), size, rng)[0]
-
-
-def _shapes(
-    cases: SeriesCases,
-    rows: np.ndarray,
-    channels: np.ndarray,
-    events: Events,
+def screen(
+    data: TrainingData,
+    widths: tuple[int, ...],
+    n_broad: int,
+    tuning: SeriesTuning,
     rng: np.random.Generator,
-) -> tuple[torch.Tensor, np.ndarray, np.ndarray]:
-    """``(cases, windows, dims)`` as the events' branch would see them, their starts, and
-    which are mostly observed.
+) -> list[View]:
+    """The first ``n_broad`` widths on all channels, and then the views that add most to them.
+
+    Evidence that is spread thinly shows in no single window, so the broad views need not win.
     """
-    values, lengths = cases.padded(rows)[:, channels], cases.lengths[rows]
-    branch, starts = (
-        BranchModule(events.branch_state(len(channels), 0)),
-        grid(lengths, events.width, max(1, events.width // 12)),
+    assert isinstance(data.cases, SeriesCases)
+    n_channels, sample = data.cases.n_channels, _Sample.of(data, tuning, rng)
+    raced = in_threads(sample.views, widths, rng.spawn(len(widths)))
+    views, every = [view for own in raced for view in own], tuple(range(n_channels))
+    places = {(view.width, view.channels): n for n, view in enumerate(views)}
+    for width in widths[:n_broad]:
+        if (width, every) not in places:
+            places[width, every] = len(views)
+            views.append(View(width, every, np.zeros(data.n_classes), {}))
+
+    # Of equally telling views, a wide one is cheaper, and one with few channels says more.
+    merits = np.array(
+        [
+            view.scores * (view.width / max(widths)) ** 0.3 * len(view.channels) ** -0.2
+            for view in views
+        ]
     )
-    (features,) = window_features(
-        values, lengths, [starts], [branch.reading], draw_kernels(values, 1, 0, rng)
-    )
-    seen = np.pad(np.cumsum(~np.isnan(values).all(axis=1), axis=1), ((0, 0), (1, 0)))
-    before, after = (
-        np.take_along_axis(seen, np.clip(starts + n, 0, values.shape[2]), axis=1)
-        for n in (0, events.width)
-    )
-    return branch.summarise(features), starts, (starts >= 0) & (2 * (after - before) > events.width)
+    reads = np.array([np.isin(every, view.channels) for view in views])
+    broad = [places[width, every] for width in widths[:n_broad]]
+    n_more = round(tuning.screened_filters * min(n_channels, 6) ** 1.3)
+    return [views[n] for n in _most_telling(merits**2, reads, broad, n_more)]
 
 
-def _search(
-    shapes: torch.Tensor,
-    is_window: np.ndarray,
-    is_whole: np.ndarray,
-    is_own: np.ndarray,
-    max_pairs: int,
-) -> tuple[list[tuple[int, int]], float]:
-    """The ``(case, window)`` of one class's events, and the best one's area under the ROC curve."""
-    own, others = np.flatnonzero(is_own), np.flatnonzero(~is_own)
-    count = min(_REFERENCES, (len(own) - _QUERIES) // 2, len(others) // 2)
-    if count < 2 or not is_whole[own[:_QUERIES]].any():
-        return [], 0.0
-    queries, references = (
-        own[:_QUERIES],
-        np.append(own[_QUERIES : _QUERIES + count], others[:count]),
-    )
-    places = np.argwhere(is_whole[queries])
-    places = places[:: max(3, -(-len(places) * len(references) * shapes.shape[1] // max_pairs))]
-    places[:, 0] = queries[places[:, 0]]
+def _most_telling(merits: np.ndarray, reads: np.ndarray, taken: list[int], count: int) -> list[int]:
+    """``taken`` and ``count`` more. A class gains ever less from channels that it already has."""
+    taken, shares = list(taken), reads / reads.sum(axis=1, keepdims=True)
+    for _ in range(min(count, len(merits) - len(taken))):
+        known = shares[taken].T @ merits[taken] + merits.max() / 4 + 1e-9
+        gains = np.log1p(merits / (shares @ known)).sum(axis=1)
+        gains[taken] = -1
+        taken.append(int(gains.argmax()))
+    return taken
 
-    def nearest(chosen: np.ndarray, cases: np.ndarray) -> np.ndarray:
-        vectors, found = shapes[chosen[:, 0], chosen[:, 1]], []
-        for case in cases:
-            windows = shapes[case, : is_window[case].sum()]
-            found.append(
-                torch.cat(
-                    [
-                        torch.addmm(windows.square().sum(dim=1), part, windows.T, alpha=-2).amin(
-                            dim=1
-                        )
-                        for part in vectors.split(128)
-                    ]
-                )
-            )
-        return torch.stack(found).numpy()
 
-    near, far = np.split(nearest(places, references), 2)
-    spreads = near.std(axis=0) + far.std(axis=0)
-    contrast = (far.mean(axis=0) - near.mean(axis=0)) / (spreads + np.median(spreads) + 1e-6)
-    finalists = places[np.argsort(-contrast, kind="stable")[:_FINALISTS]]
-    near, far = nearest(finalists, own[_QUERIES + count :]), nearest(finalists, others[count:])
-    auc = stats.mannwhitneyu(far, near, method="asymptotic").statistic / (len(near) * len(far))
-    surprise = (auc - 0.5) / np.sqrt((len(near) + len(far) + 1) / (12 * len(near) * len(far)))
-    best = [
-        n
-        for n in np.argsort(-auc, kind="stable")[:_EVENTS_PER_CLASS]
-        if surprise[n] > _LEAST_SURPRISE and auc[n] > _LEAST_AUC
-    ]
-    return [tuple(finalists[n]) for n in best], auc[best[0]] if best else 0.0
+@dataclass(frozen=True)
+class _Sample:
+    """The cases on which windows race."""
+
+    cases: SeriesCases
+    rows: np.ndarray
+    values: np.ndarray
+    indicator: np.ndarray
+    tuning: SeriesTuning
+
+    @classmethod
+    def of(cls, data: TrainingData, tuning: SeriesTuning, rng: np.random.Generator) -> "_Sample":
+        cases = data.cases
+        assert isinstance(cases, SeriesCases)
+        room = max(_VALUES_TO_SCREEN // (data.lengths.max() * cases.n_channels), _LEAST_CASES)
+        size = min(max(tuning.screened_cases, _CASES_PER_CLASS * data.n_classes), room)
+        rows = rng.permutation(balanced_sample(data.rows, data.targets.strata(), size, rng)[0])
+        values = cases.padded(rows).astype(np.float32)
+        return cls(cases, rows, values, data.targets.indicator(rows) > 0, tuning)
+
+    def views(self, width: int, rng: np.random.Generator) -> list[View]:
+        """Each channel alone, and then the best two, four and eight together."""
+        n_channels = self.values.shape[1]
+        views = [self._view(width, (channel,), rng) for channel in range(n_channels)]
+        scores, largest = np.array([view.scores for view in views]), min(n_channels, _MAX_GROUP)
+        best = _most_telling(scores, np.ones((n_channels, 1)), [], largest)
+        sizes = sorted({min(2**n, largest) for n in range(1, _MAX_GROUP.bit_length())} - {1})
+        return views + [self._view(width, tuple(sorted(best[:size])), rng) for size in sizes]
+
+    def _view(self, width: int, channels: tuple[int, ...], rng: np.random.Generator) -> View:
+        windows, lengths = self._windows(width, channels), self.cases.lengths[self.rows]
+        scores, winners = np.zeros(self.indicator.shape[1]), {}
+        for label, is_own in enumerate(self.indicator.T):
+            own, others = np.flatnonzero(is_own), rng.permutation(np.flatnonzero(~is_own))
+            if len(own) and len(others):
+                places, judges = self._entrants(windows, own, width, channels)
+                scores[label], places = _race(windows, places, judges, others)
+                starts = windows.starts[tuple(places.T)]
+                stops = np.minimum(starts + width, lengths[places[:, 0]])
+                found = np.column_stack([self.rows[places[:, 0]], starts, stops])
+                winners[label] = [Segment(*segment) for segment in found.tolist()]
+        return View(width, channels, scores, winners)
+
+    def _windows(self, width: int, channels: tuple[int, ...]) -> Windows:
+        """With plain vectors, which need no fitting: shape, level and the finest roughness."""
+        values, lengths = self.values[:, channels], self.cases.lengths[self.rows]
+        starts = observed_starts(values, lengths, width, self.tuning.stride(width))
+        count, n_taps = len(channels), self.tuning.n_taps(width, len(channels))
+        reading = Reading(width, n_taps, no_kernels(count), int(width > 1))
+        vectors = window_features(values, lengths, starts, reading)
+        scales = np.full(vectors.shape[2], SPREAD_WEIGHT * count**-0.5, np.float32)
+        scales[: count * (n_taps + 1)] = shape_scales(count, n_taps)
+        vectors *= scales
+        nothing, last_starts = np.empty((*starts.shape, 0), np.float32), (lengths - width).clip(0)
+        return Windows(vectors, nothing, starts, last_starts.astype(np.int64), self.rows)
+
+    def _entrants(
+        self, windows: Windows, own: np.ndarray, width: int, channels: tuple[int, ...]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The ``(case, window)`` of every second window of a few cases, and the class's others."""
+        room = 2 * _PAIRS_PER_CASE // windows.starts.shape[1] ** 2
+        count = max(min(_QUERY_CASES, len(own) // 3, room), 1)
+        raw = as_given(self.cases, self.rows[own[:count]], channels)
+        places = np.argwhere(emptiness(raw, windows.starts[own[:count]], width) == 0)[::2]
+        places[:, 0] = own[places[:, 0]]
+        return places, own[count:] if len(own) > 1 else own
+
+
+def _race(
+    windows: Windows, places: np.ndarray, own: np.ndarray, others: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """The best ``places``, and the squared correlation of the first one's nearness with the class."""
+    if not len(places):
+        return 0.0, places
+    for size in _ROUNDS:
+        rows = np.append(own[:size], others[:size])
+        truth = np.arange(len(rows)) < len(own[:size])
+        at = tuple(places.T)
+        patterns = Patterns(
+            windows.shapes[at], windows.latents[at], np.zeros(len(places), np.float32)
+        )
+        limits = np.repeat(np.array(ANYWHERE, np.int32)[None, :, None], len(places), axis=2)
+        distances = nearest_windows(windows._replace(rows=rows), patterns, limits)[0][:, 0]
+        distances = distances.clip(max=_FARTHEST)
+        spreads = distances.std(axis=0)
+        contrasts = (truth.mean() - truth) @ distances / (len(rows) * truth.std())
+        contrasts /= spreads + 0.2 * np.median(spreads) + 1e-6
+        count = _FINALISTS if size == _ROUNDS[-1] else max(len(places) // _CUT, _CUT)
+        places = places[np.argsort(-contrasts, kind="stable")[:count]]
+    return max(contrasts.max(), 0) ** 2, places

@@ -1,75 +1,61 @@
-"""Where the windows of series start, and which of them is a prototype's match."""
+"""Where the windows of series start, and which of them could be prototypes."""
 
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from protoseq.compiled import kernel
 from protoseq.scnpro.segments import count_windows, window_starts
+from protoseq.sequences.series.cases import SeriesCases
+
+# The part of a prototype that may be padding, where a case has windows with so little.
+_MAX_PADDING = 1 / 8
+# Gaps count as padding beyond this part of a window.
+_HARMLESS_GAPS = 0.4
 
 
 class Windows(NamedTuple):
-    """One branch's windows in some cases. ``rows`` picks cases, so that a batch copies nothing."""
+    """One filter's windows in some cases. ``rows`` picks cases, so that a batch copies nothing."""
 
-    summaries: np.ndarray
+    shapes: np.ndarray  # (cases, windows, dims)
+    latents: np.ndarray
     starts: np.ndarray  # -1 where there is no window, or nothing in it was observed
     last_starts: np.ndarray
     rows: np.ndarray
 
 
-def grid(lengths: np.ndarray, width: int, stride: int) -> np.ndarray:
-    """``(cases, windows)`` starts, with -1 past a case's last window."""
+def observed_starts(values: np.ndarray, lengths: np.ndarray, width: int, stride: int) -> np.ndarray:
+    """``(cases, windows)``, with -1 past a case's last window and for one that is all gap."""
     counts = count_windows(lengths, width, stride)[:, None]
     numbers = np.arange(counts.max())
-    return np.where(numbers < counts, window_starts(numbers, lengths[:, None], width, stride), -1)
+    starts = window_starts(numbers, lengths[:, None], width, stride)
+    is_window = numbers < counts
+    if (is_gap := np.isnan(values).all(axis=1)).any():
+        is_window &= _counts_inside(~is_gap, starts, width) > 0
+    return np.where(is_window, starts, -1)
 
 
-def nearest(
-    distances: np.ndarray, starts: np.ndarray, last_starts: np.ndarray, anchors: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each prototype's least distance within its anchor, which may be infinite, and that window."""
-    shape = (len(distances), len(anchors))
-    least, winners = np.full(shape, np.inf, distances.dtype), np.zeros(shape, np.int32)
-    limits = np.ascontiguousarray(anchors.T, dtype=np.int32)
-    _nearest(distances, starts.astype(np.int64), last_starts, limits, least, winners)
-    return least, winners
+def as_given(cases: SeriesCases, rows: np.ndarray, channels: Any) -> np.ndarray:
+    """Padded cases that are not centred, so that the user's zeros are still zeros."""
+    return replace(cases, center=0 * cases.center).padded(rows)[:, channels]
 
 
-@kernel
-def _nearest(
-    distances: np.ndarray,
-    starts: np.ndarray,
-    last_starts: np.ndarray,
-    limits: np.ndarray,
-    least: np.ndarray,
-    winners: np.ndarray,
-) -> None:
-    for case in range(len(distances)):
-        improve(
-            distances[case], starts[case], last_starts[case], limits, least[case], winners[case]
-        )
+def emptiness(values: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
+    """How much of each window says nothing: zeros at a case's ends, steps beyond it, or long gaps.
 
-
-@kernel
-def improve(
-    distances: np.ndarray,
-    starts: np.ndarray,
-    last_start: int,
-    limits: np.ndarray,
-    least: np.ndarray,
-    winners: np.ndarray,
-) -> None:
-    """Update ``least`` and ``winners`` with the next windows of one case.
-
-    ``limits`` has the anchors' first and last starts. The case's last window stands in for any
-    later one. If an anchor holds only gaps, the next window stands in.
+    ``values`` are ``as_given``. It is 0 for a window that may be a prototype.
     """
-    firsts, lasts = limits[0], limits[1]
-    for window in range(len(distances)):
-        start, row, number = np.int32(starts[window]), distances[window], np.int32(window)
-        at_end = start == last_start
-        for j in range(len(firsts) if start >= 0 else 0):
-            is_reached, is_passed = (firsts[j] <= start) | at_end, start > lasts[j]
-            is_better = is_reached & (row[j] < least[j]) & (~is_passed | (least[j] == np.inf))
-            least[j] = row[j] if is_better else least[j]
-            winners[j] = number if is_better else winners[j]
+    is_gap = np.isnan(values).all(axis=1)
+    is_blank = ~np.nan_to_num(values).any(axis=1)
+    is_padding = np.logical_and.accumulate(is_blank, axis=1)
+    is_padding |= np.logical_and.accumulate(is_blank[:, ::-1], axis=1)[:, ::-1]
+    padding = 1 - _counts_inside(~is_padding, starts, width) / width
+    gaps = _counts_inside(is_gap & ~is_padding, starts, width) / width
+    excess = np.maximum(padding + np.maximum(gaps - _HARMLESS_GAPS, 0) - _MAX_PADDING, 0)
+    return np.where(starts < 0, np.inf, excess)
+
+
+def _counts_inside(flags: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
+    before = np.pad(np.cumsum(flags, axis=1), ((0, 0), (1, 0)))
+    stops = np.minimum(starts + width, flags.shape[1])
+    return np.take_along_axis(before, stops, 1) - np.take_along_axis(before, starts, 1)

@@ -1,0 +1,149 @@
+"""A filter: the windows of one width on some channels, and the vectors that they are compared by."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from protoseq.features.window_features import Kernels, Reading, window_features
+from protoseq.limits import MAX_CASE_LENGTH
+from protoseq.scnpro.encoders.series.windows import Windows, observed_starts
+from protoseq.scnpro.segments import Segment
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import Shapes, Weights, require, require_whole
+
+# Doubling a window's spread moves it about as far as a correlation of 0.97 does.
+SPREAD_WEIGHT = 0.35
+TINY = 1e-6
+# So many features stay in the processor's cache between being read and being projected.
+_FEATURES_PER_CHUNK = 2**18
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Filter(Weights):
+    """A window has two vectors, each with a fixed share of the distance.
+
+    Its *shape* is its z-normalised outline and its spread. Its *latent* vector is a projection of
+    all its features, scaled to a fixed length.
+    """
+
+    channels: np.ndarray
+    width: int
+    stride: int
+    n_taps: int
+    n_scales: int
+    mixes: np.ndarray  # these four are the kernels
+    dilations: np.ndarray
+    is_slope: np.ndarray
+    weights: np.ndarray
+    shape_share: float
+    center: np.ndarray
+    basis: np.ndarray  # (features, latent dimensions and then hidden units)
+    # Only a model that 0.2 fitted to 2,000 cases or more has hidden units.
+    hidden_bias: np.ndarray
+    hidden_out: np.ndarray
+
+    def check(self) -> None:
+        for name in ("width", "stride", "n_taps"):
+            require_whole(name, getattr(self, name), 1, MAX_CASE_LENGTH + 1)
+        require_whole("n_scales", self.n_scales, 0, int(self.width).bit_length())
+        require(0 <= self.shape_share <= 1, "the share of the shape is not from 0 to 1")
+        shapes = Shapes()
+        shapes.indices("channels", self.channels, None, below=2**31)
+        require(len(self.channels), "a filter reads no channel")
+        self.reading.kernels.check(len(self.channels))
+        require((self.reading.kernels.reach() < self.width).all(), "a kernel is too wide")
+        shapes.floats("center", self.center, self.reading.size(len(self.channels)))
+        shapes.floats("hidden_bias", self.hidden_bias, "hidden")
+        shapes.floats("hidden_out", self.hidden_out, "hidden", "dims")
+        shapes.floats("basis", self.basis, len(self.center), shapes["dims"] + shapes["hidden"])
+
+    @cached_property
+    def reading(self) -> Reading:
+        kernels = Kernels(self.mixes, self.dilations, self.is_slope, self.weights)
+        return Reading(self.width, self.n_taps, kernels, self.n_scales)
+
+    @property
+    def n_shape(self) -> int:
+        return len(self.channels) * (self.n_taps + 1)
+
+    @property
+    def n_latent(self) -> int:
+        return self.hidden_out.shape[1]
+
+    def starts(self, values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Here and below, ``values`` are scaled cases with only this filter's channels."""
+        return observed_starts(values, lengths, self.width, self.stride)
+
+    def windows(
+        self, values: np.ndarray, lengths: np.ndarray, starts: np.ndarray | None = None
+    ) -> Windows:
+        starts = self.starts(values, lengths) if starts is None else starts
+        shapes = np.empty((*starts.shape, self.n_shape), np.float32)
+        latents = np.empty((*starts.shape, self.n_latent), np.float32)
+        n_windows = max(_FEATURES_PER_CHUNK // len(self.center), 1)
+        n_cases = max(n_windows // starts.shape[1], 1)
+        for first in range(0, len(starts), n_cases):
+            rows = slice(first, first + n_cases)
+            for window in range(0, starts.shape[1], n_windows):
+                own = rows, slice(window, window + n_windows)
+                features = window_features(values[rows], lengths[rows], starts[own], self.reading)
+                shapes[own], latents[own] = self.vectors(features)
+        last_starts = np.maximum(lengths - self.width, 0).astype(np.int64)
+        starts = np.ascontiguousarray(starts, np.int64)
+        return Windows(shapes, latents, starts, last_starts, np.arange(len(starts)))
+
+    def vectors(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The shapes and latent vectors of some features, which are overwritten."""
+        shapes = features[..., : self.n_shape] * self._shape_scales
+        features -= self.center
+        latents = features.reshape(-1, len(self.center)) @ self.basis
+        if len(self.hidden_bias):
+            latents, hidden = np.hsplit(latents, [self.n_latent])
+            latents = latents + np.maximum(hidden + self.hidden_bias, 0) @ self.hidden_out
+        return shapes, self.at_length(latents).reshape(*features.shape[:-1], self.n_latent)
+
+    def at_length(self, latents: np.ndarray) -> np.ndarray:
+        squares = np.einsum("ij,ij->i", latents, latents) + np.float32(TINY)
+        return latents * np.sqrt(np.float32(1 - self.shape_share) / squares)[:, None]
+
+    def of_slices(self, slices: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The shapes and latent vectors of single windows, ``(slices, channels, steps)``."""
+        windows = self.windows(slices, widths, np.zeros((len(slices), 1), int))
+        return windows.shapes[:, 0], windows.latents[:, 0]
+
+    def of_segments(
+        self, cases: SeriesCases, segments: list[Segment]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        rows, starts, stops = np.array(segments).T
+        return self.of_slices(cases.slices(rows, starts, stops)[:, self.channels], stops - starts)
+
+    def resized(self, width: int) -> "Filter":
+        """For windows of another width at every step, without the features that do not fit."""
+        n_channels, kernels = len(self.channels), self.reading.kernels
+        groups, n_scales = kernels.inside(width), min(self.n_scales, int(width).bit_length() - 1)
+        is_kept = np.concatenate(
+            [
+                np.ones(n_channels * (self.n_taps + 2), bool),
+                np.tile(np.arange(3 * self.n_scales) < 3 * n_scales, n_channels),
+                np.repeat(groups, kernels.weights.shape[2]),
+            ]
+        )
+        return self.changed(
+            width=width,
+            stride=1,
+            n_scales=n_scales,
+            center=self.center[is_kept],
+            basis=self.basis[is_kept],
+            **kernels.take(groups)._asdict(),
+        )
+
+    @cached_property
+    def _shape_scales(self) -> np.ndarray:
+        return self.shape_share**0.5 * shape_scales(len(self.channels), self.n_taps)
+
+
+def shape_scales(n_channels: int, n_taps: int) -> np.ndarray:
+    """For outlines and log spreads, so that unrelated shapes are about 2 apart."""
+    scales = np.array([n_taps**-0.5, SPREAD_WEIGHT]) * n_channels**-0.5
+    return np.repeat(scales, [n_channels * n_taps, n_channels]).astype(np.float32)

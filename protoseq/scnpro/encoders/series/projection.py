@@ -1,0 +1,144 @@
+"""Make a view's filter: draw its kernels, and find the directions that its windows vary in."""
+
+import numpy as np
+
+from protoseq.features.window_features import Reading, draw_kernels, window_features
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.encoders.series.filters import Filter
+from protoseq.scnpro.encoders.series.screening import View
+from protoseq.scnpro.encoders.series.tuning import SeriesTuning
+from protoseq.scnpro.segments import count_windows, window_starts
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.training.batches import balanced_sample
+
+_EXAMPLE_CASES, _EXAMPLE_WINDOWS, _EXAMPLE_VALUES = 600, 3_000, 4_000_000
+_MAX_COMPONENTS, _MAX_SCALES = 256, 5
+# A feature that varies less than this share of its kind is not blown up to match them.
+_QUIET_SHARE = 0.3
+# Classes are compared within this many stretches of the series.
+_ZONES = 5
+# Of the latent dimensions, the most that go to directions which separate classes.
+_SEPARATING_SHARE = 0.75
+
+
+def make_filter(
+    view: View,
+    size: float,
+    latent_dim: int,
+    data: TrainingData,
+    tuning: SeriesTuning,
+    rng: np.random.Generator,
+) -> tuple[Filter, np.ndarray]:
+    """The filter, and the spread of its latent vectors.
+
+    ``size`` is its width over the widest. A narrow window holds less texture, so gets fewer kernels.
+    """
+    cases, width, n_channels = data.cases, view.width, len(view.channels)
+    assert isinstance(cases, SeriesCases)
+    room = _EXAMPLE_VALUES // (data.lengths.max() * cases.n_channels)
+    count = int(np.clip(room, 2 * data.n_classes, max(_EXAMPLE_CASES, 2 * data.n_classes)))
+    rows, _ = balanced_sample(data.rows, data.targets.strata(), count, rng)
+    values, lengths = cases.padded(rows)[:, view.channels].astype(np.float32), cases.lengths[rows]
+
+    texture = size**0.7
+    kernels = draw_kernels(values, width, round(texture * tuning.n_kernels), rng)
+    kernels = kernels.take(kernels.inside(width) & (tuning.n_kernels > 0))
+    n_scales = min(max(width.bit_length() - 2, width > 1), _MAX_SCALES) * tuning.reads_roughness
+    reading = Reading(width, tuning.n_taps(width, n_channels), kernels, n_scales)
+    starts = _example_starts(lengths, width, tuning.stride(width), rng)
+    features = window_features(values, lengths, starts, reading).reshape(starts.size, -1)
+
+    center = features.mean(axis=0)
+    bounds = n_channels * np.array([reading.n_taps, reading.n_taps + 2 + 3 * n_scales])
+    variances = tuning.outline_variance, tuning.summary_variance, texture
+    basis, components = _components(features - center, bounds, variances)
+    zones = starts * _ZONES // np.maximum(lengths - width + 1, 1)[:, None]
+    truth = np.repeat(data.targets.indicator(rows), starts.shape[1], axis=0)
+    directions = _directions(components, truth, zones.ravel(), latent_dim, tuning.emphasis)
+    made = Filter(
+        channels=np.array(view.channels),
+        width=width,
+        stride=tuning.stride(width),
+        n_taps=reading.n_taps,
+        n_scales=n_scales,
+        **kernels._asdict(),
+        shape_share=tuning.shape_share,
+        center=center,
+        basis=basis @ directions,
+        hidden_bias=np.zeros(0),
+        hidden_out=np.zeros((0, directions.shape[1])),
+    )
+    return made, made.at_length(components @ directions).std(axis=0)
+
+
+def _example_starts(
+    lengths: np.ndarray, width: int, stride: int, rng: np.random.Generator
+) -> np.ndarray:
+    """As many evenly spaced windows in each case."""
+    counts = count_windows(lengths, width, stride)[:, None]
+    per_case = min(-(-_EXAMPLE_WINDOWS // len(lengths)), int(counts.max()))
+    numbers = (np.arange(per_case) + rng.random((len(lengths), 1))) * counts / per_case
+    return window_starts(numbers.astype(int), lengths[:, None], width, stride)
+
+
+def _components(
+    features: np.ndarray, bounds: np.ndarray, variances: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """A basis of partly whitened principal components, and the centred features in it.
+
+    First outlines, summaries and texture each get their share of the variance. The summaries
+    (spread, level and roughness) are few and move together, so they are whitened in full: what
+    tells is how one stands to another.
+    """
+    kinds = zip(np.split(features.std(axis=0), bounds), variances, strict=True)
+    gains = np.concatenate(
+        [
+            (share / len(own)) ** 0.5 / np.hypot(own, _QUIET_SHARE * own.mean() + 1e-3)
+            for own, share in kinds
+            if len(own)
+        ]
+    )
+    scaled, summaries = features * gains.astype(np.float32), slice(*bounds)
+    axes, scales = _whitening(scaled[:, summaries], 0.5, 0.03 / (bounds[1] - bounds[0]))
+    whitening = (axes * scales * variances[1] ** 0.5) @ axes.T
+    scaled[:, summaries] = scaled[:, summaries] @ whitening
+
+    axes, scales = _whitening(scaled, 0.25, 1 / max(len(gains), _MAX_COMPONENTS))
+    basis = (axes * scales)[:, :_MAX_COMPONENTS]
+    components = scaled @ basis
+    basis[summaries] = whitening @ basis[summaries]
+    return gains[:, None] * basis, components
+
+
+def _whitening(values: np.ndarray, power: float, floor: float) -> tuple[np.ndarray, np.ndarray]:
+    """Principal axes, the leading first, and scales for them that leave a total variance of 1.
+
+    ``floor`` is a share of the total variance. Directions that vary far less are left small.
+    """
+    variances, axes = np.linalg.eigh(values.T @ values / len(values))
+    variances, axes = variances[::-1].clip(min=0), axes[:, ::-1]
+    scales = (variances + floor * variances.sum() + 1e-6) ** -power
+    return axes, scales / np.sqrt(variances @ scales**2 + 1e-3)
+
+
+def _directions(
+    components: np.ndarray, truth: np.ndarray, zones: np.ndarray, dim: int, emphasis: float
+) -> np.ndarray:
+    """The leading components, and the directions in which classes differ in a zone (shrunk LDA)."""
+    means = []
+    for zone in np.unique(zones):
+        own, members = components[zones == zone], truth[zones == zone].astype(np.float32)
+        sizes = np.maximum(members.sum(axis=0), 1)[:, None]
+        means.append(members.T @ (own - own.mean(axis=0)) / np.sqrt(sizes))
+    variances = components.var(axis=0)
+    root = (variances + variances.mean() / 2 + 1e-9) ** -0.5
+    _, strengths, axes = np.linalg.svd(np.vstack(means) * root, full_matrices=False)
+    count = min((truth.shape[1] - 1) * len(means), int(_SEPARATING_SHARE * dim), len(axes))
+    separating = root[:, None] * axes[: count * (emphasis > 0)].T
+    separating *= strengths[: separating.shape[1]] / ((components @ separating).std(axis=0) + 0.02)
+    leading = np.eye(len(root), min(dim - separating.shape[1], len(root)), dtype=np.float32)
+    blocks = [
+        share * block / (np.linalg.norm((components @ block).std(axis=0)) + 1e-3)
+        for block, share in ((leading, 1), (separating, emphasis))
+    ]
+    return np.hstack(blocks)
