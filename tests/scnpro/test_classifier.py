@@ -108,8 +108,8 @@ def test_a_very_long_case_is_scanned_in_pieces_with_the_same_result(monkeypatch)
             fitted(model, kind).explain([case])[0].to_frame().set_index("prototype").sort_index()
         )
         with monkeypatch.context() as patch:
-            for module in ("sphere.scanning", "series.reading"):
-                patch.setattr(f"protoseq.scnpro.encoders.{module}.NUMBERS_PER_CHUNK", 2_000)
+            for name in ("sphere.scanning.NUMBERS_PER_CHUNK", "series.filters._FEATURES_PER_CHUNK"):
+                patch.setattr(f"protoseq.scnpro.encoders.{name}", 2_000)
             pieces = (
                 fitted(model, kind)
                 .explain([case])[0]

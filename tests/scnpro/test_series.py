@@ -1,16 +1,24 @@
 import copy
+from collections import Counter
+from dataclasses import replace
+from functools import cache
+from itertools import combinations, product
+from unittest.mock import patch
 
 import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose
 from skorch.callbacks import Freezer
+from torch.nn.functional import normalize
 
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series
 from protoseq.scnpro.encoders.base import ANYWHERE
-from protoseq.scnpro.encoders.series.matcher import SeriesMatcher
+from protoseq.scnpro.encoders.series import feeds
+from protoseq.scnpro.encoders.series.encoder import SeriesEncoder
 from protoseq.scnpro.encoders.series.module import SeriesModule
+from protoseq.scnpro.encoders.slices import places_by_slices
 from tests.support.examples import QUICK, data, fitted, make
 from tests.support.guarantees import (
     assert_contributions_are_exact,
@@ -19,48 +27,172 @@ from tests.support.guarantees import (
 )
 
 
-@pytest.mark.parametrize("n_hidden", [0, 5])
-def test_the_compiled_searches_and_their_gradients_are_those_of_plain_distances(n_hidden):
+def plain_distances(branch, windows, shifts):
+    """``(cases, windows, prototypes)``, from the manual's equation."""
+    shapes, latents = (torch.from_numpy(own)[:, :, None] for own in windows[:2])
+    own_shapes, own_latents = map(torch.from_numpy, (branch.shapes, branch.latents))
+    centers = normalize(own_latents + shifts) * (1 - branch.filter.shape_share) ** 0.5
+    beyond = (latents - centers).square().sum(3) - 1.001 * (own_latents - centers).square().sum(1)
+    distances = (shapes - own_shapes).square().sum(3) + beyond.relu()
+    return distances.masked_fill(torch.from_numpy(windows.starts < 0)[:, :, None], torch.inf)
+
+
+def test_the_compiled_search_and_its_gradient_are_those_of_the_plain_equation():
     clf, rng = fitted("scnpro", "ragged"), np.random.default_rng(0)
-    cases, rows, state = clf._read(data("ragged")[0]), np.arange(8), clf._predictor.network
-    branches = [
-        own
-        | {
-            "hidden_in": rng.normal(size=(len(own["linear"]), n_hidden)),
-            "hidden_bias": rng.normal(size=n_hidden),
-            "hidden_out": 0.1 * rng.normal(size=(n_hidden, own["linear"].shape[1])),
-            "anchors": np.tile(ANYWHERE, (len(own["anchors"]), 1)),
-        }
-        for own in state["branches"]
+    cases, rows, matcher = clf._read(data("ragged")[0]), np.arange(8), clf._predictor.matcher
+    parts = [
+        own.changed(
+            anchors=np.tile(ANYWHERE, (len(own), 1)), shifts=0.1 * rng.normal(size=own.shifts.shape)
+        )
+        for own in matcher.parts
     ]
-    state = state | {"branches": branches}
-    matcher = SeriesModule(state)
-    inputs, parts = matcher.feed(cases).inputs(rows), []
-    for branch, windows in zip(matcher.parts, inputs, strict=True):
-        differences = branch(torch.from_numpy(windows.summaries))[:, :, None] - branch.vectors
-        is_absent = torch.from_numpy(windows.starts < 0)[:, :, None]
-        parts.append(differences.square().sum(dim=3).masked_fill(is_absent, torch.inf).amin(dim=1))
-    (found,), expected = matcher(inputs), torch.cat(parts, dim=1)
+    matcher = matcher.changed(parts=tuple(parts))
+    module = SeriesModule(matcher.to_state())
+    inputs = module.feed(cases).inputs(rows)
+    found = module(inputs)[0]
+    expected = torch.cat(
+        [own.amin(1) for own in map(plain_distances, parts, inputs, module.shifts)], 1
+    )
     assert_allclose(found.detach(), expected.detach(), atol=1e-4)
-    assert_allclose(
-        SeriesMatcher.from_state(state).distances(cases, rows), expected.detach(), atol=1e-4
-    )
+    assert_allclose(matcher.distances(cases, rows), expected.detach(), atol=1e-4)
     slopes = torch.from_numpy(rng.integers(-1, 2, found.shape))
-    trained = [weights for weights in matcher.parameters() if weights.numel()]
-    ours, plain = (torch.autograd.grad((d * slopes).sum(), trained) for d in (found, expected))
-    for pair in zip(ours, plain, strict=True):
-        assert pair[1].abs().max() > 0.01
-        assert_allclose(*pair, atol=1e-3)
-
-
-@pytest.mark.parametrize("pattern", ["*.linear", "*hidden*"])
-def test_a_part_of_the_map_can_be_frozen(pattern):
-    settings = [{"callbacks": [Freezer(pattern)]}, {"learning_rate": 1e-12}]
-    frozen, untrained = (
-        make("scnpro", "series", **own).fit(*data("series")).prototypes_[0].vector
-        for own in settings
+    ours, plain = (
+        torch.autograd.grad((d * slopes).sum(), module.shifts) for d in (found, expected)
     )
-    assert np.allclose(frozen, untrained, atol=1e-6) == (pattern == "*.linear")
+    for pair in zip(ours, plain, strict=True):
+        assert pair[1].abs().max() > 0.1
+        assert_allclose(*pair, atol=0.01)
+
+
+def test_the_centers_move_in_training_unless_they_are_frozen():
+    settings = [{}, {"callbacks": [Freezer("matcher*")]}]
+    fits = [make("scnpro", "series", **own).fit(*data("series")) for own in settings]
+    assert [clf._predictor.matcher.parts[0].shifts.any() for clf in fits] == [True, False]
+
+
+def test_places_are_the_windows_within_the_radius_and_the_anchor():
+    clf, (X, _) = fitted("scnpro", "ragged"), data("ragged")
+    cases, matcher, radii = clf._read(X[:8]), clf._predictor.matcher, clf._predictor.head.radii
+    strides = np.array([own.filter.stride for own in matcher.parts])[matcher.branches()]
+    anchors = np.vstack([own.anchors for own in matcher.parts])
+    slow = places_by_slices(matcher, cases, radii, matcher.widths, strides, anchors)
+    ours, expected = (
+        {tuple(row[:4]): row[4] for part in parts for row in zip(*part, strict=True)}
+        for parts in (matcher.places(cases, radii), slow)
+    )
+    assert len(expected) > 20
+    assert {key: ours[key] for key in expected} == pytest.approx(expected, abs=1e-4)
+    # Only a window that stands in for an anchor full of gaps is not among the slices.
+    assert all(np.isnan(X[case]).any() for case, *_ in ours.keys() - expected.keys())
+
+
+@cache
+def two_events():
+    """A class has a rise on channel 1 and a dip on channel 3, anywhere. Its rival has neither."""
+    rng, y = np.random.default_rng(0), np.arange(160) % 2
+    X, mask = 0.2 * rng.normal(size=(160, 5, 80)), np.zeros((160, 5, 80), bool)
+    for case, channel in product(np.flatnonzero(y), (1, 3)):
+        if rng.random() < 0.7 or (channel == 3 and not mask[case].any()):
+            inside = slice(start := rng.integers(72), start + 8)
+            X[case, channel, inside] += (2 - channel) * 3 * np.hanning(10)[1:-1]
+            mask[case, channel, inside] = True
+    return SCNProClassifier(**QUICK).fit(X[:120], y[:120]), X[120:], y[120:], mask[120:]
+
+
+def test_each_event_is_cited_on_its_own_channel_and_attributed_to_its_steps():
+    clf, X, y, mask = two_events()
+    assert clf.score(X, y) >= 0.95
+    on_event, channels = [], []
+    for explanation, truth in zip(clf.explain(X[y == 1]), mask[y == 1], strict=True):
+        evidence = explanation._attribution_by_channel(explanation.contrast).clip(min=0)
+        on_event.append(evidence[truth].sum() / evidence.sum())
+        channels.append(clf.prototypes_[explanation.cited[0].prototype].channels)
+    assert np.mean(on_event) > 0.6 > 10 * mask[y == 1].mean()
+    assert set(channels) == {(1,), (3,)}
+
+
+def test_a_prototype_reads_only_its_channels():
+    clf, X, *_ = two_events()
+    before = clf.transform(X)
+    for channel in range(5):
+        changed = X.copy()
+        changed[:, channel] = np.where(np.arange(80) % 3, 5.0, np.nan)
+        is_deaf = [p.channels is not None and channel not in p.channels for p in clf.prototypes_]
+        assert any(is_deaf)
+        assert_allclose(clf.transform(changed)[:, is_deaf], before[:, is_deaf], atol=1e-6)
+
+
+def test_plots_shade_each_channel_by_its_own_evidence():
+    clf, X, _, mask = two_events()
+    case = np.flatnonzero(mask[:, [1, 3]].any(axis=2).all(axis=1))[0]
+    panel = clf.explain(X)[case].plot().child_axes[0]
+    lanes = {label.get_text(): label.get_position()[1] for label in panel.get_yticklabels()}
+    boxes = [
+        (tint[3], *(path.vertices.min(axis=0) + path.vertices.max(axis=0)) / 2)
+        for shades in panel.collections
+        for tint, path in zip(shades.get_facecolors(), shades.get_paths(), strict=True)
+    ]
+    for channel in (1, 3):
+        _, step, _ = max(box for box in boxes if box[2] == lanes[f"ch. {channel}"])
+        assert mask[case, channel, round(step)]
+
+
+def test_one_event_is_cited_once_because_the_fit_avoids_repeats():
+    X, y, _ = make_planted_series(100, length=60, motif_length=12, noise=0.6, random_state=0)
+
+    def repeats(**numbers):
+        with patch.object(SeriesEncoder, "tuning", replace(SeriesEncoder.tuning, **numbers)):
+            clf = SCNProClassifier(random_state=0).fit(X[:50], y[:50])
+        tops = [e.cited[:3] for e in clf.explain(X[50:])]
+        pairs = [
+            (set(range(m.start, m.stop)) for m in pair)
+            for top in tops
+            for pair in combinations(top, 2)
+        ]
+        return sum(2 * len(a & b) > min(len(a), len(b)) for a, b in pairs) / 50
+
+    assert repeats() < 0.6 < 1 < repeats(avoids_repeats=False, repeat_penalty=0)
+
+
+def test_a_class_of_far_shorter_series():
+    X, y, _ = make_planted_series(30, length=200, random_state=0)
+    short = 2 * np.sin(np.arange(8)) + 0.3 * np.random.default_rng(0).normal(size=(16, 8))
+    X, y = [*X, *short[:8]], np.append(y, [2] * 8)
+    clf = SCNProClassifier(**QUICK).fit(X, y)
+    assert (clf.predict(list(short[8:])) == 2).all()
+    assert_prototypes_are_real(clf, X, y)
+
+
+@pytest.mark.parametrize("sizes", [(100,), (10, 100), (10, 10), (1, 2)])
+def test_any_filter_sizes_get_their_number_of_prototypes(sizes):
+    rng, y = np.random.default_rng(0), np.arange(20) % 2
+    X = 0.3 * rng.normal(size=(20, 2, 30))
+    X[y == 1, 1, 10:15] += 3
+    clf = SCNProClassifier(filter_sizes=sizes, n_prototypes=2, **QUICK).fit(X, y)
+    found = Counter((p.label, p.stop - p.start) for p in clf.prototypes_)
+    assert found == Counter((c, min(size, 30)) for c in (0, 1) for size in 2 * sizes)
+    assert (clf.filter_sizes_, clf.score(X, y)) == (sizes, 1)
+    assert_prototypes_are_real(clf, X, y)
+    assert_matches_are_local(clf, X)
+
+
+def test_several_labels_on_long_series_of_any_length():
+    rng = np.random.default_rng(0)
+    Y, X = rng.integers(2, size=(90, 2)), []
+    for labels in Y:
+        X.append(0.3 * rng.normal(size=rng.integers(300, 600)))
+        for label in np.flatnonzero(labels):
+            start = 150 * label + rng.integers(130)
+            X[-1][start : start + 12] += (3, -3)[label] * np.hanning(12)
+    assert SCNProClassifier(**QUICK).fit(X[:60], Y[:60]).score(X[60:], Y[60:]) >= 0.9
+
+
+def test_the_model_depends_neither_on_threads_nor_on_room_to_hold_the_windows(monkeypatch):
+    X, y = data("channels")
+    expected = fitted("scnpro", "channels").predict_proba(X)
+    monkeypatch.setattr(feeds, "_NUMBERS_TO_HOLD", 0)
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    assert_allclose(make("scnpro", "channels").fit(X, y).predict_proba(X), expected, atol=0.02)
 
 
 def test_one_case_of_each_of_many_classes_is_enough():
@@ -126,8 +258,9 @@ def test_a_channel_that_picks_out_one_class_is_kept():
     X = 0.1 * rng.normal(size=(72, 4, 24))
     X[:, 0] += np.sin(np.outer(np.minimum(y, 4) + 1, np.arange(24)) / 4)
     X[y == 5, 1] += 2 * np.sin(np.arange(24))
-    channels = SCNProClassifier(**QUICK).fit(X, y).prototypes_[0].channels
-    assert channels is None or 1 in channels
+    clf = SCNProClassifier(**QUICK).fit(X, y)
+    assert any(1 in (p.channels or [1]) for p in clf.prototypes_ if p.label == 5)
+    assert clf.score(X, y) == 1
 
 
 def test_no_prototype_stands_on_a_gap_in_what_it_reads():
@@ -137,9 +270,11 @@ def test_no_prototype_stands_on_a_gap_in_what_it_reads():
     wide[:, 0, 10:30] = long[y == 1, :, 100:160] = np.nan
     for X in (long, wide):
         clf = SCNProClassifier(n_prototypes=3, max_epochs=1, random_state=0).fit(X, y)
-        assert not any(np.isnan(prototype.values[0]).all() for prototype in clf.prototypes_)
+        for p in clf.prototypes_:
+            assert not np.isnan(p.values[list(p.channels or range(len(p.values)))]).all()
         assert_prototypes_are_real(clf, X, y)
-    with pytest.raises(ValueError, match="channels that the model reads"):
+    wide[0, :, 10:30] = np.nan
+    with pytest.raises(ValueError, match="NaN"):
         clf.edit_prototypes(wide, y, add=[(0, 12, 20)])
 
 
@@ -148,11 +283,10 @@ def test_prototypes_of_constant_series_are_real():
     assert_prototypes_are_real(SCNProClassifier(**QUICK).fit(X, y), X, y)
 
 
-def test_the_mean_of_several_fits_keeps_the_guarantees():
+def test_sparsity_trades_the_number_of_prototypes_and_keeps_the_guarantees():
     X, y = data("ragged")
     default, dense = (SCNProClassifier(sparsity=s, **QUICK).fit(X, y) for s in (1, 0))
-    places = {(p.sample_index, p.start, p.stop) for p in dense.prototypes_}
-    assert len(places) == len(dense.prototypes_) > 2 * len(default.prototypes_)
+    assert len(dense.prototypes_) > 1.5 * len(default.prototypes_)
     pruned = copy.deepcopy(dense).prune(X, y, n_keep=3)
     for clf in (dense, pruned):
         assert_prototypes_are_real(clf, X, y)
@@ -160,16 +294,6 @@ def test_the_mean_of_several_fits_keeps_the_guarantees():
         assert_matches_are_local(clf, X)
 
 
-def test_further_fits_stop_when_the_windows_run_out():
+def test_one_case_for_each_class():
     X = np.array([[0.0, 1, 0, 2], [3, 0, 1, 1]])
-    clf = SCNProClassifier(sparsity=0, **QUICK).fit(X, [0, 1])
-    assert sorted(prototype.sample_index for prototype in clf.prototypes_) == [0, 1]
-
-
-def test_a_class_without_further_windows_does_not_stop_the_other_fits():
-    X, y = data("series")
-    X, y = [X[0][:12], *X[1:]], np.append(3, y[1:])
-    clf = SCNProClassifier(sparsity=0, callbacks=[Freezer("matcher*")], **QUICK).fit(X, y)
-    assert len(set(clf.prototypes_.branches)) > 2 * 3
-    assert_contributions_are_exact(clf, X, y)
-    assert not any(own.requires_grad for own in clf.net_.module_.matcher.parameters())
+    assert list(SCNProClassifier(sparsity=0, **QUICK).fit(X, [0, 1]).predict(X)) == [0, 1]

@@ -13,6 +13,7 @@ from protoseq.display.parts.layout import (
     is_spelled_out,
     searched,
     shades,
+    shades_by_channel,
 )
 from protoseq.display.parts.palette import INK, MARK_COLOURS, line_colour
 from protoseq.display.parts.residues import facing, has_logo, marks
@@ -46,9 +47,13 @@ def _marked_input(case: Any, own: Sum, tints: list[str], ruler: Ruler) -> str:
         for n, (t, tint) in enumerate(zip(own.shown, tints, strict=True), start=1)
     ]
     if isinstance(case.values, np.ndarray):
-        channels = channels_to_show(case.values, [term.prototype for term in own.shown])
+        channels = channels_to_show(
+            case.values, [term.prototype for term in own.shown], own.by_channel
+        )
         curves = [Curve(case.values, f'stroke="{INK}"')]
-        return Chart(760, 120, ruler, channels).draw(curves, bars, shades(own.attribution))
+        return Chart(760, 120, ruler, channels).draw(
+            curves, bars, shades_by_channel(own.by_channel)
+        )
     fills = [""] * n_steps
     for start, stop, tint in shades(own.attribution):
         fills[start:stop] = [tint] * (stop - start)
@@ -68,7 +73,7 @@ def _sum_table(case: Any, own: Sum, tints: list[str], ruler: Ruler) -> str:
         rows.append(
             [
                 f'<b style="color:{tint}">{number}</b>',
-                _pair(case, term, tint, ruler),
+                _pair(case, own, term, tint, ruler),
                 f"{safe(term.caption)}<br><small>{small}</small>",
                 f"{term.evidence:+.2f}",
             ]
@@ -80,7 +85,7 @@ def _sum_table(case: Any, own: Sum, tints: list[str], ruler: Ruler) -> str:
     return table(rows, ["", pairs, "Term", "Evidence"])
 
 
-def _pair(case: Any, term: Term, tint: str, ruler: Ruler) -> str:
+def _pair(case: Any, own: Sum, term: Term, tint: str, ruler: Ruler) -> str:
     match, prototype = term.match, term.prototype
     inside = slice(match.start, match.stop)
     if isinstance(case.values, np.ndarray):
@@ -88,7 +93,8 @@ def _pair(case: Any, term: Term, tint: str, ruler: Ruler) -> str:
             Curve(case.values[:, inside], f'stroke="{tint}" stroke-width="2"', match.start),
             Curve(prototype.values, f'stroke="{INK}" stroke-dasharray="4"', match.start),
         ]
-        return Chart(280, 60, ruler, prototype.channels).draw(curves)
+        channels = channels_to_show(case.values, [prototype], own.by_channel[:, inside])
+        return Chart(280, 60, ruler, channels).draw(curves)
     if has_logo(prototype):
         letters = facing(case.values[inside], match.strand, prototype)
         return (

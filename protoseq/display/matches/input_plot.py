@@ -10,10 +10,12 @@ from matplotlib.patches import Rectangle
 from protoseq.display.matches.terms import Sum
 from protoseq.display.parts.canvas import FONT_SIZE, draw_series, plain_text, size_in_points
 from protoseq.display.parts.layout import (
+    MAX_CHANNELS,
     is_spelled_out,
     pieces,
     searched,
     shades,
+    shades_by_channel,
     time_label,
     time_of,
 )
@@ -43,11 +45,10 @@ def draw_marked_series(
     ax.set_xlabel(time_label(sampling_rate), fontsize=FONT_SIZE - 1, labelpad=1)
     (low, high), limits = ax.get_ylim(), ax.get_xlim()
     gap = 0.09 * (high - low)
-    if runs := shades(own.attribution):
-        edges = time_of(np.array([(start, stop) for start, stop, _ in runs]) - 0.5, sampling_rate)
-        boxes = [(start, stop - start) for start, stop in edges]
-        tints = to_rgba_array([tint for *_, tint in runs])
-        ax.broken_barh(boxes, (low, high - low), facecolors=tints, linewidth=0, antialiased=False)
+    shown, runs = channels[:MAX_CHANNELS], shades_by_channel(own.by_channel)
+    for lane, channel in enumerate(shown):
+        band = (low, high - low) if len(shown) == 1 else (-lane - 0.5, 1)
+        _shade(ax, runs[channel], band, sampling_rate)
     for number, term in enumerate(own.shown):
         tint, level = line_colour(number, term.evidence), low - gap * (number + 0.6)
         match = term.match
@@ -57,8 +58,23 @@ def draw_marked_series(
             ax.plot(reach, [level, level], color=tint, linewidth=0.8, marker="|", markersize=6)
         ax.plot(span, [level, level], color=tint, linewidth=4, solid_capstyle="butt")
         ax.text(reach[0], level, f"{number + 1} ", ha="right", va="center", color=tint, fontsize=8)
+        # A frame in each lane that the match reads, unless it reads them all.
+        lanes = [shown.index(c) for c in term.prototype.channels or () if c in shown]
+        for lane in lanes if len(shown) > 1 else ():
+            box = (span[0], -lane - 0.47), span[1] - span[0], 0.94
+            ax.add_patch(Rectangle(*box, fill=False, edgecolor=tint, linewidth=1))
     ax.set_yticks([tick for tick in ax.get_yticks() if low <= tick <= high])
     ax.set(xlim=limits, ylim=(low - gap * (len(own.shown) + 0.3), high))
+
+
+def _shade(
+    ax: Any, runs: list[tuple[int, int, str]], band: tuple[float, float], rate: float | None
+) -> None:
+    if runs:
+        edges = time_of(np.array([(start, stop) for start, stop, _ in runs]) - 0.5, rate)
+        boxes = [(start, stop - start) for start, stop in edges]
+        tints = to_rgba_array([tint for *_, tint in runs])
+        ax.broken_barh(boxes, band, facecolors=tints, linewidth=0, antialiased=False)
 
 
 def place_tokens(case: Any, focus: int) -> dict[int, Cell]:

@@ -80,7 +80,7 @@ class _Page:
         scale = 0.07 / max(largest, 1e-9)
         bands = [self._input_band(own)]
         for number, term in enumerate(own.shown):
-            bands.append((self._height_of(term), partial(self._draw_match, term, number, scale)))
+            bands.append((self._height_of(term), partial(self._draw_match, own, number, scale)))
         bands += [(_SUM_ROW, partial(self._draw_rest, term, scale)) for term in own.rest]
         return [*bands, (_SUM_ROW, partial(self._draw_total, own.total, scale))]
 
@@ -92,7 +92,8 @@ class _Page:
 
     def _input_band(self, own: Sum) -> Band:
         if isinstance(self.case.values, np.ndarray):
-            channels = channels_to_show(self.case.values, [term.prototype for term in own.shown])
+            prototypes = [term.prototype for term in own.shown]
+            channels = channels_to_show(self.case.values, prototypes, own.by_channel)
             scales = (channels, self.sampling_rate, self.channel_names)
 
             def draw_series_band(high: float, low: float) -> None:
@@ -114,12 +115,13 @@ class _Page:
             return 0.9 + 0.15 * min(len(channels_to_show(self.case.values, [term.prototype])), 8)
         return 1.15 if has_logo(term.prototype) else 0.8
 
-    def _draw_match(self, term: Term, number: int, scale: float, high: float, low: float) -> None:
+    def _draw_match(self, own: Sum, number: int, scale: float, high: float, low: float) -> None:
+        term = own.shown[number]
         prototype, tint = term.prototype, line_colour(number, term.evidence)
         self._write(0, high, low, str(number + 1), color=tint, weight="bold")
         if isinstance(self.case.values, np.ndarray):
             panel = self._panel(0.09, _CAPTIONS - 0.03, high, low + 0.28 * self.inch)
-            self._draw_series_pair(panel, term, tint, is_first=number == 0)
+            self._draw_series_pair(panel, own, term, tint, is_first=number == 0)
         elif has_logo(prototype):
             match = term.match
             letters = facing(self.case.values[match.start : match.stop], match.strand, prototype)
@@ -154,13 +156,15 @@ class _Page:
         self.ax.plot([_BARS, _BARS], [high, low], color=FAINT, linewidth=0.6)
         self._write(1, high, low, f"{term.evidence:+.2f}", ha="right")
 
-    def _draw_series_pair(self, ax: Any, term: Term, tint: str, is_first: bool) -> None:
-        segment = self.case.values[:, term.match.start : term.match.stop]
+    def _draw_series_pair(self, ax: Any, own: Sum, term: Term, tint: str, is_first: bool) -> None:
+        inside = slice(term.match.start, term.match.stop)
+        segment = self.case.values[:, inside]
+        channels = channels_to_show(segment, [term.prototype], own.by_channel[:, inside])
         curves: list[Any] = [
             (segment, {"color": tint, "linewidth": 1.8}),
             (term.prototype.values, {"ls": "--"}),
         ]
-        scales = (self.sampling_rate, self.channel_names, term.prototype.channels)
+        scales = (self.sampling_rate, self.channel_names, channels)
         draw_series(ax, curves, term.match.start, *scales)
         if is_first:
             ax.set_title("solid: this input, dashed: the prototype", loc="left", fontsize=8, pad=3)

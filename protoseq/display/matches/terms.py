@@ -38,7 +38,11 @@ class Sum:
     caption: str
     shown: list[Term]
     rest: list[Term]
-    attribution: np.ndarray
+    by_channel: np.ndarray  # the attribution as (channels, steps), with one row for tokens
+
+    @property
+    def attribution(self) -> np.ndarray:
+        return self.by_channel.sum(axis=0)
 
     @property
     def total(self) -> Term:
@@ -95,7 +99,7 @@ def _sum(explanation: Any, contrast: Contrast, top: int) -> Sum:
     baseline = margin(explanation.baseline, contrast) - sum(term.evidence for term in columns)
     rest += [*columns, Term("baseline, when nothing matches", baseline + 0.0)]
     caption = ("logit of {}" if len(names) == 1 else "margin of {} over {}").format(*names)
-    return Sum(caption, shown, rest, explanation._attribution(contrast))
+    return Sum(caption, shown, rest, explanation._attribution_by_channel(contrast))
 
 
 def _column_terms(side: Any, contrast: Contrast, top: int) -> list[Term]:

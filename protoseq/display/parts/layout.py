@@ -52,11 +52,17 @@ def time_label(sampling_rate: float | None) -> str:
     return "step" if sampling_rate is None else "time (s)"
 
 
-def channels_to_show(values: np.ndarray, prototypes: list[Any]) -> list[int]:
-    """The channels that these prototypes read, with those of the first prototype first."""
+def channels_to_show(
+    values: np.ndarray, prototypes: list[Any], attribution: np.ndarray | None = None
+) -> list[int]:
+    """The channels that these prototypes read. Where they are too many to draw, those that hold
+    most of the ``attribution`` come first, or else those of the first prototype.
+    """
     every = range(len(values))
     read = [c for own in prototypes for c in (every if own.channels is None else own.channels)]
     chosen = list(dict.fromkeys(read or every))
+    if attribution is not None:
+        chosen.sort(key=lambda channel: -np.abs(attribution[channel]).sum())
     return sorted(chosen[:MAX_CHANNELS]) + chosen[MAX_CHANNELS:]
 
 
@@ -68,11 +74,16 @@ def searched(match: Any, prototype: Any, n_steps: int) -> tuple[int, int] | None
     return min(first, match.start), min(last + match.stop - match.start, n_steps)
 
 
-def shades(attribution: np.ndarray) -> list[tuple[int, int, str]]:
+def shades_by_channel(attribution: np.ndarray) -> list[list[tuple[int, int, str]]]:
+    """Each channel's ``shades``, on one scale."""
+    return [shades(own, np.abs(attribution).max()) for own in attribution]
+
+
+def shades(attribution: np.ndarray, deepest: float | None = None) -> list[tuple[int, int, str]]:
     """Runs of steps as ``(start, stop, colour)``: blue for and red against, deeper for more."""
     if not attribution.any():
         return []
-    levels = np.round(_SHADES * attribution / np.abs(attribution).max()).astype(int)
+    levels = np.round(_SHADES * attribution / (deepest or np.abs(attribution).max())).astype(int)
     starts = np.flatnonzero(np.diff(levels, prepend=_SHADES + 1)).tolist()
     return [
         (start, stop, f"{AGAINST if level < 0 else colour(0)}{96 * abs(level) // _SHADES:02x}")

@@ -53,8 +53,9 @@ class Chart:
         self,
         curves: list[Curve],
         marks: Sequence[Mark] = (),
-        shades: Iterable[tuple[int, int, str]] = (),
+        shades: Sequence[Iterable[tuple[int, int, str]]] = (),
     ) -> str:
+        """``shades`` has each channel's runs of steps, with their colours."""
         n_channels = len(curves[0].values)
         channels = list(range(n_channels) if self.channels is None else self.channels)
         first, stop = self.steps or (
@@ -72,9 +73,10 @@ class Chart:
             if title := self.ruler.title(channel, n_channels):
                 bottom += _LANE_TITLE
                 shapes.append(_text(_LEFT + 3, bottom - 3, title))
+            for a, b, tint in shades[channel] if shades else ():
+                shapes.append(_box(x(a - 0.5), x(b - 0.5), bottom, height, tint))
             shapes += self._lane(curves, channel, x, bottom, height)
             bottom += height + 2
-        behind = [_box(x(a - 0.5), x(b - 0.5), 4, bottom - 4, tint) for a, b, tint in shades]
         for mark in marks:
             left, right = (x(step - 0.5) for step in mark.reach or (mark.start, mark.stop))
             shapes.append(_box(left, right, bottom + 4, 1, mark.tint))
@@ -84,7 +86,7 @@ class Chart:
         shapes += self._time_axis(first, stop, x, bottom + 2)
         if len(channels) > MAX_CHANNELS:
             shapes.append(_text(0, bottom + _AXIS, f"+{len(channels) - MAX_CHANNELS} channels"))
-        return _svg(self.width, bottom + _AXIS + 2, "series", behind + shapes)
+        return _svg(self.width, bottom + _AXIS + 2, "series", shapes)
 
     def _lane(self, curves: list[Curve], channel: int, x: Any, top: float, height: float) -> Any:
         seen = np.concatenate([curve.values[channel] for curve in curves])

@@ -43,7 +43,7 @@ class Matches(NamedTuple):
 
     distances: np.ndarray
     starts: np.ndarray
-    summaries: np.ndarray  # (cases, numbers): the windows' vectors, pooled for the teacher
+    summaries: list[np.ndarray]  # for each filter, its windows' vectors, pooled for the teacher
 
 
 def propose(
@@ -99,15 +99,18 @@ def match(candidates: Candidates, feed: SeriesFeed, rows: np.ndarray) -> Matches
         distances[chunk, :, own] = least.clip(0, _FARTHEST)
         found = starts_of(windows, winners.reshape(len(chunk), -1))
         starts[chunk, :, own] = found.reshape(winners.shape)
-        shapes, latents, places = (array[windows.rows] for array in windows[:3])
+        shapes, latents, places = (array[windows.rows] for array in (*windows[:2], windows.starts))
         return np.hstack([pooled(shapes, places), pooled(latents, places)])
 
     n_cases = max(_NUMBERS_PER_CHUNK // feed.numbers_per_case(), 1)
     chunks = list(by_length(np.arange(len(rows)), feed.lengths[rows], n_cases))
     for chunk in chunks:
         arguments = [chunk] * len(parts), range(len(parts)), feed.inputs(rows[chunk])
-        summaries.append(np.hstack(in_threads(fill, *arguments)))
-    return Matches(distances, starts, np.vstack(summaries)[np.argsort(np.concatenate(chunks))])
+        summaries.append(in_threads(fill, *arguments))
+    order = np.argsort(np.concatenate(chunks))
+    return Matches(
+        distances, starts, [np.vstack(own)[order] for own in zip(*summaries, strict=True)]
+    )
 
 
 def _random_windows(

@@ -29,9 +29,29 @@ def discount_own_cases(
             matches.distances[cells] = np.maximum(distances, is_home * np.median(distances, axis=0))
 
 
+def are_telling(
+    candidates: Candidates, distances: np.ndarray, indicator: np.ndarray, tuning: SeriesTuning
+) -> np.ndarray:
+    """``(ways, candidates)``: whether each follows its class in real cases better than luck would.
+
+    Once the true pattern is taken, noise is all that is left to be distinct. Where no candidate is
+    clearly telling, those nearest the best count.
+    """
+    found = np.empty(distances.shape[1:], bool)
+    for label in np.unique(candidates.labels):
+        is_own, truth = candidates.labels == label, indicator[:, label].astype(np.float32)
+        nearness = np.exp(-2 * distances[:, :, is_own])
+        products = np.tensordot(truth - truth.mean(), nearness, 1)
+        scores = products / (len(truth) ** 0.5 * truth.std() * nearness.std(axis=0) + 1e-9)
+        least = min(tuning.telling_share * scores.max(), tuning.telling_score, scores.max())
+        found[:, is_own] = scores >= least
+    return found
+
+
 def choose(
     candidates: Candidates,
     matches: Matches,
+    is_telling: np.ndarray,
     targets: SoftTargets,
     config: Config,
     tuning: SeriesTuning,
@@ -47,6 +67,8 @@ def choose(
 
     credit = np.where(np.arange(len(origins)) < count, 1, tuning.anchor_credit)
     credit *= matcher.reads.sum(axis=1)[extents.branches] ** -tuning.channel_cost
+
+    credit *= is_telling.ravel() + 1e-9
 
     def novelty(numbers: np.ndarray, taken: list[int]) -> np.ndarray:
         wanted = targets.wanted[:, labels[numbers[0]]].astype(float)

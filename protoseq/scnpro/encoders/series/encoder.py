@@ -9,7 +9,7 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import TransferSet
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted
 from protoseq.scnpro.encoders.series.candidates import match, propose
-from protoseq.scnpro.encoders.series.choosing import choose, discount_own_cases
+from protoseq.scnpro.encoders.series.choosing import are_telling, choose, discount_own_cases
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
 from protoseq.scnpro.encoders.series.screening import View, ladder, screen
 from protoseq.scnpro.encoders.series.teaching import answers, with_copies
@@ -59,14 +59,19 @@ class SeriesEncoder(Encoder):
         strata = data.targets.strata()[sources]
         sample, _ = balanced_sample(np.arange(len(sources)), strata, tuning.choosing_cases, rng)
         matches = match(candidates, feed, sample)
+        indicator, is_real = data.targets.indicator(sources[sample]), sample < len(data.rows)
         if tuning.discounts_own_case:
-            indicator = data.targets.indicator(sources[sample])
             discount_own_cases(candidates, matches, sources[sample], indicator)
-        targets = answers(examples, matches, data, tuning, rng)
+        is_telling = are_telling(candidates, matches.distances[is_real], indicator[is_real], tuning)
+        telling = np.unique(candidates.matcher.branches()[is_telling.any(axis=0)])
+        summaries = [matches.summaries[number] for number in telling]
+        targets = answers(examples, summaries, matches.distances[:, is_telling], data, tuning, rng)
         cost = tuning.evidence_cost * config.sparsity
         targets = replace(targets, ridge=tuning.ridge, evidence_cost=cost)
 
-        state, chosen = choose(candidates, matches, targets.take(sample), config, tuning)
+        state, chosen = choose(
+            candidates, matches, is_telling, targets.take(sample), config, tuning
+        )
         del matches
         feed = feed.keeping(np.unique(candidates.matcher.branches()[chosen]))
         transfer_set = TransferSet(np.append(sources, trainer.validation_rows), targets)

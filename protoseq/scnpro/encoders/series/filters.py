@@ -1,4 +1,4 @@
-"""A filter: the windows of one width on some channels, and the vectors that they are compared by."""
+"""A filter: the windows of one width on some channels, and the vectors that describe them."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -89,9 +89,7 @@ class Filter(Weights):
                 own = rows, slice(window, window + n_windows)
                 features = window_features(values[rows], lengths[rows], starts[own], self.reading)
                 shapes[own], latents[own] = self.vectors(features)
-        last_starts = np.maximum(lengths - self.width, 0).astype(np.int64)
-        starts = np.ascontiguousarray(starts, np.int64)
-        return Windows(shapes, latents, starts, last_starts, np.arange(len(starts)))
+        return Windows.of(shapes, latents, starts, lengths - self.width)
 
     def vectors(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shapes and latent vectors of some features, which are overwritten."""

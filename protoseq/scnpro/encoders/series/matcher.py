@@ -159,8 +159,7 @@ def _places(branch: Branch, windows: Windows, radii: np.ndarray) -> tuple[np.nda
     """The case, prototype, start and distance of every window that matches."""
     cases, numbers = np.nonzero(windows.starts >= 0)
     starts, (firsts, lasts) = windows.starts[cases, numbers][:, None], branch.anchors.T
-    shapes, latents = windows.shapes[cases, numbers], windows.latents[cases, numbers]
-    table = np.maximum(all_distances(shapes, latents, branch.patterns), 0)
+    table = all_distances(windows, (cases, numbers), branch.patterns)
     # The best window has its exact distance, and may stand in for an anchor that the case lacks.
     distances, best_starts = _best(branch, windows)
     is_best = starts == best_starts[cases]

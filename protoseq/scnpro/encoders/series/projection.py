@@ -31,7 +31,7 @@ def make_filter(
 ) -> tuple[Filter, np.ndarray]:
     """The filter, and the spread of its latent vectors.
 
-    ``size`` is its width over the widest. A narrow window holds less texture, so gets fewer kernels.
+    ``size`` is its width over the widest. A narrow window has less texture to read.
     """
     cases, width, n_channels = data.cases, view.width, len(view.channels)
     assert isinstance(cases, SeriesCases)
@@ -53,8 +53,14 @@ def make_filter(
     variances = tuning.outline_variance, tuning.summary_variance, texture
     basis, components = _components(features - center, bounds, variances)
     zones = starts * _ZONES // np.maximum(lengths - width + 1, 1)[:, None]
-    truth = np.repeat(data.targets.indicator(rows), starts.shape[1], axis=0)
-    directions = _directions(components, truth, zones.ravel(), latent_dim, tuning.emphasis)
+    truth, dim = data.targets.indicator(rows), max(round(latent_dim * texture**0.5), 2)
+    # Every second case of each class.
+    halves = np.argsort(np.argsort(data.targets.strata()[rows], kind="stable")) % 2
+    by_case = components.reshape(*starts.shape, -1)
+    contrasts = [
+        _contrasts(by_case[own], truth[own], zones[own]) for own in (halves == 0, halves == 1)
+    ]
+    directions = _directions(components, *contrasts, dim, tuning.emphasis)
     made = Filter(
         channels=np.array(view.channels),
         width=width,
@@ -121,24 +127,37 @@ def _whitening(values: np.ndarray, power: float, floor: float) -> tuple[np.ndarr
     return axes, scales / np.sqrt(variances @ scales**2 + 1e-3)
 
 
+def _contrasts(components: np.ndarray, truth: np.ndarray, zones: np.ndarray) -> np.ndarray:
+    """A row for each zone and class: how its windows differ from the zone's, in standard errors."""
+    rows = []
+    for zone in range(_ZONES):
+        cases, windows = np.nonzero(zones == zone)
+        own, members = components[cases, windows], truth[cases].astype(np.float32)
+        own -= own.sum(axis=0) / max(len(own), 1)
+        rows.append(members.T @ own / np.sqrt(np.maximum(members.sum(axis=0), 1))[:, None])
+    return np.vstack(rows)
+
+
 def _directions(
-    components: np.ndarray, truth: np.ndarray, zones: np.ndarray, dim: int, emphasis: float
+    components: np.ndarray, first: np.ndarray, second: np.ndarray, dim: int, emphasis: float
 ) -> np.ndarray:
-    """The leading components, and the directions in which classes differ in a zone (shrunk LDA)."""
-    means = []
-    for zone in np.unique(zones):
-        own, members = components[zones == zone], truth[zones == zone].astype(np.float32)
-        sizes = np.maximum(members.sum(axis=0), 1)[:, None]
-        means.append(members.T @ (own - own.mean(axis=0)) / np.sqrt(sizes))
+    """The leading components, and the directions in which classes differ (shrunk LDA).
+
+    ``first`` and ``second`` are the contrasts in two halves of the cases. The less they agree, the
+    less those directions count, or a filter on pure noise would seem to tell the classes apart.
+    """
     variances = components.var(axis=0)
     root = (variances + variances.mean() / 2 + 1e-9) ** -0.5
-    _, strengths, axes = np.linalg.svd(np.vstack(means) * root, full_matrices=False)
-    count = min((truth.shape[1] - 1) * len(means), int(_SEPARATING_SHARE * dim), len(axes))
-    separating = root[:, None] * axes[: count * (emphasis > 0)].T
-    separating *= strengths[: separating.shape[1]] / ((components @ separating).std(axis=0) + 0.02)
-    leading = np.eye(len(root), min(dim - separating.shape[1], len(root)), dtype=np.float32)
+    both, apart = (first + second) * root, (first - second) * root
+    reliability = max(1 - np.square(apart).sum() / (np.square(both).sum() + 1e-9), 0)
+    _, strengths, axes = np.linalg.svd(both, full_matrices=False)
+    count = min((strengths > 0.02 * strengths[0]).sum(), int(_SEPARATING_SHARE * dim))
+    count *= emphasis * reliability > 0
+    separating = root[:, None] * axes[:count].T
+    separating *= strengths[:count] / ((components @ separating).std(axis=0) + 0.02)
+    leading = np.eye(len(root), min(dim - count, len(root)), dtype=np.float32)
     blocks = [
         share * block / (np.linalg.norm((components @ block).std(axis=0)) + 1e-3)
-        for block, share in ((leading, 1), (separating, emphasis))
+        for block, share in ((leading, 1), (separating, emphasis * reliability))
     ]
     return np.hstack(blocks)

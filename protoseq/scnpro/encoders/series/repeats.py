@@ -26,14 +26,18 @@ class Extents(NamedTuple):
 @kernel
 def are_repeats(evidence: np.ndarray, starts: np.ndarray, extents: Extents) -> np.ndarray:
     """``(cases, prototypes)``: whether a match with more evidence covers the same place."""
+    widths, branches, share_channels = extents
     found = np.zeros(evidence.shape, np.bool_)
     for case in range(len(evidence)):
         cited = np.flatnonzero(evidence[case] > 0)
         for j in cited:
             for k in cited:
-                if evidence[case, k] > evidence[case, j] and _overlap(starts[case], extents, j, k):
+                if (
+                    evidence[case, k] > evidence[case, j]
+                    and share_channels[branches[j], branches[k]]
+                    and _overlap(starts[case, j], widths[j], starts[case, k], widths[k])
+                ):
                     found[case, j] = True
-                    break
     return found
 
 
@@ -42,23 +46,19 @@ def repeated_shares(
     strengths: np.ndarray, starts: np.ndarray, extents: Extents, taken: np.ndarray
 ) -> np.ndarray:
     """The part of each candidate's strength that lies at places which those ``taken`` match."""
-    repeated, totals = np.zeros(strengths.shape[1]), np.full(strengths.shape[1], 1e-9)
-    for case in range(len(strengths)):
-        cited = taken[strengths[case][taken] > 0]
-        for j in np.flatnonzero(strengths[case]):
-            totals[j] += strengths[case, j]
-            for k in cited:
-                if _overlap(starts[case], extents, j, k):
-                    repeated[j] += strengths[case, j]
-                    break
-    return repeated / totals
+    widths, branches, share_channels = extents
+    is_repeat = np.zeros(strengths.shape, np.bool_)
+    for k in taken:
+        meets = share_channels[branches[k]][branches]
+        for case in np.flatnonzero(strengths[:, k]):
+            start, width = starts[case, k], widths[k]
+            for j in range(len(widths)):
+                is_repeat[case, j] |= meets[j] & _overlap(starts[case, j], widths[j], start, width)
+    return (strengths * is_repeat).sum(axis=0) / (strengths.sum(axis=0) + 1e-9)
 
 
 @kernel
-def _overlap(starts: np.ndarray, extents: Extents, j: int, k: int) -> bool:
-    """Whether two matches share a channel, and more than half of the narrower one's steps."""
-    widths, branches = extents.widths, extents.branches
-    shared = min(starts[j] + widths[j], starts[k] + widths[k]) - max(starts[j], starts[k])
-    return (
-        2 * shared > min(widths[j], widths[k]) and extents.share_channels[branches[j], branches[k]]
-    )
+def _overlap(start: int, width: int, other_start: int, other_width: int) -> bool:
+    """Whether two matches share more than half of the narrower one's steps."""
+    shared = min(start + width, other_start + other_width) - max(start, other_start)
+    return 2 * shared > min(width, other_width)

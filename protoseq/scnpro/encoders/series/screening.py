@@ -29,6 +29,8 @@ _MAX_GROUP = 8
 _ROUNDS, _CUT, _FINALISTS = (4, 12, 48), 8, 4
 _QUERY_CASES, _PAIRS_PER_CASE = 4, 4_000_000
 _FARTHEST = 8.0
+# The squared correlation that the best of many windows gets by luck, times the number of cases.
+_LUCK = 11.0
 
 
 class View(NamedTuple):
@@ -73,23 +75,25 @@ def screen(
     # Of equally telling views, a wide one is cheaper, and one with few channels says more.
     merits = np.array(
         [
-            view.scores * (view.width / max(widths)) ** 0.3 * len(view.channels) ** -0.2
+            view.scores * (view.width / max(widths)) ** 0.4 * len(view.channels) ** -0.4
             for view in views
         ]
     )
     reads = np.array([np.isin(every, view.channels) for view in views])
     broad = [places[width, every] for width in widths[:n_broad]]
     n_more = round(tuning.screened_filters * min(n_channels, 6) ** 1.3)
-    return [views[n] for n in _most_telling(merits**2, reads, broad, n_more)]
+    return [views[n] for n in _most_telling(merits, reads, broad, n_more)]
 
 
 def _most_telling(merits: np.ndarray, reads: np.ndarray, taken: list[int], count: int) -> list[int]:
-    """``taken`` and ``count`` more. A class gains ever less from channels that it already has."""
+    """``taken`` and up to ``count`` more. A class gains ever less from channels that it already has."""
     taken, shares = list(taken), reads / reads.sum(axis=1, keepdims=True)
     for _ in range(min(count, len(merits) - len(taken))):
         known = shares[taken].T @ merits[taken] + merits.max() / 4 + 1e-9
         gains = np.log1p(merits / (shares @ known)).sum(axis=1)
         gains[taken] = -1
+        if gains.max() <= 0:
+            break
         taken.append(int(gains.argmax()))
     return taken
 
@@ -118,9 +122,9 @@ class _Sample:
         """Each channel alone, and then the best two, four and eight together."""
         n_channels = self.values.shape[1]
         views = [self._view(width, (channel,), rng) for channel in range(n_channels)]
-        scores, largest = np.array([view.scores for view in views]), min(n_channels, _MAX_GROUP)
-        best = _most_telling(scores, np.ones((n_channels, 1)), [], largest)
-        sizes = sorted({min(2**n, largest) for n in range(1, _MAX_GROUP.bit_length())} - {1})
+        scores = np.array([view.scores for view in views])
+        best = _most_telling(scores, np.ones((n_channels, 1)), [], _MAX_GROUP)
+        sizes = sorted({min(2**n, len(best)) for n in range(1, _MAX_GROUP.bit_length())} - {0, 1})
         return views + [self._view(width, tuple(sorted(best[:size])), rng) for size in sizes]
 
     def _view(self, width: int, channels: tuple[int, ...], rng: np.random.Generator) -> View:
@@ -147,8 +151,9 @@ class _Sample:
         scales = np.full(vectors.shape[2], SPREAD_WEIGHT * count**-0.5, np.float32)
         scales[: count * (n_taps + 1)] = shape_scales(count, n_taps)
         vectors *= scales
-        nothing, last_starts = np.empty((*starts.shape, 0), np.float32), (lengths - width).clip(0)
-        return Windows(vectors, nothing, starts, last_starts.astype(np.int64), self.rows)
+        return Windows.of(
+            vectors, np.empty((*starts.shape, 0), np.float32), starts, lengths - width
+        )
 
     def _entrants(
         self, windows: Windows, own: np.ndarray, width: int, channels: tuple[int, ...]
@@ -165,7 +170,7 @@ class _Sample:
 def _race(
     windows: Windows, places: np.ndarray, own: np.ndarray, others: np.ndarray
 ) -> tuple[float, np.ndarray]:
-    """The best ``places``, and the squared correlation of the first one's nearness with the class."""
+    """The best ``places``, and the first one's squared correlation with the class, less luck."""
     if not len(places):
         return 0.0, places
     for size in _ROUNDS:
@@ -180,7 +185,7 @@ def _race(
         distances = distances.clip(max=_FARTHEST)
         spreads = distances.std(axis=0)
         contrasts = (truth.mean() - truth) @ distances / (len(rows) * truth.std())
-        contrasts /= spreads + 0.2 * np.median(spreads) + 1e-6
+        contrasts /= np.maximum(spreads, 0.8 * np.median(spreads)) + 1e-6
         count = _FINALISTS if size == _ROUNDS[-1] else max(len(places) // _CUT, _CUT)
         places = places[np.argsort(-contrasts, kind="stable")[:count]]
-    return max(contrasts.max(), 0) ** 2, places
+    return max(max(contrasts.max(), 0) ** 2 - _LUCK / len(rows), 0), places

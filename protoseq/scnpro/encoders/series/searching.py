@@ -38,16 +38,17 @@ def nearest_windows(
         starts, last_start = windows.starts[row], windows.last_starts[row]
         for first in range(0, _count(starts), _WINDOWS_PER_BLOCK):
             stop = min(first + _WINDOWS_PER_BLOCK, _count(starts))
-            table = _table(windows.shapes[row, first:stop], windows.latents[row, first:stop], terms)
+            own = row, slice(first, stop)
+            table = _table(windows.shapes[own], windows.latents[own], windows.squares[own], terms)
             for way in range(len(limits)):
                 best = least[case, way], winners[case, way]
                 _improve(table, first, starts, last_start, limits[way], best[0], best[1])
     return least, winners
 
 
-def all_distances(shapes: np.ndarray, latents: np.ndarray, patterns: Patterns) -> np.ndarray:
-    """``(windows, patterns)``, to within rounding."""
-    return _table(shapes, latents, _terms(patterns))
+def all_distances(windows: Windows, at: tuple[np.ndarray, ...], patterns: Patterns) -> np.ndarray:
+    """``(windows, patterns)`` for the windows ``at`` some cases and numbers, to within rounding."""
+    return _table(windows.shapes[at], windows.latents[at], windows.squares[at], _terms(patterns))
 
 
 @kernel
@@ -113,12 +114,14 @@ def _terms(patterns: Patterns) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.n
 
 
 @kernel
-def _table(shapes: np.ndarray, latents: np.ndarray, terms: tuple[np.ndarray, ...]) -> np.ndarray:
+def _table(
+    shapes: np.ndarray, latents: np.ndarray, squares: np.ndarray, terms: tuple[np.ndarray, ...]
+) -> np.ndarray:
     by_shape, shape_squares, by_latent, latent_squares = terms
     table = shapes @ by_shape
     beyond = latents @ by_latent if len(by_latent) else np.zeros_like(table)
     for window in range(len(table)):
-        shape, latent = dot(shapes[window], shapes[window]), dot(latents[window], latents[window])
+        shape, latent = squares[window, 0], squares[window, 1]
         for j in range(table.shape[1]):
             excess = max(beyond[window, j] + latent + latent_squares[j], np.float32(0))
             table[window, j] += shape + shape_squares[j] + excess
@@ -142,10 +145,11 @@ def _improve(
     """
     firsts, lasts = limits[0], limits[1]
     for window in range(len(table)):
-        row, number = table[window], np.int32(first + window)
+        number = np.int32(first + window)
         start, at_end = np.int32(starts[number]), starts[number] == last_start
         for j in range(len(firsts) if start >= 0 else 0):
             is_reached, is_passed = (firsts[j] <= start) | at_end, start > lasts[j]
-            is_better = is_reached & (row[j] < least[j]) & (~is_passed | (least[j] == np.inf))
-            least[j] = row[j] if is_better else least[j]
+            distance, is_open = table[window, j], ~is_passed | (least[j] == np.inf)
+            is_better = is_reached & is_open & (distance < least[j])
+            least[j] = distance if is_better else least[j]
             winners[j] = number if is_better else winners[j]

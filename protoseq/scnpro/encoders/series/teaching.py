@@ -9,7 +9,6 @@ from protoseq.features.series_teacher import RidgeFit, consensus, fit_ridge
 from protoseq.features.series_variants import varied
 from protoseq.features.window_features import with_gaps_bridged
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.series.candidates import Matches
 from protoseq.scnpro.encoders.series.threads import in_threads
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
 from protoseq.scnpro.selection import SoftTargets
@@ -64,12 +63,13 @@ def with_copies(
 
 def answers(
     examples: Examples,
-    matches: Matches,
+    summaries: list[np.ndarray],
+    distances: np.ndarray,
     data: TrainingData,
     tuning: SeriesTuning,
     rng: np.random.Generator,
 ) -> SoftTargets:
-    """The labels, softened by ridge models of all windows' vectors and of all candidates' distances.
+    """The labels, softened by ridge models of pooled windows and of the candidates' distances.
 
     A copy may be between classes, so only a teacher can say what it is. The teacher's say on
     real cases fades as they outnumber the copies.
@@ -86,9 +86,9 @@ def answers(
         np.arange(n_real), data.targets.strata()[data.rows], _TEACHER_CASES, rng
     )
     truth, weights = labelled.wanted[known].astype(float), labelled.weights[known] * stands_for
-    summaries = matches.summaries, np.exp(-matches.distances).reshape(len(origins), -1)
+    features = np.hstack(summaries), np.exp(-distances)
     fits = in_threads(
-        lambda own: fit_ridge(own, known, truth, weights, targets.objective), summaries
+        lambda own: fit_ridge(own, known, truth, weights, targets.objective), features
     )
     wanted = consensus([*fits, RidgeFit(targets.wanted, tuning.label_skill)])
     wanted[:n_real] += n_real / len(origins) * (labelled.wanted - wanted[:n_real])

@@ -34,7 +34,7 @@ class SeriesTuning(StudentTuning):
     outline_variance: float = 0.25
     summary_variance: float = 1.2
     # The spread of the directions that separate classes, beside 1 for the others. More overfits.
-    emphasis: float = 1.5
+    emphasis: float = 3.0
     # The part of the distance that compares shapes. It trades accuracy for likeness.
     shape_share: float = 0.35
     latent_dim: int = 96
@@ -51,6 +51,10 @@ class SeriesTuning(StudentTuning):
     # Two unrelated windows are about 2 apart. A wider radius matches more, and less alike.
     max_radius: float = 1.6
     discounts_own_case: bool = True
+    # A candidate must follow its class by so many standard errors, or by this share of the best's.
+    # More keeps noise out, and faint evidence too.
+    telling_score: float = 4.0
+    telling_share: float = 0.35
     avoids_repeats: bool = True
     # A candidate with more of its strength at places already explained is not taken.
     max_repeated: float = 0.5

@@ -19,9 +19,19 @@ class Windows(NamedTuple):
 
     shapes: np.ndarray  # (cases, windows, dims)
     latents: np.ndarray
+    squares: np.ndarray  # (cases, windows, 2): of the lengths of those two
     starts: np.ndarray  # -1 where there is no window, or nothing in it was observed
     last_starts: np.ndarray
     rows: np.ndarray
+
+    @classmethod
+    def of(
+        cls, shapes: np.ndarray, latents: np.ndarray, starts: np.ndarray, last_starts: np.ndarray
+    ) -> "Windows":
+        squares = np.stack([np.einsum("ijk,ijk->ij", own, own) for own in (shapes, latents)], 2)
+        starts = np.ascontiguousarray(starts, np.int64)
+        last_starts = last_starts.clip(min=0).astype(np.int64)
+        return cls(shapes, latents, squares, starts, last_starts, np.arange(len(starts)))
 
 
 def observed_starts(values: np.ndarray, lengths: np.ndarray, width: int, stride: int) -> np.ndarray:
