@@ -16,7 +16,7 @@ from protoseq.display.parts.layout import (
     shades_by_channel,
 )
 from protoseq.display.parts.palette import INK, MARK_COLOURS, line_colour
-from protoseq.display.parts.residues import facing, has_logo, marks
+from protoseq.display.parts.residues import facing, has_logo, is_composition, marks
 from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
 from protoseq.display.parts.wording import (
     headline,
@@ -103,7 +103,7 @@ def _pair(case: Any, own: Sum, term: Term, tint: str, ruler: Ruler) -> str:
             + letter_row(prototype.values, [INK] * len(prototype.values))
             + logo_svg(prototype.profile)
         )
-    if is_spelled_out(case):
+    if is_spelled_out(case) and not is_composition(prototype):
         rows = align(case.values[inside], prototype.values)
         starts = range(0, max(map(len, rows)), _RESIDUES_PER_LINE)
         blocks = ("\n".join(row[s : s + _RESIDUES_PER_LINE] for row in rows) for s in starts)

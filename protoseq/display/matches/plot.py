@@ -19,7 +19,7 @@ from protoseq.display.parts.canvas import (
 )
 from protoseq.display.parts.layout import align, channels_to_show, is_spelled_out
 from protoseq.display.parts.palette import AGAINST, FAINT, INK, line_colour
-from protoseq.display.parts.residues import facing, has_logo
+from protoseq.display.parts.residues import facing, has_logo, is_composition
 from protoseq.display.parts.wording import (
     headline,
     origin,
@@ -187,7 +187,7 @@ class _Page:
 
 
 def _paired_text(case: Any, term: Term) -> str:
-    if is_spelled_out(case):
+    if is_spelled_out(case) and not is_composition(term.prototype):
         rows = align(case.values[term.match.start : term.match.stop], term.prototype.values)
         labels = ("input     ", " " * 10, "prototype ")
         return "\n".join(label + shorten(row, 58) for label, row in zip(labels, rows, strict=True))

@@ -90,7 +90,7 @@ def _tile_shape(tiles: list[Tile]) -> tuple[float, float, float]:
     if isinstance(tiles[0].segment.values, np.ndarray):
         lanes = max(len(channels_to_show(t.prototype.values, [t.prototype])) for t in tiles)
         return 0.2, 0.85 + 0.15 * min(lanes, 8), 0.35
-    if has_logo(tiles[0].prototype):
+    if any(has_logo(tile.prototype) for tile in tiles):
         return 0.13, 0.7, 0.35
     longest = max(len(prototype_text(tile.segment)) for tile in tiles)
     return 0.02, 0.1 + 0.16 * min(4, 1 + longest // 28), 0.12

@@ -26,7 +26,9 @@ def discount_own_cases(
         cells = np.ix_(rows, np.arange(len(candidates.anchors)), own)
         if len(distances := matches.distances[cells]):
             is_home = sources[rows, None, None] == homes[own]
-            matches.distances[cells] = np.maximum(distances, is_home * np.median(distances, axis=0))
+            # The only case of a class has nothing else to be judged by.
+            usual = np.median(distances, axis=0) * ~is_home.all(axis=0)
+            matches.distances[cells] = np.maximum(distances, is_home * usual)
 
 
 def are_telling(
@@ -34,8 +36,8 @@ def are_telling(
 ) -> np.ndarray:
     """``(ways, candidates)``: whether each follows its class in real cases better than luck would.
 
-    Once the true pattern is taken, noise is all that is left to be distinct. Where no candidate is
-    clearly telling, those nearest the best count.
+    Once the true pattern is taken, noise is all that is left to be distinct. So the more of its
+    class the best candidate explains, the more is asked of the others.
     """
     found = np.empty(distances.shape[1:], bool)
     for label in np.unique(candidates.labels):
@@ -43,8 +45,9 @@ def are_telling(
         nearness = np.exp(-2 * distances[:, :, is_own])
         products = np.tensordot(truth - truth.mean(), nearness, 1)
         scores = products / (len(truth) ** 0.5 * truth.std() * nearness.std(axis=0) + 1e-9)
-        least = min(tuning.telling_share * scores.max(), tuning.telling_score, scores.max())
-        found[:, is_own] = scores >= least
+        explained = scores.max() ** 2 / len(truth)
+        least = min(tuning.telling_share * explained * scores.max(), tuning.telling_score)
+        found[:, is_own] = scores >= min(least, scores.max())
     return found
 
 
@@ -68,6 +71,7 @@ def choose(
     credit = np.where(np.arange(len(origins)) < count, 1, tuning.anchor_credit)
     credit *= matcher.reads.sum(axis=1)[extents.branches] ** -tuning.channel_cost
 
+    credit *= (extents.widths / extents.widths.min()) ** -tuning.width_cost
     credit *= is_telling.ravel() + 1e-9
 
     def novelty(numbers: np.ndarray, taken: list[int]) -> np.ndarray:

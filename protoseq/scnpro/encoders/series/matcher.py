@@ -77,7 +77,8 @@ class SeriesMatcher(Matcher):
         self, cases: Cases, row: int, prototypes: np.ndarray, starts: np.ndarray, stops: np.ndarray
     ) -> Details:
         assert isinstance(cases, SeriesCases)
-        series, numbers, shares = cases.padded(np.array([row]))[0], self.branches(), {}
+        series, numbers = cases.padded(np.array([row]))[0], self.branches()
+        shares: dict[int, np.ndarray] = {}
         for number in np.unique(numbers[prototypes]):
             is_own = numbers[prototypes] == number
             own = prototypes[is_own] - np.searchsorted(numbers, number)

@@ -57,10 +57,10 @@ def make_filter(
     # Every second case of each class.
     halves = np.argsort(np.argsort(data.targets.strata()[rows], kind="stable")) % 2
     by_case = components.reshape(*starts.shape, -1)
-    contrasts = [
+    first, second = (
         _contrasts(by_case[own], truth[own], zones[own]) for own in (halves == 0, halves == 1)
-    ]
-    directions = _directions(components, *contrasts, dim, tuning.emphasis)
+    )
+    directions = _directions(components, first, second, dim, tuning.emphasis)
     made = Filter(
         channels=np.array(view.channels),
         width=width,

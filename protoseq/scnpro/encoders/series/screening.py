@@ -86,7 +86,7 @@ def screen(
 
 
 def _most_telling(merits: np.ndarray, reads: np.ndarray, taken: list[int], count: int) -> list[int]:
-    """``taken`` and up to ``count`` more. A class gains ever less from channels that it already has."""
+    """``taken`` and up to ``count`` more. A class gains ever less from the same channels."""
     taken, shares = list(taken), reads / reads.sum(axis=1, keepdims=True)
     for _ in range(min(count, len(merits) - len(taken))):
         known = shares[taken].T @ merits[taken] + merits.max() / 4 + 1e-9

@@ -32,7 +32,7 @@ class SeriesTuning(StudentTuning):
     reads_roughness: bool = True
     # Of the latent vector's variance, beside 1 for the widest filter's texture.
     outline_variance: float = 0.25
-    summary_variance: float = 1.2
+    summary_variance: float = 0.7
     # The spread of the directions that separate classes, beside 1 for the others. More overfits.
     emphasis: float = 3.0
     # The part of the distance that compares shapes. It trades accuracy for likeness.
@@ -48,20 +48,22 @@ class SeriesTuning(StudentTuning):
     anchor_credit: float = 0.4
     # A gain is divided by the number of channels to this power. More names fewer channels.
     channel_cost: float = 0.3
+    # Likewise for the width. More gives narrower prototypes, which stand apart but see less.
+    width_cost: float = 0.15
     # Two unrelated windows are about 2 apart. A wider radius matches more, and less alike.
     max_radius: float = 1.6
     discounts_own_case: bool = True
-    # A candidate must follow its class by so many standard errors, or by this share of the best's.
-    # More keeps noise out, and faint evidence too.
+    # A candidate must follow its class by so many standard errors, or by this share of a perfect
+    # candidate's. More keeps noise out, and faint evidence too.
     telling_score: float = 4.0
-    telling_share: float = 0.35
+    telling_share: float = 0.7
     avoids_repeats: bool = True
     # A candidate with more of its strength at places already explained is not taken.
-    max_repeated: float = 0.5
+    max_repeated: float = 0.8
     # In nats. A class stops taking prototypes when none gains this.
     least_gain: float = 0.002
     # The most for a class, at a sparsity of 1.
-    n_prototypes: float = 9
+    n_prototypes: float = 10
 
     # Varied copies bring the cases up to this many, and so many more for each real one.
     least_cases: int = 700
@@ -71,7 +73,7 @@ class SeriesTuning(StudentTuning):
     # Of the copies: those with steps missing. They make gaps harmless.
     gappy_share: float = 0.12
     # What the teacher's skill is weighed against. At 1 or more, copies mostly keep their labels.
-    label_skill: float = 0.5
+    label_skill: float = 0.3
 
     epochs: float = 8
     batch_size: float = 64
@@ -82,8 +84,8 @@ class SeriesTuning(StudentTuning):
     # On latent vectors, as a share of their spread. It keeps centers from learning single cases.
     noise: float = 0.5
     # On the roots of the evidence that repeats a stronger match's. It trades accuracy for distinct.
-    repeat_penalty: float = 0.1
-    penalty: float = 0.003
+    repeat_penalty: float = 0.05
+    penalty: float = 0.001
     # On squared weights, and on each unit of evidence while prototypes are chosen.
     ridge: float = 0.02
     evidence_cost: float = 0.0005
