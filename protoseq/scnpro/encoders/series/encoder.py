@@ -11,7 +11,7 @@ from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitte
 from protoseq.scnpro.encoders.series.candidates import match, propose
 from protoseq.scnpro.encoders.series.choosing import are_telling, choose, discount_own_cases
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
-from protoseq.scnpro.encoders.series.screening import View, ladder, screen
+from protoseq.scnpro.encoders.series.screening import View, ladder, screen, without_outclassed
 from protoseq.scnpro.encoders.series.teaching import answers, with_copies
 from protoseq.scnpro.encoders.series.training import train
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
@@ -32,9 +32,8 @@ class SeriesEncoder(Encoder):
         tuning, widths = self.tuning.for_cases(len(data.rows)), config.filter_sizes
         self.views, self.finds_widths = [], not widths and not config.has_fixed_count
         if not widths:
-            self.views = screen(
-                data, ladder(data.lengths, tuning), tuning.broad_filters, tuning, rng
-            )
+            views = screen(data, ladder(data.lengths, tuning), tuning.broad_filters, tuning, rng)
+            self.views = without_outclassed(views, tuning.decisive_lead)
             widths = tuple(sorted({view.width for view in self.views}))
         return config.filled(
             filter_sizes=widths,

@@ -85,6 +85,17 @@ def screen(
     return [views[n] for n in _most_telling(merits, reads, broad, n_more)]
 
 
+def without_outclassed(views: list[View], lead: float) -> list[View]:
+    """Beside an event that tells the classes apart, other views could only learn noise.
+
+    A view goes if another scores more by ``lead`` for every class but one, which needs no pattern.
+    """
+    scores = np.array([view.scores for view in views])
+    behind = np.sort(scores.max(axis=0) - scores, axis=1)[:, :2].max(axis=1)
+    is_best = ((scores == scores.max(axis=0)) & (scores > 0)).any(axis=1)
+    return [view for view, is_kept in zip(views, is_best | (behind < lead), strict=True) if is_kept]
+
+
 def _most_telling(merits: np.ndarray, reads: np.ndarray, taken: list[int], count: int) -> list[int]:
     """``taken`` and up to ``count`` more. A class gains ever less from the same channels."""
     taken, shares = list(taken), reads / reads.sum(axis=1, keepdims=True)

@@ -23,6 +23,8 @@ class SeriesTuning(StudentTuning):
     screened_filters: float = 1.0
     # More cases tell a faint event from luck, and slow the screening.
     screened_cases: int = 160
+    # In a race's score. A view so far behind is dropped, which keeps noise out and saves time.
+    decisive_lead: float = 0.4
     # Windows start this often within a width. More align better, and cost time in prediction too.
     starts_per_width: int = 6
     # Points of an outline. More see finer shapes, and more noise.
@@ -36,7 +38,7 @@ class SeriesTuning(StudentTuning):
     # The spread of the directions that separate classes, beside 1 for the others. More overfits.
     emphasis: float = 3.0
     # The part of the distance that compares shapes. It trades accuracy for likeness.
-    shape_share: float = 0.35
+    shape_share: float = 0.42
     latent_dim: int = 96
 
     # In all, and at least for each class and filter. More find better prototypes, slowly.
@@ -85,13 +87,13 @@ class SeriesTuning(StudentTuning):
     noise: float = 0.5
     # On the roots of the evidence that repeats a stronger match's. It trades accuracy for distinct.
     repeat_penalty: float = 0.05
-    penalty: float = 0.001
+    penalty: float = 0.002
     # On squared weights, and on each unit of evidence while prototypes are chosen.
     ridge: float = 0.02
     evidence_cost: float = 0.0005
     dropout: float = 0.1
     weight_rate: float = 2.0
-    radius_rate: float = 0.3
+    radius_rate: float = 1.0
 
     def stride(self, width: int) -> int:
         return max(round(width / self.starts_per_width), 1)
