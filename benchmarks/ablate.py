@@ -69,6 +69,7 @@ def main(arguments=None):
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results"))
     parser.add_argument("--datasets", nargs="+", help="only these data sets")
     parser.add_argument("--models", nargs="+", default=["scnpro", "vqrnn"])
+    parser.add_argument("--redo", action="store_true", help="forget rows from earlier code")
     options = parser.parse_args(arguments)
     owner = owners()[options.owner]
     if not options.changes:
@@ -87,6 +88,8 @@ def main(arguments=None):
         parser.error("the suite has no job for those data sets and models")
     options.out.mkdir(parents=True, exist_ok=True)
     path = options.out / f"ablation-{options.owner}-{options.suite}.csv"
+    if options.redo:
+        path.unlink(missing_ok=True)
     table = run(owner, [UNCHANGED, *options.changes], jobs, suite.measure, options.data, path)
     print(differences(table).to_string(float_format="{:.4g}".format))
 

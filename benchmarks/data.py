@@ -79,18 +79,20 @@ def load(name: str, folder: Path | None, part: str = "test") -> Split:
         X, y = _archive_part(name, folder, "TRAIN")
         if part == "test":
             return Split(X, y, *_archive_part(name, folder, "TEST"))
-        return _split(X, y, *_hold_out(y, np.arange(len(y))))
+        return split_by(X, y, *_hold_out(y, np.arange(len(y))))
     if folder is None:
         raise ValueError(f"{name} is not in sktime's archives. Pass --data.")
     if name in _ARRAYS:
         with np.load(folder / f"{_ARRAYS[name]}.npz") as arrays:
-            return _split(arrays["X"].astype(np.float32), arrays["y"], *_array_rows(arrays, part))
+            return split_by(arrays["X"].astype(np.float32), arrays["y"], *array_rows(arrays, part))
     if name.startswith("mitbih"):
         with np.load(folder / "ecg/mitbih.npz") as beats:
-            return _split(beats["X"].astype(np.float32), beats["y"], *_beat_rows(name, beats, part))
+            return split_by(
+                beats["X"].astype(np.float32), beats["y"], *_beat_rows(name, beats, part)
+            )
     table = _table(name, folder)
     cases = table["text" if "text" in table else "sequence"].tolist()
-    return _split(cases, _labels(name, table), *_table_rows(table, part))
+    return split_by(cases, _labels(name, table), *table_rows(table, part))
 
 
 def kind_of(name: str) -> str:
@@ -103,7 +105,7 @@ def load_spans(name: str, folder: Path | None, part: str = "test") -> list[list[
     """For each case of ``X_test``, the characters that carry its label. None if none is known."""
     if kind_of(name) == "series" or "spans" not in (table := _table(name, folder)):
         return None
-    written = table["spans"].iloc[_table_rows(table, part)[1]]
+    written = table["spans"].iloc[table_rows(table, part)[1]]
     return [[tuple(map(int, span.split("-"))) for span in own.split()] for own in written]
 
 
@@ -112,7 +114,7 @@ def load_masks(name: str, folder: Path | None, part: str = "test") -> np.ndarray
     if _source(name) not in MASKED:
         return None
     with np.load(folder / f"{_ARRAYS[_source(name)]}.npz") as arrays:
-        return arrays["mask"][_array_rows(arrays, part)[1]]
+        return arrays["mask"][array_rows(arrays, part)[1]]
 
 
 def load_jaspar(name: str, folder: Path) -> pd.DataFrame:
@@ -164,20 +166,20 @@ def _labels(name: str, table: pd.DataFrame) -> np.ndarray:
     return labels.astype(int) > 3 if name.endswith("-binary") else labels
 
 
-def _table_rows(table: pd.DataFrame, part: str) -> tuple[np.ndarray, np.ndarray]:
+def table_rows(table: pd.DataFrame, part: str) -> tuple[np.ndarray, np.ndarray]:
     train, scored = (np.flatnonzero(table["split"] == own) for own in ("train", part))
     if part == "dev" and not len(scored):
         return _hold_out(table["label"].to_numpy(dtype=str), train)
     return train, scored
 
 
-def _array_rows(arrays: Any, part: str) -> tuple[np.ndarray, np.ndarray]:
-    return _table_rows(pd.DataFrame({"split": arrays["split"], "label": arrays["y"]}), part)
+def array_rows(arrays: Any, part: str) -> tuple[np.ndarray, np.ndarray]:
+    return table_rows(pd.DataFrame({"split": arrays["split"], "label": arrays["y"]}), part)
 
 
 def _beat_rows(name: str, beats: Any, part: str) -> tuple[np.ndarray, np.ndarray]:
     if name != "mitbih-patients":
-        return _array_rows(beats, part)
+        return array_rows(beats, part)
     records = beats["record"].astype(int)
     is_scored = np.isin(records, _TEST_RECORDS)
     is_train = ~is_scored
@@ -198,7 +200,7 @@ def _hold_out(labels: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndar
     return np.setdiff1d(rows, held), np.sort(held)
 
 
-def _split(X: Any, y: np.ndarray, train: np.ndarray, scored: np.ndarray) -> Split:
+def split_by(X: Any, y: np.ndarray, train: np.ndarray, scored: np.ndarray) -> Split:
     def take(rows: np.ndarray) -> Any:
         return X[rows] if isinstance(X, np.ndarray) else [X[row] for row in rows]
 

@@ -45,15 +45,19 @@ class Reading:
 
     @cached_property
     def contrast(self):
-        return np.argsort(-self.explanation.logits)[:2]
+        """The two leading classes, or None for a number."""
+        logits = getattr(self.explanation, "logits", None)
+        return None if logits is None else np.argsort(-logits)[:2]
 
     def evidence(self, contrast):
         matches = self.explanation.matches
         prototypes = [self.explanation.prototypes[match.prototype] for match in matches]
         similarities = np.array([match.similarity for match in matches])
         floors = np.array([prototype.floor for prototype in prototypes])
-        first, second = np.array([prototype.weights for prototype in prototypes]).T[contrast]
-        amounts = (similarities - floors) * (first - second)
+        weights = np.array([prototype.weights for prototype in prototypes])
+        if contrast is not None:
+            weights = weights[:, contrast[0]] - weights[:, contrast[1]]
+        amounts = (similarities - floors) * weights
         return np.where(np.abs(amounts) < _NO_EVIDENCE, 0, amounts)
 
     @cached_property
@@ -70,7 +74,7 @@ class Reading:
 
     @cached_property
     def top(self):
-        amounts = self.amounts
+        amounts = np.abs(self.amounts) if self.contrast is None else self.amounts
         strongest = np.argsort(-amounts, kind="stable")[:_N_CITED]
         return [self.explanation.matches[n] for n in strongest if amounts[n] > 0]
 
@@ -137,10 +141,7 @@ def readability(model, X, kind, spans=None, other=None, n_cases=N_CASES, masks=N
     cases = [reading.case for reading in readings]
     cited = [(reading, match) for reading in readings for match in reading.top]
     widths = [_length(own.pair(match)[0]) / _length(own.case) for own, match in cited]
-    per_class = Counter(prototype.label for prototype in model.prototypes_)
-    result = {
-        "per_class": len(model.prototypes_) / len(model.classes_),
-        "most_per_class": max(per_class.values()),
+    result = _counts(model) | {
         "cited": np.median([len(reading.shares) for reading in readings]),
         "distinct": np.mean([own for reading in readings for own in reading.stand_apart()] or 1),
         "brief": np.mean([reading.brevity for reading in readings]),
@@ -159,6 +160,13 @@ def readability(model, X, kind, spans=None, other=None, n_cases=N_CASES, masks=N
     if other is not None:
         result["steady"] = np.median(list(map(_steadiness, readings, read(other, cases))))
     return {name: float(value) for name, value in result.items()}
+
+
+def _counts(model):
+    if not hasattr(model, "classes_"):
+        return {"prototypes": len(model.prototypes_)}
+    most = max(Counter(prototype.label for prototype in model.prototypes_).values())
+    return {"per_class": len(model.prototypes_) / len(model.classes_), "most_per_class": most}
 
 
 def _likeness(readings, kind):

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from protoseq.inspection.scanning import scan
     from protoseq.inspection.wrappers import explain
     from protoseq.scnpro.classifier import SCNProClassifier
+    from protoseq.scnpro.regressor import SCNProRegressor
     from protoseq.sequences.containers.unwrapping import as_cases
     from protoseq.storage import load, save
     from protoseq.vqrnn.classifier import VQRNNClassifier
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Automaton",
     "SCNProClassifier",
+    "SCNProRegressor",
     "VQRNNClassifier",
     "VQRNNTagger",
     "VQRNNTransducer",
@@ -43,6 +45,7 @@ __all__ = [
 _HOMES = {
     "Automaton": "automata.automaton",
     "SCNProClassifier": "scnpro.classifier",
+    "SCNProRegressor": "scnpro.regressor",
     "VQRNNClassifier": "vqrnn.classifier",
     "VQRNNTagger": "vqrnn.tagger",
     "VQRNNTransducer": "vqrnn.transducer",

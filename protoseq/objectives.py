@@ -1,23 +1,27 @@
 """What a fit optimises. Selection, training and the head are given one of these objects."""
 
 from abc import ABC, abstractmethod
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from protoseq.compiled import kernel
+from protoseq.state import State, require
 
 # Keeps the starting logit of a class without cases finite.
 _LEAST_SHARE = 1e-4
 
 
+@dataclass(frozen=True)
 class Objective(ABC):
     """A convex loss of the logits. Arrays are ``(cases, outputs)``.
 
     ``wanted`` is what the response should be: 0 and 1 for labels, or a teacher's probabilities.
     """
 
+    name: ClassVar[str]  # in the stored form
     # If not, only differences between logits count, and SCNPro's floors carry the intercept.
     has_intercept: ClassVar[bool]
 
@@ -37,6 +41,13 @@ class Objective(ABC):
     def tensor_loss(self, logits: Any, wanted: Any) -> Any:
         """Each case's loss, for torch tensors."""
 
+    @abstractmethod
+    def wanted(self, answers: Any, outputs: Any) -> Any:
+        """From true answers, as arrays or tensors. ``outputs`` counts the logits from 0."""
+
+    def to_state(self) -> State:
+        return {"name": self.name, **asdict(self)}
+
     def curvature(self, response: np.ndarray) -> np.ndarray:
         """The loss's second derivative by each logit."""
         return response * (1 - response)
@@ -45,7 +56,7 @@ class Objective(ABC):
 class OneLabel(Objective):
     """Cross-entropy of the softmax."""
 
-    has_intercept = False
+    name, has_intercept = "one label", False
 
     def response(self, logits: np.ndarray) -> np.ndarray:
         return special.softmax(logits, axis=-1)
@@ -59,11 +70,14 @@ class OneLabel(Objective):
     def tensor_loss(self, logits: Any, wanted: Any) -> Any:
         return -(logits.log_softmax(dim=-1) * wanted).sum(dim=-1)
 
+    def wanted(self, answers: Any, outputs: Any) -> Any:
+        return answers[:, None] == outputs
+
 
 class SeveralLabels(Objective):
     """Cross-entropy of each label's sigmoid."""
 
-    has_intercept = True
+    name, has_intercept = "several labels", True
 
     def response(self, logits: np.ndarray) -> np.ndarray:
         return special.expit(logits)
@@ -76,6 +90,58 @@ class SeveralLabels(Objective):
 
     def tensor_loss(self, logits: Any, wanted: Any) -> Any:
         return (logits.logaddexp(logits.new_zeros(())) - wanted * logits).sum(dim=-1)
+
+    def wanted(self, answers: Any, outputs: Any) -> Any:
+        return answers
+
+
+@dataclass(frozen=True)
+class Number(Objective):
+    """Squared error, through two logits: for a lower and for a higher number.
+
+    The response is the softmax made straight, and is 0 or 1 at one standard deviation from the
+    mean. So a fit meets a number on the scale that it knows from two classes.
+    """
+
+    name, has_intercept = "number", True
+    center: float
+    scale: float
+
+    def __post_init__(self) -> None:
+        require(np.isfinite(self.center) and 0 < self.scale < np.inf, "its target has no scale")
+
+    def number(self, logits: np.ndarray) -> Any:
+        """The prediction, in the target's units."""
+        return self.center + self.change(logits)
+
+    def change(self, logits: np.ndarray) -> Any:
+        """What a part of the logits adds to the prediction."""
+        return self.scale / 2 * (logits[..., 1] - logits[..., 0])
+
+    def response(self, logits: Any) -> Any:
+        return 0.5 + (logits - logits.mean(-1)[..., None]) / 2
+
+    def link(self, response: np.ndarray) -> np.ndarray:
+        return 2 * response - 1
+
+    def loss(self, logits: np.ndarray, wanted: np.ndarray, weights: np.ndarray) -> float:
+        errors = self.response(logits) - wanted
+        logits[:] = errors * weights[:, None]
+        return float(np.vdot(logits, errors))
+
+    def tensor_loss(self, logits: Any, wanted: Any) -> Any:
+        return (self.response(logits) - wanted).square().sum(dim=-1)
+
+    def wanted(self, answers: Any, outputs: Any) -> Any:
+        return 0.5 + (answers[:, None] - self.center) / self.scale * (outputs - 0.5)
+
+    def curvature(self, response: np.ndarray) -> np.ndarray:
+        return np.full_like(response, 0.25)
+
+
+def objective_from_state(state: State) -> Objective:
+    kinds: dict[str, Any] = {kind.name: kind for kind in (OneLabel, SeveralLabels, Number)}
+    return kinds[state["name"]](**{name: state[name] for name in state if name != "name"})
 
 
 def objective_for(is_multilabel: bool) -> Objective:

@@ -14,13 +14,14 @@ from protoseq.estimator.codec import decode, encode
 from protoseq.estimator.versions import check_format
 from protoseq.limits import MAX_STORED_BYTES, check_limit
 from protoseq.scnpro.classifier import SCNProClassifier
+from protoseq.scnpro.regressor import SCNProRegressor
 from protoseq.vqrnn.classifier import VQRNNClassifier
 from protoseq.vqrnn.tagger import VQRNNTagger
 from protoseq.vqrnn.transducer import VQRNNTransducer
 
 _ESTIMATORS = {
     kind.__name__: kind
-    for kind in (SCNProClassifier, VQRNNClassifier, VQRNNTagger, VQRNNTransducer)
+    for kind in (SCNProClassifier, SCNProRegressor, VQRNNClassifier, VQRNNTagger, VQRNNTransducer)
 }
 _DOCUMENT, _BLOCK = "model.json", "arrays.bin"
 # What each parameter that only training needs becomes if it cannot be stored.
@@ -35,7 +36,7 @@ def save(estimator: Any, path: str | os.PathLike[str]) -> None:
 
     Parameters
     ----------
-    estimator : SCNProClassifier, VQRNNClassifier, VQRNNTagger or VQRNNTransducer
+    estimator : protoseq estimator
     path : str or path
 
     Raises
@@ -78,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Any:
 
     Returns
     -------
-    SCNProClassifier, VQRNNClassifier, VQRNNTagger or VQRNNTransducer
+    protoseq estimator
 
     Raises
     ------

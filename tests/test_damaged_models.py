@@ -31,6 +31,8 @@ def damaged(value, rng):
         wrong = value.astype(np.int64)
         wrong.flat[rng.integers(value.size)] = rng.choice([-1, -(2**30), value.max() + 1, 2**30])
         return wrong
+    if value.dtype.kind == "f" and value.size and rng.random() < 0.2:
+        return np.full_like(value, np.nan)
     axis = rng.integers(value.ndim)
     size = value.shape[axis]
     shapes = [
@@ -58,6 +60,9 @@ def assert_damage_is_refused_or_harmless(estimator, X):
             n_refused += 1
         else:
             assert len(opened.predict(X)) == len(list(map(repr, opened.explain(X)))), key
+            assert (
+                not hasattr(opened, "predict_proba") or np.isfinite(opened.predict_proba(X)).all()
+            )
     assert n_refused
 
 

@@ -1,6 +1,6 @@
 """The suites that serve no one kind of data: the paper repeated, workflows, speed and scale."""
 
-from benchmarks import doubt, patients
+from benchmarks import doubt, patients, regression, updates
 from benchmarks.data import UCR32
 from benchmarks.motifs import GENERATORS, measure_motifs
 from benchmarks.ranking import SKTIME_MODELS, draw_critical_difference, measure_in_sktime
@@ -37,6 +37,11 @@ SUITES = {
         True,
         draw_critical_difference,
     ),
+    "regression": Suite(
+        regression.measure_regression,
+        grid(regression.SERIES, ["scnpro"]) + grid(regression.TOKENS, ["scnpro", "ridge"]),
+    ),
+    "warm-start": Suite(updates.measure_update, grid(updates.DATASETS, ["scnpro"])),
     "speed": Suite(measure_speed, grid(WORK, ["defaults"])),
     "startup": Suite(measure_startup, MODELS),
     "scale": Suite(measure_scale, grid(DATA, ["scnpro"]) + grid(list(DATA)[:-1], ["vqrnn"])),

@@ -54,3 +54,8 @@ def test_an_ablation_changes_one_number_for_its_own_runs_only(tmp_path):
         table = ablate.run(owner, changes, [("a", "b", 0)], measure, None, tmp_path / "rows.csv")
     assert (calls, owner.tuning) == ([0.1, 0.5], before)
     assert ablate.differences(table)["accuracy"].round(6).tolist() == [0.9, -0.4]
+
+
+def test_every_encoder_and_solver_has_one_frozen_set_of_numbers():
+    for owner in ablate.owners().values():
+        assert owner.tuning.__dataclass_params__.frozen

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import sktime.base
-from sklearn.base import BaseEstimator, is_classifier
+from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -67,6 +67,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         "capability:random_state": True,
         "property:randomness": "derandomized",
     }
+    _has_classes: ClassVar[bool] = True
+    _labels_each_step: ClassVar[bool] = True
     classes_: np.ndarray
 
     # sktime compares parameters, which makes estimators unhashable and fitted ones equal.
@@ -109,8 +111,9 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         fitted = self._fitted
         settings = {name: fitted["resolved"][name] for name in ("batch_size", "max_epochs")}
         return build_net(
-            len(self.classes_),
+            len(fitted["classes"]),
             fitted["is_multilabel"],
+            not self._has_classes,
             lr=fitted["resolved"]["learning_rate"],
             device=self.device_,
             **settings | self._net_recipe(),
@@ -200,7 +203,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         from protoseq.training.devices import resolve_device
 
         device = resolve_device(self.device)
-        unwrapped = unwrap(X, is_long_table(X, y, has_step_labels=not is_classifier(self)))
+        unwrapped = unwrap(X, is_long_table(X, y, has_step_labels=self._labels_each_step))
         y, sample_weight = pair_targets(y, sample_weight, unwrapped.ids)
         reader, cases, targets = self._read_training_data(unwrapped, y, sample_weight)
         reader_state = reader.to_state()
@@ -216,7 +219,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         trainer = self._make_trainer(cases, targets, reader_state, device)
         model, resolved = self._fit_model(cases, targets, trainer)
         is_symbols = reader_state["kind"] == "tokens" and reader_state["splitter"] != "word"
-        reads_any_length = not is_classifier(self) or (is_symbols and self._learns_languages)
+        reads_any_length = self._labels_each_step or (is_symbols and self._learns_languages)
         table = {name: vars(self).get(f"{name}_") for name in ("n_features_in", "feature_names_in")}
         return {
             "reader": reader_state,
@@ -236,7 +239,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         defaults = inspect.signature(type(self).__init__).parameters
         for name in names:
             if name in defaults and not is_default(getattr(self, name), defaults[name].default):
-                warn(f"{name} has no effect {when}. Leave it at {defaults[name].default!r}.")
+                warn(f"{name} has no effect {when}.")
 
     def _fit_reader(
         self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray | None = None
@@ -262,6 +265,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         validation = rows[:0]
         if self.early_stopping:
             rows, validation = hold_out(rows, strata, self.validation_fraction, rng)
+            if not len(validation):
+                self._warn_of_ignored(["early_stopping"], "with too few cases to hold any out")
         return Trainer(rows, validation, targets, reader, rng, device, self.verbose, self.callbacks)
 
     def _training_rows(self, cases: Cases, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
@@ -273,7 +278,8 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         self._reader = reader_from_state(reader)
         Shapes().array("classes", fitted["classes"], "biufmMOSTU", None)
         require(isinstance(fitted["is_multilabel"], bool), "is_multilabel is no flag")
-        self.classes_ = fitted["classes"].copy()
+        if self._has_classes:
+            self.classes_ = fitted["classes"].copy()
         self.history_ = deepcopy(fitted["history"])
         self.input_type_ = reader["kind"]
         self.tokenizer_ = "char" if reader.get("splitter") == "residue" else reader.get("splitter")

@@ -2,21 +2,17 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Callable
-from functools import wraps
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
-from sklearn.base import ClassifierMixin, TransformerMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted
 
-from protoseq.estimator.base import SequenceEstimator
-from protoseq.sequences.containers.unwrapping import Unwrapped, may_have_row_per_step, rereadable
+from protoseq.estimator.cases import CaseEstimator
+from protoseq.sequences.containers.unwrapping import Unwrapped, rereadable
 from protoseq.sequences.reader import Cases, Reader, check_cases
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
 from protoseq.sequences.targets.pairing import pair_targets
@@ -25,13 +21,10 @@ from protoseq.sequences.targets.slips import warn_of_respelled_labels
 _LEAST_PROBA = 1e-15
 
 
-class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
+class SequenceClassifier(ClassifierMixin, CaseEstimator):
     """Base of the estimators that give one label, or one set of labels, per case."""
 
-    def __init_subclass__(cls, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if "transform" in vars(cls):
-            cls.transform = _indexed_by_case(cls.transform)
+    _adapter = "SktimeClassifier"
 
     @abstractmethod
     def predict_proba(self, X: Any) -> np.ndarray: ...
@@ -83,54 +76,10 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         warn_of_respelled_labels(y, self.classes_)
         return super().score(X, y, sample_weight)
 
-    def fit_transform(self, X: Any, y: Any = None, **fit_params: Any) -> Any:
-        """``fit``, and then ``transform`` the same cases.
-
-        Parameters
-        ----------
-        X : container of series or tokens
-        y : array-like
-        **fit_params
-            Passed to ``fit``.
-
-        Returns
-        -------
-        ndarray of shape (n_cases, n_features_out)
-        """
-        return super().fit_transform(rereadable(X), y, **fit_params)
-
-    def to_sktime(self) -> Any:
-        """Wrap this estimator as a native sktime classifier, for sktime's pipelines and ensembles.
-
-        Returns
-        -------
-        sktime classifier
-            Its ``fit`` trains a clone of this estimator. It then forwards ``explain`` and
-            ``prototypes_``.
-        """
-        from protoseq.sktime_adapter import SktimeClassifier
-
-        return SktimeClassifier(self)
-
-    def __rmul__(self, transformer: Any) -> Any:
-        return transformer * self.to_sktime()
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_label = True
-        # Features are float64 whatever the input's type.
-        tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
-
-    def _numbered_names(self, stem: str, input_features: Any) -> np.ndarray:
-        check_is_fitted(self)
-        if input_features is not None:
-            known = getattr(self, "feature_names_in_", input_features)
-            if not np.array_equal(known, input_features):
-                raise ValueError("input_features is not equal to feature_names_in_.")
-            if len(input_features) != getattr(self, "n_features_in_", len(input_features)):
-                raise ValueError("input_features should have length equal to n_features_in_.")
-        return np.array([f"{stem}{n}" for n in range(len(self.prototypes_))], dtype=object)
 
     def _read_training_data(
         self, X: Unwrapped, y: Any, sample_weight: Any
@@ -139,19 +88,6 @@ class SequenceClassifier(ClassifierMixin, TransformerMixin, SequenceEstimator):
         targets = read_targets(y, len(X.cases), sample_weight, self.class_weight)
         reader, cases = self._fit_reader(X, targets.strata(), targets.weights)
         return reader, cases, targets
-
-
-def _indexed_by_case(transform: Callable[..., Any]) -> Callable[..., Any]:
-    """``set_output`` gives its frame the index of ``X``, which in a panel has a row per step."""
-
-    @wraps(transform)
-    def indexed(self: SequenceClassifier, X: Any, *more: Any, **named: Any) -> Any:
-        if not may_have_row_per_step(X) or (unwrapped := self._unwrap(X)).is_table:
-            return transform(self, X, *more, **named)
-        features = transform(self, unwrapped, *more, **named)
-        return features.set_axis(unwrapped.ids) if isinstance(features, pd.DataFrame) else features
-
-    return indexed
 
 
 def warn_if_no_better_than_majority(

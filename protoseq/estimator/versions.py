@@ -37,10 +37,13 @@ def _from_format_1(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_format_2(state: dict[str, Any]) -> dict[str, Any]:
-    """Format 2 had no baseline prototypes."""
+    """An SCNPro head of format 2 had no baseline prototypes, and one of two objectives."""
     fitted = state["fitted"]
     network = {} if fitted is None else fitted["model"]["network"]
-    if isinstance(network.get("head"), dict) and network["head"].get("kind") == "radius":
-        head = network["head"] | {"is_baseline": np.zeros(len(network["head"]["labels"]), bool)}
+    if isinstance(head := network.get("head"), dict) and "labels" in head:
+        head = head | {
+            "is_baseline": np.zeros(len(head["labels"]), bool),
+            "optimises": {"name": "several labels" if head["is_multilabel"] else "one label"},
+        }
         fitted = fitted | {"model": fitted["model"] | {"network": network | {"head": head}}}
     return state | {"format": 3, "fitted": fitted}

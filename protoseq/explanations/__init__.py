@@ -3,6 +3,7 @@
 from protoseq.explanations.cases import Case
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import Match, MatchExplanation
+from protoseq.explanations.numbers import NumberExplanation
 from protoseq.explanations.paths import PathExplanation
 from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.transductions import Transduction
@@ -12,6 +13,7 @@ __all__ = [
     "Explanations",
     "Match",
     "MatchExplanation",
+    "NumberExplanation",
     "PathExplanation",
     "Prototype",
     "Prototypes",

@@ -1,6 +1,5 @@
 """SCNPro's explanation: where each prototype matched, and what that was worth."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -8,69 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.matches.text import describe_matches
-from protoseq.display.parts.layout import Ruler
-from protoseq.display.parts.residues import facing, log_odds
 from protoseq.display.parts.wording import Contrast, margin
-from protoseq.explanations.base import Explanation
-from protoseq.explanations.cases import Case, case_at, written
+from protoseq.explanations.cases import Case
+from protoseq.explanations.match_sum import Details, Match, Matches, MatchSum
 from protoseq.explanations.prototypes import Prototypes
 from protoseq.explanations.records import Record, plain, read_only
-from protoseq.sequences.reader import Cases
 
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Match(Record):
-    """The segment of a case that is most like one prototype.
-
-    Attributes
-    ----------
-    prototype : int
-        An index into ``prototypes_``.
-    start, stop : int
-        The segment's place, in steps or tokens.
-    similarity : float
-        From the prototype's floor, where it does not match, to 1. It depends on the segment alone.
-    contribution : ndarray of shape (n_classes,)
-        The similarity times the prototype's weights: what this match adds to each logit.
-    text : str or None
-        For strings, the segment as written.
-    char_start, char_stop : int or None
-        Where ``text`` stands in its string.
-    strand : {"+", "-"} or None
-        None unless the model reads both strands. ``start``, ``stop`` and ``text`` are always on the
-        input as written. On "-" it is the segment's reverse complement that is like the prototype.
-    read_as : tuple or None
-        If a misspelt or unseen word was read as a known one: the word that each token was read as.
-    """
-
-    prototype: int
-    start: int
-    stop: int
-    similarity: float
-    contribution: np.ndarray
-    text: str | None = None
-    char_start: int | None = None
-    char_stop: int | None = None
-    strand: str | None = None
-    read_as: tuple[Any, ...] | None = None
-
-    def __repr__(self) -> str:
-        text = "" if self.text is None else f", text={self.text!r}"
-        strand = "" if self.strand is None else f", strand={self.strand!r}"
-        return (
-            f"Match(prototype={self.prototype}, start={self.start}, stop={self.stop}, "
-            f"similarity={self.similarity:.3f}{text}{strand})"
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Details(Record):
-    """What an encoder can add about one case's cited matches, by the prototype's number."""
-
-    # How a match's evidence is divided: (steps,) or (channels, steps), adding up to 1.
-    shares: dict[int, np.ndarray]
-    read_as: dict[int, tuple[Any, ...]]
+# Older pickles look for ``Match`` here.
+__all__ = ["Match", "MatchExplanation", "MatchTable", "SideColumns"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -83,7 +27,7 @@ class SideColumns(Record):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MatchExplanation(Explanation):
+class MatchExplanation(MatchSum):
     """Why SCNPro gave one case its label. The contributions plus ``intercept`` are the logits.
 
     Attributes
@@ -124,36 +68,9 @@ class MatchExplanation(Explanation):
         return first, int(others.argmax())
 
     @cached_property
-    def evidence(self) -> np.ndarray:
-        """For each of ``matches``, its contribution to the prediction less the runner-up's."""
-        return read_only(self._evidence_by_prototype()[self._order])
-
-    @cached_property
-    def matches(self) -> tuple[Match, ...]:
-        """One :class:`Match` per prototype, the strongest evidence first."""
-        return tuple(map(self._match, self._order.tolist()))
-
-    @cached_property
-    def cited(self) -> tuple[Match, ...]:
-        """The matches above their floors, by evidence counted from the floor, the strongest first.
-
-        They are the only ones that say anything about this case.
-        """
-        return tuple(match for match, _ in self._citations(self.contrast))
-
-    @cached_property
     def baseline(self) -> np.ndarray:
         """The logits of a case that matches nothing."""
         return read_only(self.prototypes._floors @ self.prototypes.weights + self.intercept)
-
-    @cached_property
-    def attribution(self) -> np.ndarray:
-        """The evidence at each step or token. Its sum plus the baseline's margin is the margin.
-
-        A cited match's evidence is shared among its steps by what they add to its similarity.
-        Where the encoder cannot say that, it is spread evenly.
-        """
-        return read_only(self._attribution(self.contrast))
 
     @property
     def columns(self) -> pd.DataFrame | None:
@@ -169,174 +86,23 @@ class MatchExplanation(Explanation):
             cells[f"contribution_{name}"] = column
         return pd.DataFrame(cells, pd.Index(side.names, name="column"))
 
-    def to_frame(self) -> pd.DataFrame:
-        """One row per match, with a ``contribution_<class>`` column for each class.
+    def _margin(self, by_class: np.ndarray, contrast: Contrast) -> Any:
+        return margin(by_class, contrast)
 
-        ``cited_evidence`` is counted from the floor, so it is 0 where a prototype does not match.
-        """
-        order = self._order
-        columns: dict[str, Any] = {
-            "prototype": order,
-            "label": [self.prototypes[j].label for j in order],
-            "start": self._starts[order],
-            "stop": self._stops[order],
-            "similarity": self._similarities[order],
-            "evidence": self.evidence,
-        }
-        if self.case.text is not None:
-            columns["text"] = [match.text for match in self.matches]
-            columns["prototype_text"] = [self.prototypes[j].text for j in order]
-        for name, column in zip(self.classes, self._contributions()[order].T, strict=True):
-            columns[f"contribution_{name}"] = column
-        columns["floor"] = self.prototypes._floors[order]
-        columns["cited_evidence"] = self._evidence_from_floors(self.contrast)[order]
-        if self._is_reverse is not None:
-            columns["strand"] = np.where(self._is_reverse[order], "-", "+")
-        return pd.DataFrame(columns)
-
-    def plot(
-        self,
-        ax: Any = None,
-        *,
-        top: int = 3,
-        channel_names: Any = None,
-        sampling_rate: float | None = None,
-    ) -> Any:
-        """Draw the input shaded by ``attribution``, its top cited matches, and the sum.
-
-        Parameters
-        ----------
-        ax : matplotlib axes, default=None
-            Where to draw. By default, on a new figure.
-        top : int, default=3
-            Matches to show for the prediction. The strongest one against it is added.
-        channel_names : list of str, default=None
-            By default, the columns of the input's frames.
-        sampling_rate : float, default=None
-            Steps per second, to show time in seconds.
-
-        Returns
-        -------
-        matplotlib axes
-        """
-        from protoseq.display.matches.plot import plot_matches
-
-        return plot_matches(self, ax, top, channel_names, sampling_rate)
-
-    def to_html(
-        self, *, top: int = 3, channel_names: Any = None, sampling_rate: float | None = None
-    ) -> str:
-        """The same view as ``plot``, as an HTML fragment that needs no other file."""
-        from protoseq.display.matches.html import matches_html
-
-        return matches_html(self, top, Ruler(channel_names, sampling_rate))
-
-    def __repr__(self) -> str:
-        return describe_matches(self)
-
-    def _repr_html_(self) -> str:
-        return self.to_html()
-
-    @cached_property
-    def _order(self) -> np.ndarray:
-        return np.argsort(-self._evidence_by_prototype(), kind="stable")
-
-    def _match(self, number: int) -> Match:
-        start, stop = int(self._starts[number]), int(self._stops[number])
-        similarity = float(self._similarities[number])
-        strand = None if self._is_reverse is None else "-" if self._is_reverse[number] else "+"
-        contribution = similarity * self.prototypes.weights[number]
-        place = written(self.case, start, stop)
-        read_as = None if self._details is None else self._details.read_as.get(number)
-        return Match(
-            number, start, stop, similarity, contribution, **place, strand=strand, read_as=read_as
-        )
-
-    def _citations(self, contrast: Contrast) -> list[tuple[Match, float]]:
-        """The matches above their floors, each with its evidence in ``contrast``."""
-        evidence = self._evidence_from_floors(contrast)
-        numbers = np.flatnonzero(self._similarities > self.prototypes._floors)
-        numbers = numbers[np.argsort(-evidence[numbers], kind="stable")]
-        return [(self._match(number), float(evidence[number])) for number in numbers.tolist()]
-
-    def _attribution(self, contrast: Contrast) -> np.ndarray:
-        return self._attribution_by_channel(contrast).sum(axis=0)
-
-    def _attribution_by_channel(self, contrast: Contrast) -> np.ndarray:
-        """``(channels, steps)``, with one row for tokens."""
-        values = self.case.values
-        total = np.zeros(values.shape if isinstance(values, np.ndarray) else (1, len(values)))
-        for match, evidence in self._citations(contrast):
-            if evidence:
-                shares, read = self._shares(match), self.prototypes[match.prototype].channels
-                rows = list(range(len(total)) if read is None or shares.ndim == 2 else read)
-                shares = shares if shares.ndim == 2 else shares / len(rows)
-                total[rows, match.start : match.stop] += evidence * shares
-        return total
-
-    def _shares(self, match: Match) -> np.ndarray:
-        """How a match's evidence is divided among its steps, or its channels and steps."""
-        if self._details is not None and match.prototype in self._details.shares:
-            return self._details.shares[match.prototype]
-        prototype, shares = self.prototypes[match.prototype], np.ones(match.stop - match.start)
-        if (profile := prototype.profile) is not None:
-            letters = facing(self.case.values[match.start : match.stop], match.strand, prototype)
-            favour = log_odds(letters, profile).clip(min=0)[:: -1 if match.strand == "-" else 1]
-            shares = favour if favour.any() else shares
-        return shares / shares.sum()
-
-    def _evidence_from_floors(self, contrast: Contrast) -> np.ndarray:
-        above = self._similarities - self.prototypes._floors
-        return above * margin(self.prototypes.weights, contrast)
-
-    def _contributions(self) -> np.ndarray:
-        return self._similarities[:, None] * self.prototypes.weights
-
-    def _evidence_by_prototype(self) -> np.ndarray:
-        return margin(self._contributions(), self.contrast)
+    def _contribution_columns(self) -> dict[str, np.ndarray]:
+        names = (f"contribution_{name}" for name in self.classes)
+        return dict(zip(names, self._contributions().T, strict=True))
 
 
 @dataclass(frozen=True)
-class MatchTable:
-    """The matches of many cases, from which one case's record is read."""
+class MatchTable(Matches):
+    """A classifier's matches, with its answers."""
 
-    cases: Cases
-    prototypes: Prototypes
     intercept: np.ndarray
     predictions: np.ndarray
     proba: np.ndarray
     logits: np.ndarray
-    similarities: np.ndarray
-    starts: np.ndarray
-    widths: np.ndarray  # of each match, or in older pickles of each prototype
-    is_reverse: np.ndarray | None = None
-    # The matcher's method of that name. A pickle holds its results instead, and so no model.
-    details: Callable[..., Details] | list[Details | None] | None = None
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"details": list(map(self._details, range(len(self.cases))))}
 
     def __call__(self, row: int) -> MatchExplanation:
-        return MatchExplanation(
-            plain(self.predictions[row]),
-            self.proba[row],
-            self.logits[row],
-            self.intercept,
-            case_at(self.cases, row),
-            self.prototypes,
-            self.similarities[row],
-            *self._spans(row),
-            None if self.is_reverse is None else self.is_reverse[row],
-            _details=self._details(row),
-        )
-
-    def _spans(self, row: int) -> tuple[np.ndarray, np.ndarray]:
-        starts = self.starts[row].astype(np.int64)
-        widths = np.broadcast_to(self.widths, self.starts.shape)[row]
-        return starts, np.minimum(starts + widths, self.cases.lengths[row])
-
-    def _details(self, row: int) -> Details | None:
-        if not callable(self.details):
-            return None if self.details is None else self.details[row]
-        cited = np.flatnonzero(self.similarities[row] > self.prototypes._floors)
-        return self.details(self.cases, row, cited, *(own[cited] for own in self._spans(row)))
+        outcome = (plain(self.predictions[row]), self.proba[row], self.logits[row], self.intercept)
+        return MatchExplanation(*outcome, **self._fields(row))

@@ -22,7 +22,8 @@ class Prototype(Record):
     values : ndarray of shape (n_channels, n_steps), or tuple of tokens
         In the user's own units or spelling.
     label
-        The class that it stands for. For a VQ-RNN, its state's label.
+        The class that it stands for. For a regressor, its case's target. For a VQ-RNN, its state's
+        label.
     sample_index : int
         Its case's row in the ``X`` that ``source`` names.
     sample_id
@@ -31,6 +32,7 @@ class Prototype(Record):
         Its place in that case, in steps or tokens.
     weights : ndarray of shape (n_classes,)
         What a perfect match adds to each logit. For a VQ-RNN, its state's class probabilities.
+        For a regressor, the one number that it adds to the prediction.
     vector : ndarray
         Its place in the latent space.
     text : str or None
@@ -60,6 +62,8 @@ class Prototype(Record):
         The distance from it at which a segment stops matching. None if every segment matches.
     n_sites : int or None
         The number of its class's training cases that it matches.
+    fit_index : int
+        The fit that it comes from: 0 for the first, 1 for the first warm start, and so on.
     """
 
     values: Any
@@ -84,6 +88,7 @@ class Prototype(Record):
     kind: str = "pattern"
     radius: float | None = None
     n_sites: int | None = None
+    fit_index: int = 0
 
     def __repr__(self) -> str:
         case = "case" if self.source == "fit" else "edit case"
@@ -110,7 +115,7 @@ class Prototypes(Record, Sequence[Prototype]):
     Attributes
     ----------
     classes : ndarray
-        The class of each entry in a prototype's ``weights``.
+        The class of each entry in a prototype's ``weights``. Empty for a regressor.
     channel_names : tuple of str or None
     branches : tuple of int
         The number of each SCNPro prototype's filter. Several filters may have one width. Vectors
@@ -159,6 +164,8 @@ class Prototypes(Record, Sequence[Prototype]):
             names += ["text", "char_start", "char_stop"]
         columns: dict[str, Any] = {name: self._column(name) for name in names}
         columns |= {f"weight_{name}": self.weights[:, c] for c, name in enumerate(self.classes)}
+        if self.weights.ndim == 1:
+            columns["weight"] = self.weights
         if self.branches:
             columns["floor"] = self._floors
         for name in ("support", "precision", "anchor", "channels", "profile", "accepts"):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from protoseq.objectives import Objective
+from protoseq.objectives import Number, Objective
 
 _PENALTIES = np.geomspace(0.003, 10, 8)
 # Logits per unit of score, beyond those that make up for the number of rival classes.
@@ -44,6 +44,8 @@ def fit_ridge(
         fits.append((np.square(errors[is_judged]).sum(), duals * roots, truth - errors / roots))
     _, duals, left_out = min(fits, key=lambda fit: fit[0])
     scores = (products + 10) @ duals + prior
+    if isinstance(objective, Number):
+        return RidgeFit(scores, _skill(left_out, truth, weights))
     return _calibrated(scores, left_out, truth, weights * is_judged + 1e-9, objective)
 
 
@@ -95,9 +97,11 @@ def _calibrated(
     # With few cases a class, leaving one out makes the model look far worse than it is.
     n_rivals = 1 if is_multilabel else max(truth.shape[1] - 1, 1)
     least = np.log(np.log(n_rivals) + _LEAST_SLOPE)
+    skill = _skill(proba_at(left_out, log_slope), truth, weights)
+    return RidgeFit(proba_at(scores, max(log_slope, least)), skill)
+
+
+def _skill(guesses: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
     prior = np.average(truth, axis=0, weights=weights)
-    errors, spreads = (
-        weights @ np.square(truth - guess) for guess in (proba_at(left_out, log_slope), prior)
-    )
-    skill = np.sqrt(max(1 - errors.sum() / (spreads.sum() + 1e-9), 0))
-    return RidgeFit(proba_at(scores, max(log_slope, least)), float(skill))
+    errors, spreads = (np.sum(weights @ np.square(truth - own)) for own in (guesses, prior))
+    return float(np.sqrt(max(1 - errors / (spreads + 1e-9), 0)))

@@ -42,10 +42,12 @@ def steps_of(model: Any) -> list[Any] | None:
     if _is_from(model, "sktime"):
         # sktime's classification package is slow to import, and only its users need it.
         from sktime.classification.compose import ClassifierPipeline
+        from sktime.regression.compose import RegressorPipeline
 
-        if isinstance(model, ClassifierPipeline):
-            _check_fitted(model)
-            return [model.transformers_, model.classifier_]
+        for kind, last in ((ClassifierPipeline, "classifier_"), (RegressorPipeline, "regressor_")):
+            if isinstance(model, kind):
+                _check_fitted(model)
+                return [model.transformers_, getattr(model, last)]
     return None
 
 

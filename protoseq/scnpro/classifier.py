@@ -1,24 +1,27 @@
 """The SCNPro estimator."""
 
 from collections.abc import Callable, Mapping, Sequence
-from copy import deepcopy
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from protoseq.estimator.classifier import SequenceClassifier
-from protoseq.estimator.parameters import one_of, private_generator
+from protoseq.estimator.parameters import BOOLEAN, one_of
 from protoseq.explanations.cases import snapshot
 from protoseq.explanations.collection import Explanations
 from protoseq.explanations.matches import MatchTable
-from protoseq.explanations.prototypes import Prototype, Prototypes
 from protoseq.explanations.records import plain, read_only
-from protoseq.scnpro.config import PAPER_METHOD, PAPER_TASKS, RULES, Config
+from protoseq.objectives import objective_for
+from protoseq.scnpro.config import PAPER_METHOD, PAPER_TASKS, RULES
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.editing import Editor, match_classes, with_vetoes
-from protoseq.scnpro.encoders.registry import NAMES, choose_encoder
+from protoseq.scnpro.editing import match_classes
+from protoseq.scnpro.encoders.registry import NAMES
+from protoseq.scnpro.estimator import SCNProEstimator
 from protoseq.scnpro.model import Model
-from protoseq.sequences.reader import Cases
+from protoseq.scnpro.warm_start import continued_reader, update, with_classes
+from protoseq.sequences.containers.unwrapping import Unwrapped
+from protoseq.sequences.reader import Cases, Reader
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
 from protoseq.state import State, require
 
@@ -26,7 +29,7 @@ if TYPE_CHECKING:
     from protoseq.training.trainer import Trainer
 
 
-class SCNProClassifier(SequenceClassifier):
+class SCNProClassifier(SequenceClassifier, SCNProEstimator):
     """Classify sequences by how much their segments resemble real training segments.
 
     Each prototype is compared with every window of a case, and its best match counts. The logits
@@ -99,6 +102,9 @@ class SCNProClassifier(SequenceClassifier):
     device : str, default="cpu"
         "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
     callbacks : list of skorch callbacks, default=None
+    warm_start : bool, default=False
+        Whether ``fit`` updates a fitted model. It then keeps the prototypes and the edits, fits
+        their weights again, and adds prototypes for what they do not explain.
 
     Attributes
     ----------
@@ -133,8 +139,8 @@ class SCNProClassifier(SequenceClassifier):
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
-    _rules = RULES | {"encoder": one_of("auto", "summary", *NAMES)}
-    _predictor: Model
+    _rules = RULES | {"encoder": one_of("auto", "summary", *NAMES), "warm_start": BOOLEAN}
+    _kept: "SCNProClassifier | None" = None  # during a warm start, the model as it was
 
     def __init__(
         self,
@@ -171,6 +177,7 @@ class SCNProClassifier(SequenceClassifier):
         verbose: int = 0,
         device: str = "cpu",
         callbacks: Sequence[Any] | None = None,
+        warm_start: bool = False,
     ) -> None:
         self._keep_parameters(locals())
 
@@ -192,6 +199,20 @@ class SCNProClassifier(SequenceClassifier):
         if task not in PAPER_TASKS:
             raise ValueError(f"task must be 'text', 'ecg' or 'protein', not {task!r}.")
         return cls(**PAPER_METHOD | PAPER_TASKS[task] | parameters)
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if not (self.is_fitted and self.warm_start):
+            return super().fit(X, y, sample_weight)
+        before, self._kept = dict(vars(self)), copy(self)
+        try:
+            return super().fit(X, y, sample_weight)
+        except BaseException:
+            vars(self).update(before)
+            raise
+        finally:
+            del self._kept
+
+    fit.__doc__ = SCNProEstimator.fit.__doc__
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The logits: ``transform(X) @ coef_.T + intercept_``.
@@ -223,21 +244,6 @@ class SCNProClassifier(SequenceClassifier):
         logits = self._logits(self._read(X))
         return self._predictor.head.objective.response(logits)
 
-    def transform(self, X: Any) -> np.ndarray:
-        """Each case's similarity to each prototype, from 0 to 1.
-
-        Parameters
-        ----------
-        X : container of series or tokens
-
-        Returns
-        -------
-        ndarray of shape (n_cases, n_features_out)
-            One column for each of ``prototypes_``.
-        """
-        cases = self._read(X)
-        return self._predictor.similarities(cases, np.arange(len(cases)))
-
     def explain(self, X: Any) -> Explanations:
         """Say where each prototype matches each case, and what that adds to the logits.
 
@@ -250,149 +256,47 @@ class SCNProClassifier(SequenceClassifier):
         sequence of MatchExplanation
         """
         cases, model = snapshot(self._read(X)), self._predictor
-        similarities = np.empty((len(cases), len(self.prototypes_)))
-        starts, widths = np.empty((2, *similarities.shape), dtype=np.int32)
-        is_reverse = np.empty(starts.shape, dtype=bool) if self.prototypes_.both_strands else None
-        logits = np.empty((len(cases), len(self.classes_)))
-        for rows, chunk, found in model.scan(cases, np.arange(len(cases))):
-            similarities[rows], starts[rows], widths[rows] = chunk, found.starts, found.widths
-            if is_reverse is not None:
-                is_reverse[rows] = found.is_reverse
-            logits[rows] = model.logits_of(chunk)
+        logits, matches = self._matches(cases)
         proba = model.head.objective.response(logits)
         predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
-        outcome = (self.intercept_, predictions, proba, logits)
-        matches = (similarities, starts, widths, is_reverse)
-        table = MatchTable(cases, self.prototypes_, *outcome, *matches, model.matcher.details)
+        outcome = {"intercept": self.intercept_, "predictions": predictions}
+        table = MatchTable(
+            cases=cases,
+            prototypes=self.prototypes_,
+            **outcome,
+            proba=proba,
+            logits=logits,
+            **matches,
+        )
         return self._explanations(table, cases, model.matcher.doubts(cases))
 
-    def prune(self, X: Any, y: Any, n_keep: int, sample_weight: Any = None) -> Self:
-        """Keep the best few prototypes of each class, and solve the head again.
-
-        Parameters
-        ----------
-        X : container of series or tokens
-        y : array-like
-            Labelled cases of every class, usually the training data. Each prototype's support
-            and precision are counted again on them.
-        n_keep : int
-            Prototypes per class, over all filter sizes.
-        sample_weight : array-like of shape (n_cases,), default=None
-
-        Returns
-        -------
-        SCNProClassifier
-            A new fitted estimator. Cloning or refitting it discards the pruning.
-        """
-        return self._with_model(self._editor(X, y, sample_weight).prune(self._predictor, n_keep))
-
-    def edit_prototypes(
-        self,
-        X: Any,
-        y: Any,
-        drop: Any = None,
-        add: Any = None,
-        sample_weight: Any = None,
-        *,
-        veto: Any = None,
-    ) -> Self:
-        """Remove prototypes or their stand-in words, or add segments, and solve the head again.
-
-        Parameters
-        ----------
-        X : container of series or tokens
-        y : array-like
-            Labelled cases of every class.
-        drop : list of int, default=None
-            Indices into ``prototypes_``.
-        add : list of (case, start, stop), default=None
-            Segments of ``X``, in steps or tokens. Each stands for its case's class, comes last
-            in ``prototypes_`` and has ``source="edit"``. If a case has several labels, name one
-            as a fourth item.
-        sample_weight : array-like of shape (n_cases,), default=None
-        veto : list of word or (prototype, word), default=None
-            Words that no longer stand in for another word: in any prototype, or in the one with
-            that index into ``prototypes_``. ``Prototype.accepts`` lists the words that do.
-
-        Returns
-        -------
-        SCNProClassifier
-            A new fitted estimator. Cloning or refitting it discards the edit.
-        """
-        editor = self._editor(X, y, sample_weight)
-        model = with_vetoes(self._predictor, () if veto is None else veto, self._reader)
-        return self._with_model(*editor.edit(model, drop, add))
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """Name the columns of ``transform``: ``prototype0``, ``prototype1`` and so on."""
-        return self._numbered_names("prototype", input_features)
+    def _read_training_data(
+        self, X: Unwrapped, y: Any, sample_weight: Any
+    ) -> tuple[Reader, Cases, Targets]:
+        reader, cases, targets = super()._read_training_data(X, y, sample_weight)
+        if self._kept is None:
+            return reader, cases, targets
+        reader = continued_reader(self._kept._reader, reader)
+        return reader, reader.read(X), targets
 
     def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
-        from protoseq.scnpro.fit import fit_model
-
+        if (kept := self._kept) is None:
+            return super()._fit_model(cases, targets, trainer)
+        model = with_classes(kept._predictor, kept.classes_, targets)
         data = TrainingData(cases, targets, trainer.rows)
-        config = Config.from_parameters(self.get_params(deep=False), data.lengths)
-        encoder = choose_encoder(config, data)
-        ignored = encoder.ignores(config, data)
-        self._warn_of_ignored(ignored, f"on this fit with encoder={encoder.name!r}")
-        model, config, self.net_ = fit_model(encoder, config, data, trainer)
-        return model.to_state(), config.resolved(ignored)
+        settled = {name: getattr(kept, f"{name}_") for name in ("encoder", "reverse_complement")}
+        encoder, config = self._choose_encoder(data, **settled)
+        model, config = update(model, encoder, config, data, trainer)
+        model = model.surveyed(cases, targets, trainer.rng)
+        return model.to_state(), config.resolved(encoder.ignores(config, data))
 
-    def _restore_model(self, state: State) -> None:
-        model = Model.from_state(**state)
-        self._predictor = model = model.on(self.device_) if model.matcher.needs_torch else model
-        model.check_reader(self._reader)
-        outputs = len(model.head.intercept), model.head.is_multilabel
-        require(
-            outputs == (len(self.classes_), self._fitted["is_multilabel"]), "its classes differ"
-        )
-        self.coef_, self.intercept_, floors = map(read_only, model.terms)
-        items = tuple(
-            Prototype(
-                label=plain(self.classes_[label]),
-                weights=weights,
-                floor=floor,
-                radius=radius if radius < np.inf else None,
-                **stored,
-                **described,
-            )
-            for stored, described, label, weights, floor, radius in zip(
-                model.prototypes,
-                model.matcher.describe(self._reader),
-                model.labels,
-                self.coef_.T,
-                floors.tolist(),
-                model.head.radii.tolist(),
-                strict=True,
-            )
-        )
-        channel_names = self._fitted["reader"].get("channel_names")
-        branches = tuple(model.matcher.branches().tolist())
-        self.prototypes_ = Prototypes(
-            items, self.classes_, channel_names, branches, **model.matcher.describe_all()
-        )
-
-    def _net_recipe(self) -> State:
-        from protoseq.scnpro.network import BriefLoss, net_recipe
-
-        loss = {"criterion": BriefLoss, "criterion__objective": self._predictor.head.objective}
-        return net_recipe(self._predictor.network, self._fitted["reader"]) | loss
-
-    def _editor(self, X: Any, y: Any, sample_weight: Any) -> Editor:
-        cases = self._read(X)
+    def _read_targets_again(self, y: Any, cases: Cases, sample_weight: Any) -> Targets:
         targets = read_targets(y, len(cases), sample_weight, self.class_weight, cases.ids)
-        targets = match_classes(targets, self.classes_, self._fitted["is_multilabel"])
-        data = TrainingData(cases, targets, np.flatnonzero(targets.weights))
-        return Editor(data, private_generator(deepcopy(self.random_state)))
+        return match_classes(targets, self.classes_, self._fitted["is_multilabel"])
 
-    def _with_model(self, model: Model, new_tokens: tuple[Any, ...] = ()) -> Self:
-        edited, fitted = type(self)(), self._fitted | {"model": model.to_state()}
-        if new_tokens:
-            fitted["reader"] = fitted["reader"] | {
-                "tokens": fitted["reader"]["tokens"] + new_tokens
-            }
-        edited.__setstate__(self.__getstate__() | {"fitted": fitted})
-        return edited
-
-    def _logits(self, cases: Cases) -> np.ndarray:
-        return self._predictor.logits(cases, np.arange(len(cases)))
+    def _restore_terms(self, model: Model) -> tuple[list[State], np.ndarray]:
+        is_same = model.head.objective == objective_for(self._fitted["is_multilabel"])
+        require(is_same, "its head has another objective")
+        self.coef_, self.intercept_, _ = map(read_only, model.terms)
+        pairs = zip(self.classes_[model.labels], self.coef_.T, strict=True)
+        return [{"label": plain(label), "weights": own} for label, own in pairs], self.classes_

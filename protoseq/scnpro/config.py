@@ -92,16 +92,17 @@ class Config:
     has_fixed_count: bool  # whether the user set ``n_prototypes``
     sparsity: float
     reverse_complement: bool | None  # None while it is automatic, and where it does not apply
-    n_layers: int
-    dilation: int
     embeddings: Any
-    prototype_init: str
-    projection: str
-    refit_head: bool
-    clustering_weight: float
-    evidence_weight: float
-    diversity_weight: float
-    min_distance: float
+    # Only the convolution reads these, and the regressor has none of them.
+    n_layers: int = 1
+    dilation: int = 1
+    prototype_init: str = "segments"
+    projection: str = "tied"
+    refit_head: bool = True
+    clustering_weight: float = 0.0
+    evidence_weight: float = 0.0
+    diversity_weight: float = 0.0
+    min_distance: float = 0.0
 
     @classmethod
     def from_parameters(cls, parameters: Mapping[str, Any], lengths: np.ndarray) -> "Config":

@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from protoseq.explanations.cases import excerpt
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.targets.numbers import NumericTargets
+from protoseq.state import State
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,13 @@ class TrainingData:
     @property
     def lengths(self) -> np.ndarray:
         return self.cases.lengths[self.rows]
+
+    def record(self, segment: tuple[int, int, int], source: str) -> State:
+        """The stored fields of a prototype that stands on ``segment``."""
+        fields = excerpt(self.cases, *segment) | {"source": source}
+        if isinstance(self.targets, NumericTargets):
+            fields["label"] = float(self.targets.values[segment[0]])
+        return fields
 
     @cached_property
     def members(self) -> dict[int, np.ndarray]:

@@ -29,10 +29,7 @@ class TransferSet:
 
     def trainer(self, trainer: Trainer) -> Trainer:
         """``trainer``, for rows that count these cases."""
-        known, size = trainer.targets, len(self.targets.wanted)
-        labels = replace(
-            known, codes=known.codes[self.sources], weights=known.weights[self.sources]
-        )
+        labels, size = trainer.targets.take(self.sources), len(self.targets.wanted)
         rows = np.arange(len(self.sources))
         return replace(trainer, rows=rows[:size], validation_rows=rows[size:], targets=labels)
 

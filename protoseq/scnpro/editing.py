@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.estimator.parameters import is_whole
-from protoseq.explanations.cases import excerpt
+from protoseq.explanations.records import plain
 from protoseq.limits import MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.model import Model
@@ -53,7 +53,7 @@ class Editor:
             model = editor._add(model, segment, label, dropped)
         kept = np.setdiff1d(np.arange(count), dropped)
         lost = np.setdiff1d(labels, model.labels[kept])
-        if len(lost) and (not targets.is_multilabel or not len(kept)):
+        if len(lost) and (not targets.objective.has_intercept or not len(kept)):
             raise ValueError(
                 f"This would leave class {targets.classes[lost[0]]} with no prototype. "
                 "Keep one, or add one in the same call."
@@ -78,7 +78,16 @@ class Editor:
 
     def _keep(self, model: Model, kept: np.ndarray) -> Model:
         """The model with the prototypes ``kept``, in rising order, and its head solved again."""
-        model = model.keeping(np.isin(np.arange(len(model.labels)), kept))
+        is_kept = np.isin(np.arange(len(model.labels)), kept)
+        dropped = [
+            {
+                "values": model.prototypes[j]["values"],
+                "label": plain(self.data.targets.classes[label]),
+            }
+            for j, label in enumerate(model.labels)
+            if not is_kept[j]
+        ]
+        model = replace(model.keeping(is_kept), dropped=(*model.dropped, *dropped))
         model = model.with_solved_head(self.data, self.rng)
         return model.surveyed(self.data.cases, self.data.targets, self.rng)
 
@@ -107,7 +116,7 @@ class Editor:
         return segment, int(named[0])
 
     def _add(self, model: Model, segment: Segment, label: int, dropped: np.ndarray) -> Model:
-        added = excerpt(self.data.cases, *segment) | {"source": "edit"}
+        added = self.data.record(segment, "edit")
         for number, known in enumerate(model.prototypes):
             is_series = isinstance(self.data.cases, SeriesCases)
             is_same = np.array_equal(known["values"], added["values"], equal_nan=is_series)
@@ -122,7 +131,7 @@ class Editor:
         )
         distances = alone.distances(self.data.cases, rows)[:, 0]
         head = model.head.adding(label, distances, SoftTargets.of(self.data.targets, rows))
-        return Model(matcher, head, [*model.prototypes, added])
+        return replace(model, matcher=matcher, head=head, prototypes=[*model.prototypes, added])
 
 
 def match_classes(targets: Targets, classes: np.ndarray, is_multilabel: bool) -> Targets:
@@ -148,7 +157,10 @@ def with_vetoes(model: Model, veto: Any, reader: Reader) -> Model:
                 f"{len(model.labels) - 1}, not {item!r}."
             )
         vetoes.append((number, word))
-    return replace(model, matcher=model.matcher.vetoing(vetoes, reader)) if vetoes else model
+    if not vetoes:
+        return model
+    vetoed = (*model.vetoed, *(word for number, word in vetoes if number is None))
+    return replace(model, matcher=model.matcher.vetoing(vetoes, reader), vetoed=vetoed)
 
 
 def _read_numbers(drop: Any, n_prototypes: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import replace
 
-from protoseq.explanations.cases import excerpt
 from protoseq.limits import MAX_CASE_LENGTH, MAX_NETWORK_WEIGHTS, MAX_PROTOTYPES, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
@@ -14,7 +13,7 @@ from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 
 
-def fit_model(
+def train_model(
     encoder: Encoder, config: Config, data: TrainingData, trainer: Trainer
 ) -> tuple[Model, Config, SequenceNet]:
     """The model, the config with the values that were used, and the net that was trained."""
@@ -27,12 +26,12 @@ def fit_model(
     if new_tokens:
         # The estimator and the net both read later input through this state.
         trainer.reader["tokens"] += new_tokens
-    prototypes = [excerpt(data.cases, *segment) | {"source": "fit"} for segment in segments]
+    prototypes = [data.record(segment, "fit") for segment in segments]
     model = Model.from_state(net.module_.to_state(), prototypes).on(trainer.device)
     if not config.has_fixed_count:
         n_groups = len(data.members) * len(config.filter_sizes)
         config = replace(config, n_prototypes=-(-len(segments) // n_groups))
-    return model.surveyed(data.cases, data.targets, trainer.rng), config, net
+    return model, config, net
 
 
 def _check_data(config: Config, data: TrainingData) -> None:

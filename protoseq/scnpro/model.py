@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
+from protoseq.objectives import Number
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Found, Matcher
 from protoseq.scnpro.encoders.registry import matcher_from_state
@@ -32,18 +33,23 @@ class Model:
     matcher: Matcher
     head: Head
     prototypes: list[State]  # what each holds, where it comes from, its support and precision
+    # What a warm start must not bring back: prototypes' values with their labels, and words.
+    dropped: tuple[State, ...] = ()
+    vetoed: tuple[Any, ...] = ()
+    n_fits: int = 1
 
     def __post_init__(self) -> None:
         is_aligned = len(self.matcher) == len(self.head.labels) == len(self.prototypes)
         require(is_aligned, "its parts have different numbers of prototypes")
 
     @classmethod
-    def from_state(cls, network: State, prototypes: list[State]) -> Self:
+    def from_state(cls, network: State, prototypes: list[State], **history: Any) -> Self:
         head = _HEADS[network["head"]["kind"]].from_state(network["head"])
-        return cls(matcher_from_state(network), head, prototypes)
+        return cls(matcher_from_state(network), head, prototypes, **history)
 
     def to_state(self) -> State:
-        return {"network": self.network, "prototypes": self.prototypes}
+        history = {"dropped": self.dropped, "vetoed": self.vetoed, "n_fits": self.n_fits}
+        return {"network": self.network, "prototypes": self.prototypes, **history}
 
     @property
     def network(self) -> State:
@@ -102,19 +108,21 @@ class Model:
 
     def keeping(self, is_kept: np.ndarray) -> "Model":
         prototypes = [self.prototypes[j] for j in np.flatnonzero(is_kept)]
-        return Model(self.matcher.keeping(is_kept), self.head.keeping(is_kept), prototypes)
+        matcher, head = self.matcher.keeping(is_kept), self.head.keeping(is_kept)
+        return replace(self, matcher=matcher, head=head, prototypes=prototypes)
 
-    def measure(
+    def sample(
         self, data: TrainingData, rng: np.random.Generator
     ) -> tuple[np.ndarray, SoftTargets]:
-        """The distances and labels of the training cases, or of a sample if they are many."""
+        """The rows and targets on which to solve the head: all, or some if they are many."""
         size = int(np.clip(_NUMBERS_FOR_HEAD // len(self.labels), 1_000, 60_000))
         rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
-        targets = SoftTargets.of(data.targets, rows, stands_for)
-        return self.matcher.distances(data.cases, rows), targets
+        return rows, SoftTargets.of(data.targets, rows, stands_for)
 
     def with_solved_head(self, data: TrainingData, rng: np.random.Generator) -> "Model":
-        return replace(self, head=self.head.solved(*self.measure(data, rng), self.matcher))
+        rows, targets = self.sample(data, rng)
+        distances = self.matcher.distances(data.cases, rows)
+        return replace(self, head=self.head.solved(distances, targets, self.matcher))
 
     def surveyed(self, cases: Cases, targets: Targets, rng: np.random.Generator) -> "Model":
         """With each prototype's support and precision. It warns if the model learned nothing."""
@@ -126,8 +134,10 @@ class Model:
             logits[chunk], is_match = self.logits_of(similarities), similarities > self.terms.floors
             matched += stands_for[chunk] @ is_match
             own += stands_for[chunk] @ (is_match & targets.indicator(rows[chunk])[:, self.labels])
-        proba = self.head.objective.response(logits)
-        warn_if_no_better_than_majority(proba, targets, rows, targets.weights[rows] * stands_for)
+        if not isinstance(self.head.objective, Number):
+            proba = self.head.objective.response(logits)
+            weights = targets.weights[rows] * stands_for
+            warn_if_no_better_than_majority(proba, targets, rows, weights)
         if len(np.unique(targets.strata()[rows])) > 1 and np.ptp(logits, axis=0).max() < 1e-6:
             warnings.warn(
                 "The prototypes have collapsed: they match every training case alike. Check that "
@@ -141,4 +151,4 @@ class Model:
             fields | {"support": hits / size, "precision": hits / total, "n_sites": round(hits)}
             for fields, (hits, size, total) in zip(self.prototypes, counts, strict=True)
         ]
-        return Model(self.matcher.calibrated(cases, rows), self.head, prototypes)
+        return replace(self, matcher=self.matcher.calibrated(cases, rows), prototypes=prototypes)

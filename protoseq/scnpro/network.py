@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 from protoseq.objectives import Objective
 from protoseq.scnpro.encoders.module import MatcherModule
@@ -71,7 +70,7 @@ class BriefLoss(nn.Module):
         logits, contributions, weights = output[:3]
         wanted = batch.teacher_proba
         if wanted is None:
-            wanted = targets if targets.ndim == 2 else functional.one_hot(targets, logits.shape[1])
+            wanted = self.objective.wanted(targets, torch.arange(logits.shape[1]).to(targets))
         loss = (self.objective.tensor_loss(logits, wanted) * batch.weights).mean()
         roots = (contributions + _SMALL_CONTRIBUTION).sqrt() - _SMALL_CONTRIBUTION**0.5
         return (

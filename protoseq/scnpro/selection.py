@@ -35,7 +35,7 @@ class SoftTargets:
     @classmethod
     def of(cls, targets: Targets, rows: np.ndarray, stands_for: Any = 1.0) -> "SoftTargets":
         """The true answers for ``rows``."""
-        return cls(targets.indicator(rows), targets.weights[rows] * stands_for, targets.objective)
+        return cls(targets.wanted(rows), targets.weights[rows] * stands_for, targets.objective)
 
     def take(self, rows: np.ndarray) -> "SoftTargets":
         weights = self.weights[rows] * self.weights.sum() / self.weights[rows].sum()

@@ -64,7 +64,7 @@ class Examples(Dataset):
     def y(self) -> np.ndarray | None:
         if self.targets is None:
             return None
-        return self.targets.codes[self.feed.target_rows(self.rows)]
+        return self.targets.answers[self.feed.target_rows(self.rows)]
 
     def batch(
         self, rows: np.ndarray, device: str, training: bool
@@ -79,7 +79,7 @@ class Examples(Dataset):
 
         teacher_proba = None if self.teacher_proba is None else floats(self.teacher_proba)
         batch = Batch(inputs, len(rows), floats(self.targets.weights), teacher_proba)
-        return batch, torch.from_numpy(self.targets.codes[chosen]).to(device)
+        return batch, torch.from_numpy(self.targets.answers[chosen]).to(device)
 
 
 @dataclass(frozen=True)

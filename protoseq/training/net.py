@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from sklearn.metrics import r2_score
 from skorch import NeuralNetClassifier
 from skorch.callbacks import (
     BatchScoring,
@@ -18,6 +19,7 @@ from skorch.callbacks import (
 )
 
 from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.targets.numbers import read_numbers
 from protoseq.training.callbacks import EpochLosses, KeepBest, StopTraining
 from protoseq.training.feeds import Batch, Batches, Examples, Feed
 from protoseq.training.optimizer import TableAwareAdam
@@ -97,7 +99,7 @@ class SequenceNet(NeuralNetClassifier):
                 callback.initialize()
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        logits = torch.cat([output[0].detach().cpu() for output in self.forward_iter(X)]).double()
+        logits = self._logits(X)
         return (logits.sigmoid() if self.is_multilabel else logits.softmax(dim=1)).numpy()
 
     def predict(self, X: Any) -> np.ndarray:
@@ -144,11 +146,7 @@ class SequenceNet(NeuralNetClassifier):
         if isinstance(X, Examples):
             return X
         feed = self.make_feed(self.module_, X)
-        targets = None
-        if y is not None:
-            codes = np.asarray(y).astype(np.int64, casting="safe")
-            targets = Targets(self.classes_, codes, np.ones(len(codes)))
-        return Examples(feed, np.arange(len(feed.lengths)), targets)
+        return Examples(feed, np.arange(len(feed.lengths)), None if y is None else self._targets(y))
 
     def get_split_datasets(self, X: Any, y: Any = None, **fit_params: Any) -> "_Split":
         return X if isinstance(X, _Split) else _Split(self.get_dataset(X, y), None)
@@ -182,6 +180,13 @@ class SequenceNet(NeuralNetClassifier):
             self.module_.after_step(1.0 if stage is None else stage.progress)
         return step
 
+    def _logits(self, X: Any) -> torch.Tensor:
+        return torch.cat([output[0].detach().cpu() for output in self.forward_iter(X)]).double()
+
+    def _targets(self, y: Any) -> Targets:
+        codes = np.asarray(y).astype(np.int64, casting="safe")
+        return Targets(self.classes_, codes, np.ones(len(codes)))
+
     def _clip(self, callback: GradientNormClipping, **kwargs: Any) -> None:
         """torch cannot take the norm of an embedding table's sparse gradient."""
         tables = [p for p in self.module_.parameters() if p.grad is not None and p.grad.is_sparse]
@@ -190,6 +195,19 @@ class SequenceNet(NeuralNetClassifier):
         callback.on_grad_computed(self, **kwargs)
         for table in tables:
             table.grad = table.grad.to_sparse(1)
+
+
+class NumberNet(SequenceNet):
+    """The same net for a numeric target, which it takes and gives in the target's units."""
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.module_.head.objective.number(self._logits(X).numpy())
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        return r2_score(y, self.predict(X), sample_weight=sample_weight)
+
+    def _targets(self, y: Any) -> Targets:
+        return read_numbers(y, len(y), None, scaling=self.module_.head.objective)
 
 
 class _Split(NamedTuple):

@@ -7,10 +7,11 @@ import numpy as np
 from skorch.callbacks import Callback
 from tqdm import tqdm
 
+from protoseq.objectives import Number
 from protoseq.sequences.targets.labels import Targets
 from protoseq.state import State
 from protoseq.training.feeds import Examples, Feed
-from protoseq.training.net import SequenceNet
+from protoseq.training.net import NumberNet, SequenceNet
 from protoseq.training.schedules import ONE_CYCLE, Schedule
 
 
@@ -33,6 +34,7 @@ class Trainer:
         return build_net(
             len(self.targets.classes),
             self.targets.is_multilabel,
+            isinstance(self.targets.objective, Number),
             lr=learning_rate,
             batch_size=batch_size,
             rng=self.rng,
@@ -66,10 +68,13 @@ class Trainer:
                 bar.close()
 
 
-def build_net(n_classes: int, is_multilabel: bool, **settings: Any) -> SequenceNet:
+def build_net(
+    n_classes: int, is_multilabel: bool, is_number: bool = False, **settings: Any
+) -> SequenceNet:
     # scikit-learn's scorers tell multi-label from two classes by the shape of ``classes_``.
     classes = np.tile([0, 1], (n_classes, 1)) if is_multilabel else np.arange(n_classes)
-    return SequenceNet(classes=classes, is_multilabel=is_multilabel, **settings).initialize()
+    kind = NumberNet if is_number else SequenceNet
+    return kind(classes=classes, is_multilabel=is_multilabel, **settings).initialize()
 
 
 class _StageLog(Callback):

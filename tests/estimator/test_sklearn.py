@@ -12,14 +12,14 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import protoseq
-from protoseq import SCNProClassifier, VQRNNClassifier
+from protoseq import SCNProClassifier, SCNProRegressor, VQRNNClassifier
 from tests.support.examples import BOTH, data, fitted, make, tagger
 
 both = pytest.mark.parametrize("model", BOTH)
 
 
 @parametrize_with_checks(
-    [SCNProClassifier(), VQRNNClassifier()],
+    [SCNProClassifier(), SCNProRegressor(), VQRNNClassifier()],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "batches differ when cases are repeated",
         # Only scikit-learn 1.6 runs this on an estimator that takes no sparse input.

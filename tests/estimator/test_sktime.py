@@ -11,15 +11,16 @@ from sktime.transformations.exponent import ExponentTransformer
 from sktime.utils.estimator_checks import check_estimator
 
 import protoseq
-from protoseq.sktime_adapter import SktimeClassifier
+from protoseq.sktime_adapter import SktimeClassifier, SktimeRegressor
 from tests.support.examples import BOTH, data, fitted, make
 
 both = pytest.mark.parametrize("model", BOTH)
 
 
-def test_the_adapter_passes_sktimes_checks():
-    results = check_estimator(SktimeClassifier, raise_exceptions=True, verbose=False)
-    assert len(results) > 100
+@pytest.mark.parametrize("adapter", [SktimeClassifier, SktimeRegressor])
+def test_the_adapter_passes_sktimes_checks(adapter):
+    results = check_estimator(adapter, raise_exceptions=True, verbose=False)
+    assert len(results) > 50
     assert set(results.values()) == {"PASSED"}
 
 

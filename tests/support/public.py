@@ -3,11 +3,11 @@
 import inspect
 
 import protoseq
-from protoseq.sktime_adapter import SktimeClassifier
+from protoseq.sktime_adapter import SktimeClassifier, SktimeRegressor
 
 
 def public_objects():
-    found = {"sktime_adapter.SktimeClassifier": SktimeClassifier}
+    found = {f"sktime_adapter.{own.__name__}": own for own in (SktimeClassifier, SktimeRegressor)}
     for name in protoseq.__all__:
         value = getattr(protoseq, name)
         if inspect.ismodule(value):

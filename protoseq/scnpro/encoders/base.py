@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from protoseq.explanations.matches import Details
+from protoseq.explanations.match_sum import Details
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.segments import Segment

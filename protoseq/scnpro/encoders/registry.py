@@ -24,7 +24,7 @@ NAMES = tuple(_FOLDERS)
 _PACKAGES = {name: import_module(f"{__package__}.{own}") for name, own in _FOLDERS.items()}
 _KINDS = {
     kind: [f"{package.__name__}.{name}" for name in names]
-    for package in _PACKAGES.values()
+    for package in (*_PACKAGES.values(), import_module(f"{__package__}.joined"))
     for kind, names in package.KINDS.items()
 }
 

@@ -2,14 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from protoseq.objectives import Objective, objective_for
+from protoseq.objectives import Objective, objective_from_state
 from protoseq.scnpro.encoders.base import Matcher
 from protoseq.scnpro.selection import SoftTargets
-from protoseq.state import Shapes, Weights, require
+from protoseq.state import Shapes, State, Weights, require
 
 
 class Terms(NamedTuple):
@@ -28,7 +29,7 @@ class Head(Weights, ABC):
     labels: np.ndarray  # each prototype's class
     weights: np.ndarray
     intercept: np.ndarray
-    is_multilabel: bool
+    optimises: State  # the objective's stored form
 
     def check(self) -> None:
         shapes = Shapes()
@@ -36,9 +37,9 @@ class Head(Weights, ABC):
         shapes.indices("labels", self.labels, "prototypes", below=shapes["classes"])
         require(shapes["prototypes"], "it has no prototype")
 
-    @property
+    @cached_property
     def objective(self) -> Objective:
-        return objective_for(self.is_multilabel)
+        return objective_from_state(self.optimises)
 
     @property
     @abstractmethod

@@ -10,7 +10,7 @@ from scipy import optimize, special
 from protoseq.objectives import Objective
 from protoseq.scnpro.heads.base import Head, Terms
 from protoseq.scnpro.selection import SoftTargets
-from protoseq.state import Shapes
+from protoseq.state import Shapes, require
 
 _SERIES_PENALTY = 0.05
 # Shared among the classes. Few classes have many near-identical prototypes, whose small
@@ -31,6 +31,7 @@ class DenseHead(Head):
     def check(self) -> None:
         super().check()
         Shapes().floats("weights", self.weights, len(self.intercept), len(self.labels))
+        require(self.weights.min() >= 0, "a weight is negative")
 
     @classmethod
     def starting(cls, labels: np.ndarray, shares: np.ndarray, objective: Objective) -> Self:
@@ -38,7 +39,7 @@ class DenseHead(Head):
         weights = (np.arange(len(shares))[:, None] == labels).astype(float)
         intercept = objective.link(shares) - 0.2 * weights.sum(axis=1)
         has_intercept = objective.has_intercept
-        return cls(labels, weights, np.where(has_intercept, intercept, 0), has_intercept)
+        return cls(labels, weights, np.where(has_intercept, intercept, 0), objective.to_state())
 
     @property
     def radii(self) -> np.ndarray:
@@ -53,8 +54,9 @@ class DenseHead(Head):
 
     def solved(self, distances: np.ndarray, targets: SoftTargets, matcher: Any) -> Self:
         penalties = _penalties(matcher.widths(), matcher.table is not None, len(self.weights))
-        problem = (targets.wanted, targets.weights, self.labels, penalties, self.is_multilabel)
-        weights, intercept = solve_head(self.strengths(distances), *problem)
+        problem = (targets.wanted, targets.weights, self.labels, penalties)
+        is_multilabel = self.objective.has_intercept
+        weights, intercept = solve_head(self.strengths(distances), *problem, is_multilabel)
         return self.changed(weights=weights, intercept=intercept)
 
     def keeping(self, is_kept: np.ndarray) -> Self:

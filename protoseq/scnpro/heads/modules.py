@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.objectives import objective_for
+from protoseq.objectives import objective_from_state
 from protoseq.scnpro.tuning import StudentTuning
 from protoseq.state import State
 from protoseq.training.modules import PlainModule, keep_mask
@@ -17,11 +17,11 @@ class HeadModule(PlainModule, ABC):
     weights: torch.Tensor
     intercept: torch.Tensor
     labels: torch.Tensor
-    is_multilabel: bool
 
     def __init__(self, state: State, rng: np.random.Generator | None, tuning: StudentTuning):
         super().__init__(state)
-        self.rng, self.tuning, self.objective = rng, tuning, objective_for(self.is_multilabel)
+        self.rng, self.tuning = rng, tuning
+        self.objective = objective_from_state(state["optimises"])
 
     @abstractmethod
     def forward(self, distances: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]: ...

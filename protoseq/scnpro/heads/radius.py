@@ -52,6 +52,7 @@ class RadiusHead(Head):
         for name in ("may_share", "is_baseline"):
             shapes.flags(name, getattr(self, name), "prototypes")
         shapes.floats("shares", self.shares, "prototypes", "classes")
+        require(self.shares.min() >= 0 <= self.weights.min(), "a weight is negative")
         require(self.widest > 0, "the widest radius is not positive")
 
     @classmethod
@@ -82,7 +83,7 @@ class RadiusHead(Head):
             labels=labels,
             weights=weights,
             intercept=intercept,
-            is_multilabel=targets.objective.has_intercept,
+            optimises=targets.objective.to_state(),
             shares=np.zeros((len(labels), n_classes)),
             may_share=may_share & ~is_baseline,
             log_radii=np.log(radii),
@@ -143,6 +144,12 @@ class RadiusHead(Head):
             carrier = np.where(labels == label, shares.sum(axis=1), np.inf).argmin()
             may_share[carrier], shares[carrier] = False, 0
         return self.changed(**kept)
+
+    def joined(self, other: Self) -> Self:
+        """With the prototypes of ``other`` after its own. The weights need solving again."""
+        parts = {name: [getattr(own, name) for own in (self, other)] for name in _PER_PROTOTYPE}
+        both = {name: np.concatenate(own) for name, own in parts.items()}
+        return self.changed(**both, widest=other.widest).keeping(np.ones(len(both["labels"]), bool))
 
     def adding(self, label: int, distances: np.ndarray, targets: SoftTargets) -> Self:
         problem = (distances[:, None], np.array([label]), targets)

@@ -156,6 +156,7 @@ def _starting_state(
     shares = data.targets.indicator(data.rows).mean(axis=0)
     return {
         "kind": "sphere",
+        "tuning": tuning,
         "radius": tuning.radius,
         "table": table,
         "encoders": branches,
@@ -183,7 +184,8 @@ def _with_radii(
     rng: np.random.Generator,
 ) -> Model:
     """Replace the paper's head, under which every prototype matches every case."""
-    distances, targets = model.measure(data, rng)
+    rows, targets = model.sample(data, rng)
+    distances = model.matcher.distances(data.cases, rows)
     targets = replace(targets, evidence_cost=tuning.evidence_cost * config.sparsity)
     # Half way round the sphere, windows have nothing in common.
     labels, widest = model.labels, 2 * tuning.radius**2

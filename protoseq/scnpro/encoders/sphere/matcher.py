@@ -58,7 +58,7 @@ class SphereMatcher(Matcher):
             Shapes().floats("the table", self.table["vectors"], n_rows + n_keys, None)
             cases = reader.vocabulary.encode([reader.vocabulary.tokens[:1] * length])
         try:
-            self.distances(cases, trial)
+            require(np.isfinite(self.distances(cases, trial)).all(), "its map is not finite")
         except RuntimeError as error:
             raise ValueError(f"The model is damaged: {error}") from error
 

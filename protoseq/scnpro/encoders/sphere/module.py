@@ -15,6 +15,7 @@ from protoseq.scnpro.encoders.sphere.ngrams import NgramTable
 from protoseq.scnpro.encoders.sphere.scanning import Scanner
 from protoseq.scnpro.encoders.sphere.series_summary import SeriesSummary
 from protoseq.scnpro.encoders.sphere.token_summary import TokenSummary
+from protoseq.scnpro.encoders.sphere.tuning import ConvolutionTuning
 from protoseq.scnpro.segments import (
     Segment,
 )
@@ -27,9 +28,6 @@ _BRANCHES = {
     "series_summary": SeriesSummary,
     "token_summary": TokenSummary,
 }
-# A multiple of the learning rate.
-_TABLE_RATE = 10.0
-_NGRAM_DROPOUT = 0.2
 
 
 class SphereModule(MatcherModule):
@@ -39,7 +37,7 @@ class SphereModule(MatcherModule):
         self.table = None if state["table"] is None else NgramTable(state["table"])
         self.encoders: Any = nn.ModuleList(_BRANCHES[e["kind"]](e) for e in state["encoders"])
         self.vectors = nn.ParameterList(torch.from_numpy(as_stored(v)) for v in state["vectors"])
-        self.rng = rng
+        self.rng, self.tuning = rng, state.get("tuning", ConvolutionTuning())
         # While these are set, each prototype is the encoding of its segment.
         self.tied: list[Inputs] | None = None
         self.eval()
@@ -91,8 +89,8 @@ class SphereModule(MatcherModule):
         if self.table is not None and inputs.ngrams is not None:
             vectors, places = self.table(inputs.ngrams), inputs.ngrams.places
             if dropout:
-                is_kept = self._mask(places.shape, _NGRAM_DROPOUT) > 0
-                vectors, places = vectors / (1 - _NGRAM_DROPOUT), places * is_kept
+                is_kept = self._mask(places.shape, self.tuning.token_dropout) > 0
+                vectors, places = vectors / (1 - self.tuning.token_dropout), places * is_kept
             embedded = Embedded(vectors, places)
         for branch, windows in inputs.windows.items():
             latent = self.encoders[branch](windows, embedded)
@@ -118,7 +116,7 @@ class SphereModule(MatcherModule):
         groups = [
             (self.encoders, 1.0),
             (self.vectors, 1.0),
-            (self.table, _TABLE_RATE),
+            (self.table, self.tuning.table_rate),
         ]
         return [(list(part.parameters()), rate) for part, rate in groups if part is not None]
 

@@ -9,6 +9,9 @@ from protoseq.scnpro.tuning import StudentTuning
 class ConvolutionTuning(StudentTuning):
     dropout: float = 0.1
     weight_rate: float = 6.0
+    # Of tokens, and their table's multiple of the learning rate. Rare tokens need a high one.
+    token_dropout: float = 0.2
+    table_rate: float = 10.0
     # Filter sizes. Wider windows are more accurate, and say less about where the evidence is.
     series_shares: tuple[float, ...] = (0.1, 0.25, 0.5)
     word_widths: tuple[int, ...] = (3, 10)

@@ -1,0 +1,127 @@
+"""Each fit's prototypes under that fit's own matcher, one after the other."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from protoseq.explanations.match_sum import Details
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.encoders.base import Found, Matcher, Places
+from protoseq.scnpro.encoders.registry import matcher_from_state
+from protoseq.scnpro.segments import Segment
+from protoseq.sequences.reader import Cases, Reader
+from protoseq.state import State, require
+
+_NUMBERS_PER_CHUNK = 2**20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JoinedMatcher(Matcher):
+    kind = "joined"
+    parts: tuple[Matcher, ...]
+
+    @classmethod
+    def of(cls, old: Matcher, new: Matcher) -> Self:
+        return cls((*old.parts, new) if isinstance(old, JoinedMatcher) else (old, new))
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(tuple(map(matcher_from_state, state["parts"])))
+
+    def to_state(self) -> State:
+        return {"kind": self.kind, "parts": [part.to_state() for part in self.parts]}
+
+    def __len__(self) -> int:
+        return sum(map(len, self.parts))
+
+    @property
+    def needs_torch(self) -> bool:  # type: ignore[override]
+        return any(part.needs_torch for part in self.parts)
+
+    @property
+    def stiffness(self) -> Any:  # type: ignore[override]
+        return np.concatenate([np.broadcast_to(own.stiffness, len(own)) for own in self.parts])
+
+    def check(self) -> None:
+        require(self.parts, "it has no matcher")
+
+    def check_reader(self, reader: Reader) -> None:
+        for part in self.parts:
+            part.check_reader(reader)
+
+    def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
+        step = max(1, _NUMBERS_PER_CHUNK // len(self))
+        for first in range(0, len(rows), step):
+            chunk = np.arange(first, min(first + step, len(rows)))
+            kinds = (np.float64, np.int32, np.int32, bool)
+            tables = [np.zeros((len(chunk), len(self)), kind) for kind in kinds]
+            for part, own in self._slices:
+                for places, found in part.scan(cases, rows[chunk]):
+                    for table, values in zip(tables, found, strict=True):
+                        table[places, own] = False if values is None else values
+            yield chunk, Found(*tables)
+
+    def places(self, cases: Cases, radii: np.ndarray) -> Iterator[Places]:
+        for part, own in self._slices:
+            for found in part.places(cases, radii[own]):
+                yield found._replace(prototypes=found.prototypes + own.start)
+
+    def branches(self) -> np.ndarray:
+        numbers = [part.branches() + own.start for part, own in self._slices]
+        return np.unique(np.concatenate(numbers), return_inverse=True)[1]
+
+    def describe(self, reader: Reader) -> list[State]:
+        return [fields for part in self.parts for fields in part.describe(reader)]
+
+    def describe_all(self) -> State:
+        return self.parts[0].describe_all()
+
+    def details(
+        self, cases: Cases, row: int, prototypes: np.ndarray, starts: np.ndarray, stops: np.ndarray
+    ) -> Details:
+        whole = Details({}, {})
+        for part, own in self._slices:
+            is_own = (own.start <= prototypes) & (prototypes < own.stop)
+            numbers = prototypes[is_own] - own.start
+            found = part.details(cases, row, numbers, starts[is_own], stops[is_own])
+            whole.shares.update({own.start + n: value for n, value in found.shares.items()})
+            whole.read_as.update({own.start + n: value for n, value in found.read_as.items()})
+        return whole
+
+    def doubts(self, cases: Cases) -> np.ndarray | None:
+        """A case is familiar if any fit finds it so."""
+        verdicts: Any = [part.doubts(cases) for part in self.parts]
+        if any(own is None for own in verdicts):
+            return None
+        return np.where(np.all([own.astype(bool) for own in verdicts], axis=0), verdicts[0], None)
+
+    def calibrated(self, cases: Cases, rows: np.ndarray) -> Self:
+        return self.changed(parts=tuple(part.calibrated(cases, rows) for part in self.parts))
+
+    def keeping(self, is_kept: np.ndarray) -> Self:
+        kept = (part.keeping(is_kept[own]) for part, own in self._slices if is_kept[own].any())
+        return self.changed(parts=tuple(kept))
+
+    def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
+        return self.changed(parts=(*self.parts[:-1], self.parts[-1].adding(data, segment, rng)))
+
+    def vetoing(self, vetoes: list[tuple[int | None, Any]], reader: Reader) -> Self:
+        parts = []
+        for part, own in self._slices:
+            numbers = {None: None} | {n + own.start: n for n in range(len(part))}
+            parts.append(part.vetoing([(numbers[n], w) for n, w in vetoes if n in numbers], reader))
+        return self.changed(parts=tuple(parts))
+
+    def on(self, device: str) -> Self:
+        return self.changed(parts=tuple(part.on(device) for part in self.parts))
+
+    @cached_property
+    def _slices(self) -> list[tuple[Matcher, slice]]:
+        """Each part, with the numbers of its prototypes."""
+        ends = np.cumsum([len(part) for part in self.parts]).tolist()
+        return [
+            (own, slice(end - len(own), end)) for own, end in zip(self.parts, ends, strict=True)
+        ]

@@ -1,0 +1,169 @@
+"""Update a fitted model: keep its prototypes, and add some for what they leave unexplained."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from protoseq.scnpro.config import Config
+from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.editing import with_vetoes
+from protoseq.scnpro.encoders.base import Encoder
+from protoseq.scnpro.encoders.joined.matcher import JoinedMatcher
+from protoseq.scnpro.heads.radius import RadiusHead
+from protoseq.scnpro.model import Model
+from protoseq.scnpro.selection import SoftTargets
+from protoseq.sequences.reader import Cases, Reader, SeriesReader, TokenReader, reader_from_state
+from protoseq.sequences.series.cases import SeriesCases
+from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.tokens.cases import UNKNOWN
+
+if TYPE_CHECKING:
+    from protoseq.training.trainer import Trainer
+
+_AFRESH = "Set warm_start=False to fit a new model."
+
+
+@dataclass(frozen=True)
+class WarmStartTuning:
+    # The chance that a well explained case is in the new fit. More is slower, and more accurate.
+    explained_share: float = 0.3
+    # In nats. A new prototype must mend this much of the kept ones' errors, or it is left out.
+    least_gain: float = 0.5
+    # A new prototype that matches a dropped one this strongly is that one again.
+    same_strength: float = 0.5
+
+
+TUNING = WarmStartTuning()
+
+
+def continued_reader(kept: Reader, fresh: Reader) -> Reader:
+    """The reader of the kept model, with the new tokens that a fresh one found."""
+    if _describe(kept) != _describe(fresh):
+        raise ValueError(
+            f"warm_start cannot go on from a model of {_describe(kept)} with {_describe(fresh)}. "
+            f"Pass data of the same kind. {_AFRESH}"
+        )
+    if isinstance(kept, SeriesReader):
+        return kept
+    assert isinstance(fresh, TokenReader)
+    known = kept.vocabulary
+    new = {known.key(own): own for own in fresh.vocabulary.tokens if known.number(own) == UNKNOWN}
+    vocabulary = replace(known, tokens=known.tokens + tuple(new.values()))
+    return replace(kept, vocabulary=vocabulary, known_share=fresh.known_share)
+
+
+def with_classes(model: Model, classes: np.ndarray, targets: Targets) -> Model:
+    """``model``, which has ``classes``, with a logit for each class of ``targets``."""
+    head, names = model.head, targets.classes.tolist()
+    if not isinstance(head, RadiusHead) or model.matcher.kind == "sphere":
+        raise ValueError(
+            "warm_start cannot go on from a model of encoder='convolution' or of protoseq 0.1, "
+            f"whose prototypes all share one trained map. {_AFRESH}"
+        )
+    if head.objective != targets.objective:
+        raise ValueError(f"The model predicts {head.objective.name}, and y does not. {_AFRESH}")
+    if missing := [name for name in classes.tolist() if name not in names]:
+        raise ValueError(
+            f"y has no case of the class {missing[0]!r}. warm_start fits every weight again, so "
+            "pass cases of the old classes too."
+        )
+    columns = np.array([names.index(name) for name in classes.tolist()])
+    shares, intercept = np.zeros((len(head.labels), len(names))), np.zeros(len(names))
+    shares[:, columns], intercept[columns] = head.shares, head.intercept
+    head = head.changed(labels=columns[head.labels], shares=shares, intercept=intercept)
+    return replace(model, head=head)
+
+
+def update(
+    kept: Model, encoder: Encoder, config: Config, data: TrainingData, trainer: "Trainer"
+) -> tuple[Model, Config]:
+    """Fit new prototypes on the cases that ``kept`` gets wrong, and keep those that help it."""
+    from protoseq.scnpro.fit import train_model
+
+    rows, targets = kept.sample(data, trainer.rng)
+    distances = kept.matcher.distances(data.cases, rows)
+    errors = _errors(kept, distances, targets)
+    chances = TUNING.explained_share + np.abs(errors).max(axis=1)
+    hard = _with_every_class(rows[trainer.rng.random(len(rows)) < chances], data)
+    new, config, _ = train_model(
+        encoder, config, replace(data, rows=hard), replace(trainer, rows=hard)
+    )
+    _check_letters(kept, new)
+    new = with_vetoes(new, kept.vetoed, reader_from_state(trainer.reader))
+
+    new_distances = new.matcher.distances(data.cases, rows)
+    is_new_class = ~np.isin(new.labels, kept.labels)
+    gains = _gains(new.head.strengths(new_distances), new.labels, errors, targets)
+    is_useful = is_new_class | ((gains > TUNING.least_gain) & (not config.has_fixed_count))
+    is_added = is_useful & ~_were_dropped(new, kept, data)
+    if is_added.any():
+        kept = _joined(kept, new.keeping(is_added))
+        distances = np.hstack([distances, new_distances[:, is_added]])
+    model = replace(kept, head=kept.head.solved(distances, targets, kept.matcher))
+    return replace(model, n_fits=model.n_fits + 1), config
+
+
+def _describe(reader: Reader) -> str:
+    if isinstance(reader, SeriesReader):
+        return f"series with {len(reader.center)} channel{'s' * (len(reader.center) > 1)}"
+    splitter: Any = reader.vocabulary.splitter
+    kinds = {None: "lists of tokens", "word": "words", "space": "names between spaces"}
+    return "tokens from a callable" if callable(splitter) else kinds.get(splitter, "letters")
+
+
+def _check_letters(kept: Model, new: Model) -> None:
+    backgrounds = (own.matcher.describe_all().get("background") or () for own in (kept, new))
+    before, after = ("".join(sorted(map(str, letters))) for letters in backgrounds)
+    if before != after:
+        raise ValueError(
+            f"warm_start cannot go on from a model of the letters {before} with {after}. {_AFRESH}"
+        )
+
+
+def _errors(model: Model, distances: np.ndarray, targets: SoftTargets) -> np.ndarray:
+    """What is wanted less what the model says, once its weights suit these cases."""
+    model = replace(model, head=model.head.solved(distances, targets, model.matcher))
+    logits = model.logits_of(model.similarities_at(distances))
+    return targets.wanted - targets.objective.response(logits)
+
+
+def _with_every_class(rows: np.ndarray, data: TrainingData) -> np.ndarray:
+    """``rows``, and all the cases of any class that they would leave out."""
+    absent = [own for own in data.members.values() if not np.isin(own, rows).any()]
+    return np.unique(np.concatenate([rows, *absent]))
+
+
+def _gains(
+    strengths: np.ndarray, labels: np.ndarray, errors: np.ndarray, targets: SoftTargets
+) -> np.ndarray:
+    """How much of the loss each prototype would mend on its own, by one Newton step."""
+    weights = targets.weights[:, None]
+    curvature = targets.objective.curvature(targets.wanted - errors) * weights
+    pulls = (strengths * (errors * weights)[:, labels]).sum(axis=0).clip(min=0)
+    return pulls**2 / (2 * (strengths**2 * curvature[:, labels]).sum(axis=0) + 2)
+
+
+def _were_dropped(new: Model, kept: Model, data: TrainingData) -> np.ndarray:
+    """Which new prototypes are like one of their class that an edit has dropped."""
+    if not kept.dropped:
+        return np.zeros(len(new.labels), bool)
+    segments = _as_cases([own["values"] for own in kept.dropped], data.cases)
+    strengths = new.head.strengths(new.matcher.distances(segments, np.arange(len(segments))))
+    names = data.targets.classes[new.labels].tolist()
+    is_own = np.array([[own["label"] == name for name in names] for own in kept.dropped])
+    return (is_own & (strengths > TUNING.same_strength)).any(axis=0)
+
+
+def _as_cases(segments: list[Any], like: Cases) -> Cases:
+    if isinstance(like, SeriesCases):
+        lengths = np.array([own.shape[1] for own in segments])
+        return replace(like, source=segments, lengths=lengths, ids=None)
+    return like.vocabulary.encode(segments)
+
+
+def _joined(kept: Model, new: Model) -> Model:
+    assert isinstance(kept.head, RadiusHead) and isinstance(new.head, RadiusHead)
+    records = [*kept.prototypes, *(own | {"fit_index": kept.n_fits} for own in new.prototypes)]
+    matcher = JoinedMatcher.of(kept.matcher, new.matcher)
+    return replace(kept, matcher=matcher, head=kept.head.joined(new.head), prototypes=records)

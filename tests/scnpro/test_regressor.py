@@ -1,0 +1,127 @@
+import pickle
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from skorch.callbacks import EpochScoring
+
+import protoseq
+from protoseq import SCNProRegressor
+from protoseq.objectives import Number
+from protoseq.scnpro.selection import SoftTargets, solve_weights
+from tests.support.examples import KINDS, data
+from tests.support.guarantees import assert_is_slice, assert_matches_are_local
+
+every_kind = pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "multilabel"])
+
+
+def days(kind, n_cases=60):
+    """Each class of the usual data stands for a number of days, give or take one."""
+    X, y = data(kind, n_cases)
+    noise = np.random.default_rng(0).normal(size=n_cases)
+    return X, np.array([100, 130, 150])[np.unique(y, return_inverse=True)[1]] + noise
+
+
+def regressor(kind, **more):
+    settings = {"input_type": "tokens" if kind == "events" else "auto", "random_state": 0}
+    return SCNProRegressor(**settings | more)
+
+
+@cache
+def fitted(kind):
+    return regressor(kind).fit(*days(kind))
+
+
+@every_kind
+def test_it_learns_with_weights_of_both_signs(kind):
+    reg = fitted(kind)
+    assert reg.score(*days(kind)) > 0.7
+    assert reg.coef_.min() < 0 < reg.coef_.max()
+    assert not hasattr(reg, "classes_")
+
+
+@every_kind
+def test_the_guarantees_hold(kind):
+    reg, (X, y) = fitted(kind), days(kind)
+    predictions, similarities = reg.predict(X), reg.transform(X)
+    assert_allclose(similarities @ reg.coef_ + reg.intercept_, predictions)
+    assert_allclose(reg.net_.predict(X), predictions, atol=0.01)
+    assert_allclose([reg.predict([case])[0] for case in X[:5]], predictions[:5], atol=1e-3)
+    assert_matches_are_local(reg, X)
+    for number, prototype in enumerate(reg.prototypes_):
+        assert_is_slice(prototype, X[prototype.sample_index])
+        assert prototype.label == y[prototype.sample_index]
+        assert similarities[prototype.sample_index, number] == pytest.approx(1, abs=1e-6)
+    for own, prediction in zip(reg.explain(X[:9]), predictions, strict=False):
+        parts = (own.matches, own.cited)
+        totals = [*(sum(m.contribution for m in part) for part in parts), own.attribution.sum()]
+        assert_allclose(np.add(totals, own.baseline), prediction)
+        assert own.prediction == pytest.approx(prediction)
+        assert (np.diff([abs(match.contribution) for match in own.cited]) <= 0).all()
+
+
+def test_the_weights_are_those_of_ridge_where_no_bound_binds():
+    rng = np.random.default_rng(0)
+    strengths = rng.random((200, 2))
+    y = 10 + strengths @ [-3, 5] + rng.normal(size=200)
+    number = Number(y.mean(), y.std())
+    targets = SoftTargets(number.wanted(y, np.arange(2)), np.ones(200), number, ridge=2)
+    weights, intercept = solve_weights(strengths, np.arange(2), targets)
+    expected = Ridge(alpha=4 * 2).fit(strengths, y).predict(strengths)
+    assert_allclose(number.number(strengths * weights + intercept), expected, atol=0.02)
+
+
+def test_other_units_give_the_same_model():
+    X, y = days("text")
+    in_hours = regressor("text").fit(X, 24 * y - 1e6)
+    assert_allclose(in_hours.predict(X), 24 * fitted("text").predict(X) - 1e6, atol=0.1)
+
+
+def test_weights_decide_between_contradicting_targets():
+    X, y = ["same words here"] * 20, np.arange(20) % 2 * 10.0
+    reg = regressor("text").fit(X, y, sample_weight=np.where(y, 9, 1))
+    assert reg.predict(X[:1])[0] == pytest.approx(9, abs=0.5)
+
+
+@pytest.mark.parametrize("kind", ["series", "text", "protein"])
+def test_it_is_pruned_edited_and_stored(kind, tmp_path):
+    X, y = days(kind)
+    edited = fitted(kind).prune(X, y, n_keep=2).edit_prototypes(X, y, add=[(0, 0, 3)])
+    assert len(edited.prototypes_) <= 5
+    assert (edited.prototypes_[-1].label, edited.prototypes_[-1].source) == (y[0], "edit")
+    assert edited.score(X, y) > 0.4
+    protoseq.save(edited, tmp_path / "model")
+    loaded = make_pipeline(protoseq.load(tmp_path / "model"))
+    assert protoseq.explain(loaded, X) == pickle.loads(pickle.dumps(edited.explain(X)))
+
+
+def test_validation_and_callbacks_see_numbers():
+    scorer = EpochScoring("neg_mean_absolute_error", name="error")
+    reg = regressor("text", early_stopping=True, validation_fraction=0.3, callbacks=[scorer])
+    assert -10 < reg.fit(*days("text")).history_[-1]["error"] < -0.1
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        (np.nan, r"y\[3\] is missing"),
+        (None, r"y\[3\] is missing"),
+        (np.inf, r"y\[3\] is infinity"),
+        ("3.5", r"y\[3\] is '3.5', and not a number"),
+    ],
+)
+@pytest.mark.parametrize("hold", [list, pd.Series])
+def test_a_target_that_is_no_number_is_named(wrong, message, hold):
+    X, y = days("text", 6)
+    with pytest.raises(ValueError, match=message):
+        regressor("text").fit(X, hold([*y[:3], wrong, *y[4:]]))
+
+
+def test_several_targets_are_refused():
+    X, y = days("text", 6)
+    with pytest.raises(ValueError, match="2 columns"):
+        regressor("text").fit(X, np.column_stack([y, y]))

@@ -1,0 +1,131 @@
+import copy
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import protoseq
+from protoseq import SCNProClassifier
+from tests.support.examples import QUICK, ROOT, data, fitted, make
+from tests.support.guarantees import (
+    assert_contributions_are_exact,
+    assert_is_slice,
+    assert_matches_are_local,
+)
+
+KINDS = ["series", "text", "protein", "events"]
+
+
+def place(prototype):
+    return prototype.label, prototype.sample_index, prototype.start, prototype.stop
+
+
+def again(clf, X, y):
+    return copy.deepcopy(clf).set_params(warm_start=True).fit(X, y)
+
+
+@cache
+def before_and_after(kind):
+    """A model of the last two classes, and the same after a warm start on all three."""
+    X, y = data(kind, 90)
+    rows = np.flatnonzero(y != min(y))[:30]
+    first = make("scnpro", kind, n_prototypes="auto").fit([X[row] for row in rows], y[rows])
+    return first, again(first, X, y)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_old_prototypes_stay_and_a_new_class_gets_its_own(kind):
+    (first, second), (X, y) = before_and_after(kind), data(kind, 90)
+    n_kept = len(first.prototypes_)
+    kept, added = second.prototypes_[:n_kept], second.prototypes_[n_kept:]
+    assert list(map(place, kept)) == list(map(place, first.prototypes_))
+    assert [{own.fit_index for own in part} for part in (kept, added)] == [{0}, {1}]
+    assert min(y) in {own.label for own in added}
+    assert second.score(X, y) > 0.9
+    similarities = second.transform(X)
+    for number, prototype in enumerate(added, start=n_kept):
+        assert_is_slice(prototype, X[prototype.sample_index])
+        assert similarities[prototype.sample_index, number] == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_updated_model_is_like_any_other(kind, tmp_path):
+    clf, (X, y) = before_and_after(kind)[1], data(kind, 90)
+    assert_contributions_are_exact(clf, X, y)
+    assert_matches_are_local(clf, X)
+    assert_allclose(clf.net_.predict_proba(X), clf.predict_proba(X), atol=1e-4)
+    best = protoseq.occurrences(clf, X[:1]).groupby("prototype")["similarity"].max().to_dict()
+    assert best == pytest.approx({m.prototype: m.similarity for m in clf.explain(X)[0].cited})
+    protoseq.save(clf.prune(X, y, n_keep=2).edit_prototypes(X, y, add=[(0, 0, 3)]), tmp_path / "m")
+    assert_contributions_are_exact(protoseq.load(tmp_path / "m"), X, y)
+
+
+@pytest.mark.parametrize("kind", ["series", "protein"])
+def test_nothing_is_added_for_what_is_explained(kind):
+    clf, (X, y) = before_and_after(kind)[1], data(kind, 90)
+    assert len(again(clf, X, y).prototypes_) <= len(clf.prototypes_) + 1
+
+
+def test_a_dropped_word_stays_out_of_every_later_fit():
+    X = ["acme superb", "acme", "acme fine", "dire", "poor", "poor dire"] * 10
+    y = np.array([1, 1, 1, 0, 0, 0] * 10)
+    clf = SCNProClassifier(filter_sizes=1, random_state=0).fit(X, y)
+    (number,) = [n for n, own in enumerate(clf.prototypes_) if own.text == "acme"]
+    edited = clf.edit_prototypes([*X, "lovely"], [*y, 1], drop=[number], add=[(60, 0, 1)])
+    later = again(again(edited, X, y), X + ["splendid"] * 10, [*y, *[1] * 10])
+    words = {own.text: own.fit_index for own in later.prototypes_}
+    assert "acme" not in words
+    assert (words["lovely"], words["splendid"]) == (0, 2)
+
+
+def test_a_label_can_be_added_to_several():
+    X, y = data("multilabel", 60)
+    labels = np.column_stack([y[:, :2], 1 - y[:, 1]])
+    clf = again(make("scnpro", "multilabel").fit(X, y[:, :2]), X, labels)
+    assert clf.score(X, labels) > 0.8
+
+
+@pytest.mark.parametrize(
+    ("model", "kind", "other", "message"),
+    [
+        ("scnpro", "series", "channels", "1 channel with series with 2 channels"),
+        ("scnpro", "series", "text", "with words"),
+        ("scnpro", "series", "multilabel", "predicts one label"),
+        ("scnpro", "text", "protein", "words with letters"),
+        ("scnpro", "protein", "dna", "with ACGT"),
+        ("convolution", "series", "series", "convolution"),
+    ],
+)
+def test_other_data_is_refused_and_the_model_stays(model, kind, other, message):
+    clf, X = copy.deepcopy(fitted(model, kind)).set_params(warm_start=True), data(kind)[0]
+    with pytest.raises(ValueError, match=message):
+        clf.fit(*data(other))
+    assert clf.explain(X) == fitted(model, kind).explain(X)
+    assert_array_equal(clf.classes_, fitted(model, kind).classes_)
+
+
+def test_an_old_class_needs_cases():
+    X, y = data("series")
+    with pytest.raises(ValueError, match="no case of the class 0"):
+        again(fitted("scnpro", "series"), X[y > 0], y[y > 0])
+
+
+@pytest.mark.parametrize("kind", ["ragged", "text", "dna"])
+def test_a_model_of_0_2_goes_on_and_one_of_0_1_says_why_not(kind):
+    (X, y), stored = data(kind), ROOT / "tests/stored"
+    old = protoseq.load(stored / f"format2/scnpro-{kind}.protoseq")
+    y = np.where(np.arange(len(y)) % 5 == 1, max(y) * 2 if kind != "text" else "new", y)
+    new = again(old, X, y)
+    assert list(map(place, new.prototypes_[: len(old.prototypes_)])) == list(
+        map(place, old.prototypes_)
+    )
+    assert len(new.classes_) == len({own.label for own in new.prototypes_}) == 4
+    if kind != "dna":
+        with pytest.raises(ValueError, match=r"protoseq 0\.1"):
+            again(protoseq.load(stored / f"format1/scnpro-{kind}.protoseq"), X, y)
+
+
+def test_an_unfitted_estimator_starts_afresh():
+    clf = SCNProClassifier(n_prototypes=2, warm_start=True, **QUICK).fit(*data("text"))
+    assert clf.prototypes_ == fitted("scnpro", "text").prototypes_
