@@ -16,9 +16,9 @@ from protoseq.display.matches.terms import sums
 from protoseq.display.parts.html import safe
 from protoseq.display.parts.layout import Ruler
 from protoseq.display.parts.wording import counted, headline, join, quote, shorten
-from protoseq.display.prototypes.html import gallery_html
+from protoseq.display.prototypes.html import gallery_html, word_list_html
 from protoseq.display.report.page import Entry, case_list, page_html
-from protoseq.display.report.scores import label_set, scores_html
+from protoseq.display.report.scores import Scores, label_set, scores_html
 from protoseq.estimator.classifier import SequenceClassifier
 from protoseq.estimator.parameters import check_parameters, whole
 from protoseq.explanations import Case, MatchExplanation
@@ -49,7 +49,7 @@ def report(
     units: Any = None,
     sampling_rate: float | None = None,
 ) -> Path:
-    """Write one self-contained page: scores, prototypes or automaton, and cases to filter.
+    """Write one self-contained page: a summary, scores, prototypes or automaton, and cases.
 
     Parameters
     ----------
@@ -83,17 +83,20 @@ def report(
             f"report needs a classifier or a tagger, not a {type(route.estimator).__name__}. "
             "Use explain to read its cases."
         )
-    estimator, explanations, sections = route.estimator, route.explain(), {}
+    estimator, explanations = route.estimator, route.explain()
     marking = None if y is None else _mark(route, y)
+    sources = _source_cases(estimator, route.X)
+    sections = {"Summary": _summary_html(route, explanations, marking, bool(sources))}
     if marking is not None:
-        sections["Scores"] = marking.scores
+        sections["Scores"] = marking.scores.tables
     if hasattr(estimator, "automaton_"):
         sections["Automaton"] = automaton_html(estimator.automaton_)
-    sources = _source_cases(estimator, route.X if X_train is None else follow(model, X_train).X)
+    if X_train is not None:
+        sources = _source_cases(estimator, follow(model, X_train).X)
     top = max(3, _PROTOTYPES // len(estimator.classes_) // 3 * 3)
     sections["Prototypes"] = gallery_html(
         route.prototypes, min(top, 12), _MAX_CLASSES, ruler, sources, explanations[0].case.values
-    )
+    ) + word_list_html(route.prototypes)
     sections["Cases"] = _cases_html(route, explanations, marking, max_cases, ruler)
     page = page_html(f"{type(estimator).__name__} report", sections)
     write_atomically(path, page.encode(errors="replace"))
@@ -106,7 +109,27 @@ class _Marking:
 
     truths: Any  # for each case: a label, a 0/1 row or a sequence of labels
     is_mistake: np.ndarray
-    scores: str  # HTML
+    scores: Scores
+
+
+def _summary_html(
+    route: Route, explanations: Any, marking: _Marking | None, is_training_data: bool
+) -> str:
+    """What a reader should know first, and which data each figure comes from."""
+    prototypes, cases = route.prototypes, counted(len(explanations), "case")
+    n_unfamiliar = sum(explanation.is_unfamiliar for explanation in explanations)
+    model = f"The model has {len(prototypes)} prototypes for {len(prototypes.classes)} classes."
+    accepts = [words for own in prototypes for words in own.accepts or ()]
+    if others := {word for words in accepts for word in [*words][1:]}:
+        model += f" They accept {counted(len(others), 'other word')}, all listed below."
+    origin = f"Scores and counts of cases come from the {cases} given to this report."
+    if is_training_data:
+        origin += " <b>These include the training data, so expect less on new cases.</b>"
+    if any(own.support is not None for own in prototypes):
+        origin += " Each prototype's support and precision come from the training data."
+    lines = [] if marking is None else [*marking.scores.summary]
+    lines += [f"Unlike the training data: {n_unfamiliar} of {len(explanations)}.", model, origin]
+    return f"<ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>"
 
 
 def _mark(route: Route, y: Any) -> _Marking:
@@ -149,7 +172,6 @@ def _cases_html(
     words = [f"{len(entries)} of {counted(len(explanations), 'case')} are listed."]
     if marking is not None and len(entries) < len(explanations):
         words.append("The list favours mistakes, so it does not show their share.")
-    words.append(f"Unlike the training data: {is_unfamiliar.sum()} of {len(explanations)}.")
     words.append("Click a case to open it.")
     return f"<p>{safe(' '.join(words))}</p>{case_list(entries, filters, _OPEN_CASES)}"
 

@@ -63,9 +63,22 @@ def notes(explanation: Any) -> list[str]:
     sentences = cautions(explanation)
     if not explanation.cited:
         sentences.append("No prototype matches this case.")
+    if readings := _readings(explanation):
+        sentences.append(f"Read {', '.join(readings)}.")
     if (n_labels := len(_predicted_labels(explanation))) > _MAX_LABELS:
         sentences.append(f"The likeliest {_MAX_LABELS} of {n_labels} labels are shown.")
     return sentences
+
+
+def _readings(explanation: Any) -> list[str]:
+    """Each misspelt or unseen word of a cited match, with the known word that it was read as."""
+    found = {}
+    for match in sorted(explanation.cited, key=lambda match: match.start):
+        written = explanation.case.values[match.start : match.stop]
+        for word, known in zip(written, match.read_as or (), strict=False):
+            if word != known:
+                found[word] = f"{shorten(word)!r} as {shorten(known)!r}"
+    return list(found.values())
 
 
 def _predicted_labels(explanation: Any) -> list[int]:
@@ -79,7 +92,7 @@ def _sum(explanation: Any, contrast: Contrast, top: int) -> Sum:
     terms = []
     for match, evidence in explanation._citations(contrast):
         prototype = explanation.prototypes[match.prototype]
-        caption = f"prototype {match.prototype} (class {prototype.label})"
+        caption = f"prototype {match.prototype} ({_allegiance(explanation, prototype, contrast)})"
         terms.append(Term(caption, evidence, match, prototype, margin(prototype.weights, contrast)))
     counting = [term for term in terms if term.evidence]
     least = _SLIGHT * max((abs(term.evidence) for term in counting), default=0)
@@ -100,6 +113,15 @@ def _sum(explanation: Any, contrast: Contrast, top: int) -> Sum:
     rest += [*columns, Term("baseline, when nothing matches", baseline + 0.0)]
     caption = ("logit of {}" if len(names) == 1 else "margin of {} over {}").format(*names)
     return Sum(caption, shown, rest, explanation._attribution_by_channel(contrast))
+
+
+def _allegiance(explanation: Any, prototype: Any, contrast: Contrast) -> str:
+    """A prototype's class and, if that is not the one it speaks for here, that one too."""
+    weight = margin(prototype.weights, contrast)
+    favoured = contrast[0] if weight > 0 else contrast[1]
+    if not weight or favoured is None or explanation.classes[favoured] == prototype.label:
+        return f"class {prototype.label}"
+    return f"class {prototype.label}, and counts for {explanation.classes[favoured]}"
 
 
 def _column_terms(side: Any, contrast: Contrast, top: int) -> list[Term]:

@@ -21,6 +21,8 @@ from protoseq.display.parts.wording import (
 
 _CELLS = 60
 _CONTEXT = 36
+# The most characters that are quoted of a run of letters, and of words.
+_LETTERS, _CLAUSE = 60, 160
 _MAX_RUNS = 8
 _LINE_WIDTH = 98
 # Keeps a number on the line of its words.
@@ -44,7 +46,9 @@ def _sentence(case: Any, term: Term) -> str:
     match, prototype = term.match, term.prototype
     here, there = place(match), origin(prototype)
     if not isinstance(case.values, np.ndarray):
-        words, there = repr(shorten(segment_text(case, match, prototype))), quote(prototype)
+        limit = _LETTERS if is_spelled_out(case) else _CLAUSE
+        words = repr(shorten(segment_text(case, match, prototype), limit))
+        there = quote(prototype, limit)
         here = f"{words} at {here}" if is_spelled_out(case) else words
     facts = reach(prototype, case.channel_names)
     if round(prototype.floor, 2):

@@ -29,6 +29,11 @@ def fragment(*parts: str) -> str:
     return f'<div class="protoseq tex2jax_ignore" style="{style}">{"".join(parts)}</div>'
 
 
+def folded(title: str, body: str) -> str:
+    """``body``, hidden until its title is clicked. Both are HTML already."""
+    return f"<details><summary>{title}</summary>{body}</details>"
+
+
 def heading(headline: str, notes: list[str]) -> str:
     lines = [f'<span role="note" style="color:{AGAINST}">{safe(note)}</span>' for note in notes]
     return f"<p>{'<br>'.join([f'<b>{safe(headline)}</b>', *lines])}</p>"

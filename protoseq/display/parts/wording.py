@@ -24,7 +24,7 @@ def headline(explanation: Any) -> str:
     if isinstance(explanation.prediction, np.ndarray):
         chosen = [f"{classes[c]} ({proba[c]:.1%})" for c in np.flatnonzero(explanation.prediction)]
         return f"Predicted labels: {', '.join(chosen) or 'none'}"
-    return f"Predicted {verdict(explanation)}"
+    return f"Predicted {verdict(explanation)}{_runner_up(explanation)}"
 
 
 def verdict(explanation: Any) -> str:
@@ -70,6 +70,17 @@ def reach(prototype: Any, channel_names: Any) -> list[str]:
     return facts
 
 
+def accepted(prototype: Any) -> list[str]:
+    """For each place that accepts other words, a line that lists them all with their likeness."""
+    lines = []
+    for own, words in zip(prototype.values, prototype.accepts or (), strict=False):
+        # The prototype's own word comes first.
+        if others := [f"{visible(word)} {like:.2f}" for word, like in [*words.items()][1:]]:
+            place = f"for {visible(own)} " if len(prototype.values) > 1 else ""
+            lines.append(f"{place}also accepts {', '.join(others)}")
+    return lines
+
+
 def weight_name(prototypes: Any) -> str:
     """What a gallery calls its number: the evidence of a perfect match, or a state's confidence."""
     return "worth" if prototypes.branches else "probability"
@@ -86,12 +97,12 @@ def prototype_text(prototype: Any) -> str:
     return prototype.text if prototype.text is not None else join(prototype.values)
 
 
-def quote(prototype: Any) -> str:
+def quote(prototype: Any, limit: int = 60) -> str:
     """A prototype's content in a few words."""
     if isinstance(prototype.values, np.ndarray):
         n_channels, n_steps = prototype.values.shape
         return f"{n_steps} steps" + (f" of {n_channels} channels" if n_channels > 1 else "")
-    return repr(shorten(prototype_text(prototype)))
+    return repr(shorten(prototype_text(prototype), limit))
 
 
 def counted(count: int, noun: str) -> str:
@@ -133,6 +144,14 @@ def step_name(explanation: Any, step: int) -> str:
         symbol = explanation.symbols[step]
         return f"[{start}:{stop}]" + ("" if symbol is None else f" as symbol {symbol}")
     return repr(shorten(explanation.case.values[start], 24))
+
+
+def _runner_up(explanation: Any) -> str:
+    """Among more than two classes, the one against which SCNPro's evidence is counted."""
+    if len(explanation.classes) < 3 or not hasattr(explanation, "contrast"):
+        return ""
+    rival = explanation.contrast[1]
+    return f", not {explanation.classes[rival]} ({explanation.proba[rival]:.1%})"
 
 
 def _percent(share: float) -> str:

@@ -6,15 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.parts.html import fragment, letter_row, safe
+from protoseq.display.parts.html import folded, fragment, letter_row, safe
 from protoseq.display.parts.layout import Ruler, finite_range, gallery_rows, pieces
 from protoseq.display.parts.palette import FAINT, INK, colour
 from protoseq.display.parts.residues import has_logo
 from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
-from protoseq.display.parts.wording import origin, prototype_text, reach, standing, weight_name
+from protoseq.display.parts.wording import (
+    accepted,
+    origin,
+    prototype_text,
+    reach,
+    standing,
+    weight_name,
+)
 
 _TILE = (300, 64)
 _CONTEXT_TOKENS = 8
+# With more classes than this, each is folded away under its name.
+_OPEN_CLASSES = 8
 
 
 def prototype_html(prototype: Any) -> str:
@@ -55,10 +64,30 @@ def gallery_html(
             content = _content(own, colour(row), chart, sources.get(n))
             tiles.append(f'<div class="prototype" id="prototype-{n}">{caption}{content}</div>')
         grid = "display:grid;gap:10px 16px;grid-template-columns:repeat(auto-fill,300px)"
-        parts.append(f'<p style="color:{colour(row)}"><b>Class {safe(label)}</b></p>')
-        parts.append(f'<div style="{grid}">{"".join(tiles)}</div>')
+        title = f'<b style="color:{colour(row)}">Class {safe(label)}</b>'
+        body = f'<div style="{grid}">{"".join(tiles)}</div>'
+        is_open = len(rows) <= _OPEN_CLASSES
+        parts.append(f"<p>{title}</p>{body}" if is_open else folded(title, body))
     classes = f" for {max_classes} of {len(rows)} classes" if len(rows) > max_classes else ""
-    return fragment(f"<p>The weightiest of {len(prototypes)} prototypes{classes}.</p>", *parts)
+    words = f"The weightiest of {len(prototypes)} prototypes{classes}."
+    if any(own.support is not None for own in prototypes):
+        words += " Support and precision were counted on the training data."
+    return fragment(f"<p>{words}</p>", *parts)
+
+
+def word_list_html(prototypes: Any) -> str:
+    """Every prototype of words with all that it accepts, folded away. Empty for other models."""
+    rows = []
+    for label, numbers, weights in gallery_rows(prototypes, len(prototypes), None):
+        for n in (n for n in numbers if prototypes[n].accepts is not None):
+            own = prototypes[n]
+            cells = [n, label, prototype_text(own), f"{weights[n]:.2f}", ", ".join(standing(own))]
+            cells.append("; ".join(accepted(own)))
+            rows.append("<tr>" + "".join(f"<td>{safe(cell)}" for cell in cells))
+    header = "<tr><th>#<th>Class<th>Words<th>Worth<th>In the training data<th>Other words"
+    table = f'<table cellpadding="3" style="text-align:left">{header}{"".join(rows)}</table>'
+    title = f"All {len(rows)} prototypes of words, with every word that they accept"
+    return folded(title, table) if rows else ""
 
 
 def _content(prototype: Any, tint: str, chart: Chart, source: Any) -> str:
@@ -73,7 +102,8 @@ def _content(prototype: Any, tint: str, chart: Chart, source: Any) -> str:
         before, after = _context(source, prototype.start, prototype.stop)
         text = f'<mark style="background:{tint}40">{text}</mark>'
         text = f'<span style="color:#666">{safe(before)}{text}{safe(after)}</span>'
-    return f'<span style="overflow-wrap:anywhere">{text}</span>'
+    others = "".join(f"<br><small>{safe(line)}</small>" for line in accepted(prototype))
+    return f'<span style="overflow-wrap:anywhere">{text}{others}</span>'
 
 
 def _series(prototype: Any, tint: str, chart: Chart, source: Any) -> str:

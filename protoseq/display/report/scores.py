@@ -1,17 +1,27 @@
-"""The report's scores: accuracy beside the majority baseline, each class's, and the confusions."""
+"""The report's scores: a summary, each class's scores, and the confusions."""
+
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
-from protoseq.display.parts.html import safe, table
+from protoseq.display.parts.html import folded, safe, table
 from protoseq.display.parts.palette import AGAINST, colour
 from protoseq.display.parts.wording import join, shorten
 
-_MAX_CLASSES_IN_MATRIX = 25
-_MAX_CONFUSIONS = 20
+# A table with more rows than this is folded away.
+_OPEN_ROWS = 10
+_WEAKEST = 3
 
 
-def scores_html(truth: np.ndarray, predicted: np.ndarray, unit: str) -> str:
+class Scores(NamedTuple):
+    """Both are HTML."""
+
+    summary: list[str]  # sentences
+    tables: str
+
+
+def scores_html(truth: np.ndarray, predicted: np.ndarray, unit: str) -> Scores:
     """For labels, or for 0/1 rows. ``unit`` is what each stands for, such as "cases"."""
     n_right = (truth == predicted).reshape(len(truth), -1).all(axis=1).sum()
     answers, counts = np.unique(truth, axis=0 if truth.ndim == 2 else None, return_counts=True)
@@ -25,32 +35,42 @@ def scores_html(truth: np.ndarray, predicted: np.ndarray, unit: str) -> str:
         for label, *scores, support in zip(labels, *columns, strict=True)
     ]
     rows.append(["<i>mean</i>", *(f"{column.mean():.3f}" for column in columns[:3]), ""])
-    parts = [
-        f"<p>Accuracy {n_right / len(truth):.3f}: {n_right} of {len(truth)} {unit}. The majority "
-        f"baseline, always answering {safe(shorten(name))}, scores {baseline:.3f}.{warning}</p>",
-        table(rows, ["Class", "Precision", "Recall", "F1", unit.capitalize()]),
+    summary = [
+        f"Accuracy {n_right / len(truth):.3f}: {n_right} of {len(truth)} {unit}. The majority "
+        f"baseline, always answering {safe(shorten(name))}, scores {baseline:.3f}.{warning}",
+        *_weakest(labels, columns[2], columns[3]),
     ]
+    by_class = table(rows, ["Class", "Precision", "Recall", "F1", unit.capitalize()])
+    tables = _part("Scores of each class", by_class, len(labels))
     if truth.ndim == 2:
-        parts.append(_label_confusions(truth > 0, predicted > 0))
-    else:
-        parts.append(_confusions(confusion_matrix(truth, predicted), labels, unit))
-    return "".join(parts)
+        return Scores(summary, tables + _label_confusions(truth > 0, predicted > 0))
+    return Scores(summary, tables + _confusions(confusion_matrix(truth, predicted), labels, unit))
 
 
 def label_set(row: np.ndarray) -> str:
     return join(np.flatnonzero(row)) or "none"
 
 
+def _weakest(labels: np.ndarray, f1: np.ndarray, support: np.ndarray) -> list[str]:
+    weak = [n for n in np.argsort(f1, kind="stable") if support[n] and f1[n] < 1][:_WEAKEST]
+    named = ", ".join(f"{safe(shorten(labels[n], 40))} ({f1[n]:.3f})" for n in weak)
+    return [f"Mean F1 {f1.mean():.3f}. Lowest: {named}."] if weak and len(labels) > 2 else []
+
+
+def _part(title: str, body: str, n_rows: int) -> str:
+    return f"<h3>{title}</h3>{body}" if n_rows <= _OPEN_ROWS else folded(title, body)
+
+
 def _confusions(matrix: np.ndarray, labels: np.ndarray, unit: str) -> str:
     names = [safe(shorten(label, 40)) for label in labels]
-    if len(labels) <= _MAX_CLASSES_IN_MATRIX:
-        return "<h3>Confusion matrix</h3>" + _matrix(matrix, names)
+    whole = _part("Confusion matrix", _matrix(matrix, names), len(labels))
+    if len(labels) <= _OPEN_ROWS:
+        return whole
     mistakes = matrix - np.diag(np.diag(matrix))
     pairs = sorted(np.argwhere(mistakes).tolist(), key=lambda pair: -mistakes[*pair])
-    rows = [[names[a], names[b], str(matrix[a, b])] for a, b in pairs[:_MAX_CONFUSIONS]]
+    rows = [[names[a], names[b], str(matrix[a, b])] for a, b in pairs[:_OPEN_ROWS]]
     commonest = table(rows, ["True", "Predicted", unit.capitalize()])
-    whole = f"<details><summary>Confusion matrix</summary>{_matrix(matrix, names)}</details>"
-    return f"<h3>Commonest confusions</h3>{commonest}{whole}"
+    return whole + (f"<h3>Commonest confusions</h3>{commonest}" if rows else "")
 
 
 def _matrix(matrix: np.ndarray, names: list[str]) -> str:
@@ -73,4 +93,4 @@ def _label_confusions(truth: np.ndarray, predicted: np.ndarray) -> str:
     kinds = (truth & predicted, truth & ~predicted, ~truth & predicted, ~truth & ~predicted)
     counts = np.column_stack([np.arange(truth.shape[1]), *(kind.sum(axis=0) for kind in kinds)])
     header = ["Label", "Found", "Missed", "Wrongly given", "Rightly left out"]
-    return "<h3>Confusions by label</h3>" + table(counts.astype(str).tolist(), header)
+    return _part("Confusions by label", table(counts.astype(str).tolist(), header), len(counts))
