@@ -1,20 +1,26 @@
 """The suites of texts and logs."""
 
+from benchmarks import sentences
 from benchmarks.data import LOGS
 from benchmarks.models import SPARSITY
-from benchmarks.suites.base import accuracy, grid
+from benchmarks.suites.base import Suite, accuracy, grid
 
 _TEXTS = ["sst2", "trec", "amazon-binary", "semeval", "yelp_hat", "banking77"]
+_LONG_OR_GERMAN = ["bbc", "imdb", "germeval2018"]
+_FOR_SENTENCES = ["sst2", "trec", "semeval", "yelp_hat", "banking77"]
 _MORE_TEXTS = ["goemotions", "amazon-stars", "yelp-stars", "yelp-binary", "waimai_zh"]
 
 SUITES = {
     "text": accuracy(
-        grid(_TEXTS, ["scnpro", "scnpro-untrained", "scnpro-pretrained", "linear"]), pooled=True
+        grid([*_TEXTS, *_LONG_OR_GERMAN], ["scnpro", "scnpro-pretrained", "linear"]), pooled=True
     ),
+    "sentences": Suite(sentences.measure_sentences, grid(_FOR_SENTENCES, sentences.MODELS), True),
+    "sentences-few": Suite(sentences.measure_few_cases, grid(["banking77"], sentences.MODELS, 3)),
+    "sentences-unfamiliar": Suite(sentences.measure_unfamiliar, grid(["banking77"], ["scnpro"], 3)),
     "text-more": accuracy(grid(_MORE_TEXTS, ["scnpro", "linear"])),
     "text-cnn": accuracy(grid(["amazon-binary", "yelp-binary", "sst2", "trec"], ["cnn"])),
     "sparsity-text": accuracy(
         grid(["sst2", "trec", "semeval"], ["scnpro", *SPARSITY]), pooled=True
     ),
-    "logs": accuracy(grid(LOGS, ["scnpro", "scnpro-phrases", "scnpro-residues", "linear"])),
+    "logs": accuracy(grid(LOGS, ["scnpro", "linear"])),
 }

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.display.parts.wording import quote, reach, standing
+from protoseq.display.parts.wording import accepted, quote, reach, standing
 from protoseq.display.prototypes.motif_files import fasta_text, meme_text
 from protoseq.explanations.records import FrozenFrame, Record, as_cell, read_only
 
@@ -94,7 +94,7 @@ class Prototype(Record):
         case = "case" if self.source == "fit" else "edit case"
         place = f"{case} {self.sample_index}[{self.start}:{self.stop}]"
         facts = [f"label={self.label}", place, quote(self), *standing(self), *reach(self, None)]
-        return f"Prototype({', '.join(facts)})"
+        return f"Prototype({'; '.join([', '.join(facts), *accepted(self)])})"
 
     def plot(self, ax: Any = None, *, channel_names: Any = None, sampling_rate: Any = None) -> Any:
         """Draw this segment, or its logo, and return the matplotlib axes."""

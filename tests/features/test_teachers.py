@@ -1,28 +1,6 @@
 import numpy as np
-from numpy.testing import assert_array_equal
 
-from protoseq.features.negation import Negation
 from protoseq.features.series_variants import varied
-from protoseq.scnpro.encoders.strings import strings_of
-from protoseq.sequences.tokens.cases import Vocabulary
-
-
-def negation_of(texts, labels):
-    vocabulary = Vocabulary.fit(texts, "word", True, None)
-    strings = strings_of(vocabulary.encode(texts))
-    return Negation.fit(
-        strings, vocabulary.tokens, np.eye(2)[labels], np.ones(len(texts))
-    ), vocabulary
-
-
-def test_negation_counts_only_where_the_labels_bear_it_out():
-    texts = ["fine", "poor", "isn't fine", "isn't poor"] * 20
-    opinion, vocabulary = negation_of(texts, [1, 0, 0, 1] * 20)
-    assert opinion.factor < -0.5
-    new = strings_of(vocabulary.encode(["fine isn't", "poor isn't fine fine fine fine"]))
-    assert_array_equal(opinion.scope(new), [0, 0, 0, 0, 1, 1, 1, 0])
-    topic, _ = negation_of(texts, [1, 0, 1, 0] * 20)
-    assert (topic.factor, len(topic.negators)) == (1, 0)
 
 
 def test_a_warped_series_keeps_its_texture():

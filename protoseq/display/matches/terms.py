@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from protoseq.display.parts.residues import is_baseline
 from protoseq.display.parts.wording import Contrast, cautions, counted, margin, shorten
 
 _MAX_LABELS = 4
@@ -65,6 +66,9 @@ def notes(explanation: Any) -> list[str]:
         sentences.append("No prototype matches this case.")
     if readings := _readings(explanation):
         sentences.append(f"Read {', '.join(readings)}.")
+    baselines = [own.label for own in explanation.prototypes if is_baseline(own)]
+    if np.ndim(explanation.prediction) == 0 and explanation.prediction in baselines:
+        sentences.append(f"Class {explanation.prediction} has no motif: the baseline carries it.")
     if (n_labels := len(_predicted_labels(explanation))) > _MAX_LABELS:
         sentences.append(f"The likeliest {_MAX_LABELS} of {n_labels} labels are shown.")
     return sentences

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.display.parts.residues import facing
+from protoseq.display.parts.residues import composition_text, facing, is_baseline, is_composition
 
 # The columns of a class and of its rival, which a label of a multi-label model lacks.
 Contrast = tuple[int, int | None]
@@ -53,6 +53,8 @@ def place(match: Any) -> str:
 
 def standing(prototype: Any) -> list[str]:
     """How typical a prototype is of its class, as far as that is known."""
+    if is_baseline(prototype):
+        return []
     shares = {"support": prototype.support, "precision": prototype.precision}
     return [f"{name} {_percent(share)}" for name, share in shares.items() if share is not None]
 
@@ -94,6 +96,8 @@ def segment_text(case: Any, match: Any, prototype: Any) -> str:
 
 
 def prototype_text(prototype: Any) -> str:
+    if is_composition(prototype):
+        return composition_text(prototype)
     return prototype.text if prototype.text is not None else join(prototype.values)
 
 
@@ -102,6 +106,8 @@ def quote(prototype: Any, limit: int = 60) -> str:
     if isinstance(prototype.values, np.ndarray):
         n_channels, n_steps = prototype.values.shape
         return f"{n_steps} steps" + (f" of {n_channels} channels" if n_channels > 1 else "")
+    if is_composition(prototype):
+        return visible(shorten(composition_text(prototype), 90))
     return repr(shorten(prototype_text(prototype), limit))
 
 

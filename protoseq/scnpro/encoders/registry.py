@@ -19,6 +19,7 @@ _FOLDERS = {
     "residues": "residues",
     "phrases": "phrases",
     "convolution": "sphere",
+    "sentences": "sentences",
 }
 NAMES = tuple(_FOLDERS)
 _PACKAGES = {name: import_module(f"{__package__}.{own}") for name, own in _FOLDERS.items()}

@@ -1,4 +1,4 @@
 """The encoder for words and other large alphabets."""
 
 ENCODER = "encoder:PhraseEncoder"
-KINDS = {"phrases": ("matcher:PhraseMatcher", "module:PhraseModule")}
+KINDS = {"phrases": ("matcher:PhraseMatcher", "module:FixedModule")}

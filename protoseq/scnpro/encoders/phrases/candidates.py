@@ -1,9 +1,9 @@
-"""Words and phrases that recur in a class, and are more common there than elsewhere."""
+"""Propose: every word, and every phrase that recurs."""
 
 import unicodedata
-import warnings
 from collections import Counter
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,173 +11,148 @@ import pandas as pd
 from scipy import sparse
 
 from protoseq.automata.walking import Strings
-from protoseq.features.ngrams import count_matrix, occurrences
-from protoseq.scnpro.config import Config
-from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.strings import strings_of
+from protoseq.features.ngrams import occurrences
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.tokens.cases import TokenCases
 
-_CANDIDATES_PER_PROTOTYPE = 6
-# The odds of its class, given a run, against those given nothing and given either end of the run.
-_LIFT_OVER_CHANCE, _LIFT_OVER_PARTS = 1.1, 1.7
-_SPELLINGS_TO_READ = 9
+# Runs times classes. The screening keeps a few arrays of this size.
+_MAX_WEIGHTS = 10_000_000
+_SPELLINGS_TO_READ = 5
 
 
-class Phrases(NamedTuple):
-    numbers: np.ndarray  # (phrases, widest) token numbers, then zeros
-    keys: np.ndarray
-    labels: np.ndarray
-    branches: np.ndarray  # the number of each one's filter size
-    cases: np.ndarray  # (phrases, uses): some places where each stands in its class
-    starts: np.ndarray
+class _Uses(NamedTuple):
+    runs: np.ndarray
+    owners: np.ndarray  # the string in which each stands
+    places: np.ndarray  # in ``strings.symbols``
 
-    @property
-    def widths(self) -> np.ndarray:
-        return np.count_nonzero(self.numbers, axis=1)
 
-    def take(self, chosen: np.ndarray) -> "Phrases":
-        return Phrases(*(array[chosen] for array in self))
+@dataclass(frozen=True)
+class Runs:
+    """Distinct runs of tokens in ``strings``, and where they stand."""
 
-    def segments(self, cases: TokenCases) -> list[Segment]:
-        """For each, a use in its usual spelling: "waste" and not "WASTE"."""
+    strings: Strings
+    widths: np.ndarray
+    uses: _Uses  # sorted by run
+
+    def __len__(self) -> int:
+        return len(self.widths)
+
+    @cached_property
+    def present(self) -> sparse.csr_array:
+        """``(strings, runs)``: 1 where a string holds a run."""
+        return _presence(self.uses, len(self.strings.lengths), len(self.widths))
+
+    def numbers(self, chosen: np.ndarray) -> np.ndarray:
+        """``(len(chosen), widest)`` token numbers, then zeros."""
+        steps, firsts = np.arange(self.widths[chosen].max(initial=1)), self._bounds[chosen]
+        numbers = self.strings.symbols.take(self.uses.places[firsts, None] + steps, mode="clip")
+        return (numbers * (steps < self.widths[chosen, None])).astype(np.int64)
+
+    def segments(
+        self, chosen: np.ndarray, is_member: np.ndarray, cases: TokenCases, rows: np.ndarray
+    ) -> list[Segment]:
+        """For each, a use in its usual spelling: "waste" and not "WASTE".
+
+        The strings are ``rows`` of ``cases``, and each use is from one for which the run's column
+        of ``is_member`` is true.
+        """
         tokens_of, segments = cache(cases.values), []
-        for rows, starts, width in zip(
-            self.cases.tolist(), self.starts.tolist(), self.widths.tolist(), strict=True
-        ):
-            uses = [
-                Segment(row, start, start + width) for row, start in zip(rows, starts, strict=True)
-            ]
-            spellings = [tokens_of(case)[start:stop] for case, start, stop in uses]
-            segments.append(uses[spellings.index(Counter(spellings).most_common(1)[0][0])])
+        for run, is_allowed in zip(chosen, is_member, strict=True):
+            uses = np.arange(self._bounds[run], self._bounds[run + 1])
+            uses = uses[is_allowed[self.uses.owners[uses]]]
+            uses = uses[:: -(-len(uses) // _SPELLINGS_TO_READ)]
+            owners, width = self.uses.owners[uses], int(self.widths[run])
+            starts = self.uses.places[uses] - self.strings.offsets[owners]
+            places = zip(rows[owners].tolist(), starts.tolist(), strict=True)
+            options = [Segment(row, start, start + width) for row, start in places]
+            spellings = [tokens_of(row)[start:stop] for row, start, stop in options]
+            segments.append(options[spellings.index(Counter(spellings).most_common(1)[0][0])])
         return segments
 
+    @cached_property
+    def _bounds(self) -> np.ndarray:
+        return self.uses.runs.searchsorted(np.arange(len(self.widths) + 1))
 
-def candidate_phrases(
-    config: Config,
-    data: TrainingData,
-    rows: np.ndarray,
-    negators: np.ndarray,
-    rng: np.random.Generator,
-) -> Phrases:
-    """By filter size and class. With a fixed count, each of those has at least that many."""
-    assert isinstance(data.cases, TokenCases)
-    rows, parts = rng.permutation(rows), []
-    strings, tokens = strings_of(data.cases).take(rows), data.cases.vocabulary.tokens
+
+def usable_widths(strings: Strings, truth: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+    """``(sizes, classes)``: each size, or a class's longest run of known tokens if that is less."""
+    owners, steps = strings.owners(), np.arange(len(strings.symbols))
+    breaks = np.maximum(strings.offsets[owners], (steps + 1) * (strings.symbols == 0))
+    longest = np.zeros(len(strings.lengths), np.int64)
+    np.maximum.at(longest, owners, steps + 1 - np.maximum.accumulate(breaks))
+    return np.minimum.outer(sizes, (truth * longest[:, None]).max(axis=0))
+
+
+def propose(
+    strings: Strings,
+    truth: np.ndarray,
+    widths: np.ndarray,
+    tokens: tuple[object, ...],
+    least: int,
+    least_lift: float,
+) -> Runs:
+    """The runs of ``widths``, which are by size and class. A class gets ``least`` if it can.
+
+    A phrase must recur, have a word at each end, and say more than the narrower runs at its ends:
+    "not good" does, and "was wonderful" does not. A class with too few such phrases takes others.
+    """
     is_word = np.array([False, *(not _is_punctuation(token) for token in tokens)])
-    ngrams = _NgramCounts(strings, data.targets.indicator(rows), is_word, negators)
-    for branch, size in enumerate(config.filter_sizes):
-        least = config.n_prototypes if config.has_fixed_count else int(branch == 0)
-        for label in data.members:
-            width, keys, places = ngrams.best(
-                size, label, least, _CANDIDATES_PER_PROTOTYPE * config.n_prototypes
-            )
-            parts.append((keys, places, *(np.full(len(keys), n) for n in (width, label, branch))))
-    keys, places, widths, labels, branches = map(np.concatenate, zip(*parts, strict=True))
-    if not len(keys):
-        raise ValueError("No labelled case has a token of the vocabulary. Raise max_vocabulary.")
-    for label in np.setdiff1d(list(data.members), labels):
-        name = data.targets.classes[label]
-        warnings.warn(
-            f"Class {name} has only rare tokens, and so no prototype. Raise max_vocabulary.",
-            stacklevel=2,
+    sizes: list[int] = []
+    parts, distinct = [], np.setdiff1d(widths, 0).tolist()
+    room, census = _MAX_WEIGHTS // (truth.shape[1] * len(distinct)), {}
+    for width in distinct:
+        own = census[width] = _Census(strings, truth, width)
+        is_good = np.ones(len(own.n_cases), bool)
+        if width > 1:
+            ends = strings.symbols[[own.firsts, own.firsts + width - 1]]
+            is_good = (own.n_cases > 1) & is_word[ends].all(axis=0)
+        if width - 1 in census:
+            is_good[is_good] = own.lift_over(census[width - 1], is_good) > least_lift
+        is_good[np.argsort(-own.n_cases * is_good, kind="stable")[room:]] = False
+        for label in np.flatnonzero((widths == width).any(axis=0)):
+            held = np.flatnonzero(own.by_class[:, [label]].toarray())
+            is_good[held[np.lexsort((-own.n_cases[held], ~is_good[held]))[:least]]] = True
+        kept = np.flatnonzero(is_good[own.uses.runs])
+        runs, owners, places = (
+            a[kept[np.argsort(own.uses.runs[kept], kind="stable")]] for a in own.uses
         )
-    owners, steps = (
-        np.searchsorted(strings.offsets, places, side="right") - 1,
-        np.arange(widths.max()),
-    )
-    numbers = strings.symbols.take(places[:, :1] + steps, mode="clip") * (steps < widths[:, None])
-    return Phrases(
-        numbers.astype(np.int64),
-        keys,
-        labels,
-        branches,
-        rows[owners],
-        places - strings.offsets[owners],
-    )
+        parts.append(((np.cumsum(is_good) - 1 + len(sizes))[runs], owners, places))
+        sizes += [width] * is_good.sum()
+    return Runs(strings, np.array(sizes), _Uses(*map(np.concatenate, zip(*parts, strict=True))))
 
 
-class _Runs:
+class _Census:
     """Every distinct run of one width, with the number of each class's cases that hold it."""
 
     def __init__(self, strings: Strings, truth: np.ndarray, width: int) -> None:
-        self.found = occurrences(strings, width)
-        self.numbers, self.keys = pd.factorize(self.found.keys)
-        present = count_matrix(strings, (width,), pd.Index(self.keys)).sign().T.tocsr()
-        self.totals = present.sum(axis=1)
-        self.by_class = (present @ sparse.csr_array(truth.astype(np.float32))).tocsc()
-        # A run is offered to one class only, so that two prototypes never stand on one phrase.
-        cells, sizes = self.by_class.tocoo(), truth.sum(axis=0)
-        expected = self.totals[cells.row] * sizes[cells.col] / len(truth)
-        order = np.argsort((cells.data - expected) / np.sqrt(sizes[cells.col]), kind="stable")
-        self.owners = np.zeros(len(self.keys), dtype=np.int64)
-        self.owners[cells.row[order]] = cells.col[order]
+        keys, owners, places = occurrences(strings, width)
+        runs, distinct = pd.factorize(keys)
+        self.uses, self.firsts = _Uses(runs, owners, places), np.zeros(len(distinct), np.int64)
+        self.firsts[runs] = places
+        present = _presence(self.uses, len(truth), len(distinct))
+        self.n_cases, self.usual = present.sum(axis=0), truth.mean(axis=0).clip(1e-6, 1 - 1e-6)
+        self.by_class = sparse.csr_array(present.T @ sparse.csr_array(truth, dtype=np.float32))
 
-    def counts(self, label: int) -> np.ndarray:
-        return self.by_class[:, [label]].toarray()[:, 0]
+    def odds(self, runs: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Of each class given its run, with one imagined case that is like any."""
+        shares = (self.by_class[runs, labels] + self.usual[labels]) / (self.n_cases[runs] + 1)
+        return shares / (1 - shares)
 
-    def odds(self, label: int, share: float) -> np.ndarray:
-        return _odds((self.counts(label) + share) / (self.totals + 1))
-
-
-class _NgramCounts:
-    def __init__(
-        self, strings: Strings, truth: np.ndarray, is_word: np.ndarray, negators: np.ndarray
-    ) -> None:
-        self.negators = negators
-        self.strings, self.truth, self.is_word = strings, truth, is_word
-        self.runs = cache(lambda width: _Runs(strings, truth, width))
-
-    def best(
-        self, width: int, label: int, least: int, most: int
-    ) -> tuple[int, np.ndarray, np.ndarray]:
-        """A class's best runs: their width, their keys, and some of the places of each.
-
-        If it must have some, and its cases are too short for ``width``, they are narrower.
-        """
-        if least:
-            width = min(width, int(self.strings.lengths[self.truth[:, label]].max(initial=1)))
-        runs = self.runs(width)
-        own = np.flatnonzero(self.truth[runs.found.owners, label])
-        if not len(own) and least and width > 1:
-            return self.best(width - 1, label, least, most)
-        own = own[np.argsort(runs.numbers[own], kind="stable")]
-        numbers, firsts, n_uses = np.unique(
-            runs.numbers[own], return_index=True, return_counts=True
-        )
-        counts, totals, share = (
-            runs.counts(label)[numbers],
-            runs.totals[numbers],
-            self.truth[:, label].mean(),
-        )
-        is_good = (counts >= 2) & (runs.owners[numbers] == label)
-        is_good &= self._says_more(width, label, numbers, runs.found.places[own[firsts]])
-        ranked = np.lexsort(((share * totals - counts) / np.sqrt(totals + 2), ~is_good))
-        ranked = np.resize(ranked, max(min(is_good.sum(), most), least) if len(own) else 0)
-        uses = firsts[ranked, None] + np.arange(_SPELLINGS_TO_READ) % n_uses[ranked, None]
-        return width, runs.keys[numbers[ranked]], runs.found.places[own[uses]]
-
-    def _says_more(
-        self, width: int, label: int, numbers: np.ndarray, places: np.ndarray
-    ) -> np.ndarray:
-        """Whether each run beats chance, and a phrase has words at its ends and beats its parts."""
-        share = self.truth[:, label].mean()
-        odds = self.runs(width).odds(label, share)[numbers]
-        is_good = odds > _LIFT_OVER_CHANCE * _odds(share)
-        for shift in (0, 1) if width > 1 else ():
-            shorter = self.runs(width - 1)
-            parts = shorter.numbers[np.searchsorted(shorter.found.places, places + shift)]
-            # A negated word only has to beat the word itself.
-            is_excused = (
-                np.isin(self.strings.symbols[places], self.negators) & (shift == 0) & (width == 2)
-            )
-            is_good &= is_excused | (odds > _LIFT_OVER_PARTS * shorter.odds(label, share)[parts])
-            is_good &= self.is_word[self.strings.symbols[places + shift * (width - 1)]]
-        return is_good
+    def lift_over(self, narrower: "_Census", is_asked: np.ndarray) -> np.ndarray:
+        """The most by which each run multiplies a class's odds, over the runs at its ends."""
+        asked = np.flatnonzero(is_asked)
+        cells, lifts = self.by_class[asked].tocoo(), np.zeros(len(asked))
+        if cells.nnz:
+            runs, starts = asked[cells.row], self.firsts[asked[cells.row]]
+            ends = narrower.uses.runs[narrower.uses.places.searchsorted([starts, starts + 1])]
+            theirs = np.maximum(*(narrower.odds(end, cells.col) for end in ends))
+            np.maximum.at(lifts, cells.row, self.odds(runs, cells.col) / theirs)
+        return lifts
 
 
-def _odds(share: np.ndarray) -> np.ndarray:
-    return share / np.maximum(1 - share, 1e-9)
+def _presence(uses: _Uses, n_strings: int, n_runs: int) -> sparse.csr_array:
+    cells = (np.ones(len(uses.runs), np.float32), (uses.owners, uses.runs.astype(np.int32)))
+    return sparse.csr_array(cells, shape=(n_strings, n_runs)).sign()
 
 
 def _is_punctuation(token: object) -> bool:

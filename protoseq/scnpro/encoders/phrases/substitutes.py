@@ -1,129 +1,176 @@
-"""The other words that may stand in each place of a prototype, and how alike they may become."""
+"""The other words that each place of a prototype accepts.
 
-from collections.abc import Iterator
-from typing import NamedTuple
+Only words that are alike without the labels are offered. The labels may then lower a word's
+likeness or refuse it, as with "bad" for "good", but never raise it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
+from scipy import optimize, sparse
 
 from protoseq.automata.walking import Strings
-from protoseq.features.token_teacher import TokenTeacher
-from protoseq.features.word_vectors import WordSpace
-from protoseq.scnpro.encoders.phrases.candidates import Phrases
-from protoseq.sequences.tokens.cases import UNKNOWN
-from protoseq.state import State
+from protoseq.features.word_vectors import PretrainedSpace, context_vectors
+from protoseq.objectives import Objective
+from protoseq.scnpro.config import Config
+from protoseq.scnpro.encoders.phrases.screening import above_usual
+from protoseq.scnpro.encoders.phrases.spelling import Speller
+from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
+from protoseq.scnpro.selection import SoftTargets
+from protoseq.sequences.tokens.cases import Vocabulary
 
-# The most likeness that training may give a word that is unrelated, and one that is a near twin.
-_UNRELATED, _TWIN = 0.12, 0.95
-# With pretrained vectors, words less alike than this need not be called on.
-_LEAST_PRETRAINED = 0.2
-# Of two negators, and at least of two negated words that say the same, as in "not good", "not fun".
-_NEGATORS_ALIKE, _NEGATED_ALIKE = 0.85, 0.45
-# A word or pair that is more common than the prototype's own must be at least this like it.
-# Otherwise most of a prototype's matches, and so its support, would be another phrase's.
-_LEAST_IF_COMMONER = 0.45
-_TRIED_PER_PLACE = 120
-# For a word that was seen beside the phrase's next word, in choosing which to try.
-_SEEN_BONUS = 0.3
-_LEAST_SHARE = 0.05
-_WORDS_PER_CHUNK = 64
+_WORDS_PER_CHUNK = 256
+# Keeps a prototype's own word nearer to it than any other.
+_MOST_LIKENESS = 0.95
 
 
-class _Offers(NamedTuple):
-    substitutes: np.ndarray  # rows of a token number, a prototype and a place in it
-    shares: np.ndarray  # of the prototype's effect that the teacher gives with this word
-    likeness: np.ndarray  # without labels
+@dataclass(frozen=True)
+class Lexicon:
+    """What is known of words beyond their counts: their spelling, and any pretrained vectors."""
+
+    vocabulary: Vocabulary
+    objective: Objective
+    tuning: PhraseTuning
+    space: PretrainedSpace | None
+    slopes: np.ndarray  # (dim, classes), from a word's vector to the weights expected of it
+
+    @classmethod
+    def of(
+        cls,
+        config: Config,
+        vocabulary: Vocabulary,
+        strings: Strings,
+        targets: SoftTargets,
+        tuning: PhraseTuning,
+    ) -> Self:
+        space, slopes = None, np.zeros((0, targets.wanted.shape[1]), np.float32)
+        if config.embeddings is not None:
+            space = PretrainedSpace.of(config.embeddings, vocabulary, config.embedding_dim)
+            slopes = tuning.meaning_share * _fit_slopes(strings, space.vectors, targets)
+        return cls(vocabulary, targets.objective, tuning, space, slopes)
+
+    def expected_weights(self) -> np.ndarray:
+        """``(token numbers, classes)``, by meaning alone. Without pretrained vectors, zeros."""
+        if self.space is None:
+            return np.zeros((len(self.vocabulary), self.slopes.shape[1]), np.float32)
+        return above_usual(self.space.vectors @ self.slopes, self.objective)
+
+    def vectors(
+        self, numbers: np.ndarray, strings: Strings, dim: int, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Where these words lie, for drawing them."""
+        if self.space is None:
+            return context_vectors(strings, numbers, dim, rng)
+        return self.space.vectors[numbers]
+
+    def substitutes(
+        self, phrases: np.ndarray, words: np.ndarray, weights: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, tuple[Any, ...]]:
+        """Rows of a word, a prototype and a place; their likeness; and the unseen words in them.
+
+        ``weights`` are those that the screening gave ``words``. Unseen words are numbered on from
+        the vocabulary.
+        """
+        n_known, widths = len(self.vocabulary), np.count_nonzero(phrases, axis=1)
+        keys = [*map(self.vocabulary.key, self.vocabulary.tokens)]
+        offers = _offers(phrases, _alike_by_spelling(keys))
+        # Meaning is for the narrowest prototypes. A phrase is chosen for its very words, and
+        # "great and" must not accept "great but".
+        narrowest = phrases * (widths == widths.min())[:, None]
+        own = np.setdiff1d(narrowest, 0)
+        space = self.space and self.space.with_words_like(own)
+        if space is not None:
+            alike = _alike_by_meaning(space.vectors, own, self.tuning)
+            offers = pd.concat([offers, _offers(narrowest, alike)], ignore_index=True)
+        effects = replace(self, space=space).expected_weights()
+        effects[words] = weights
+        if not self.objective.has_intercept:
+            effects -= effects.mean(axis=1, keepdims=True)
+        table, likeness = _choose(phrases, offers, effects, self.tuning)
+        is_new = table[:, 0] >= n_known
+        used, ranks = np.unique(table[is_new, 0] - n_known, return_inverse=True)
+        table[is_new, 0] = n_known + ranks
+        return table, likeness, () if space is None else tuple(space.unseen[n] for n in used)
 
 
-def starting_substitutes(
-    phrases: Phrases, space: WordSpace, teacher: TokenTeacher, real: Strings
-) -> State:
-    """Each starts at its share of the prototype's effect, or at its limit if that is less."""
-    parts = [
-        _for_words(phrases, space, teacher, real),
-        *_for_phrases(phrases, space, teacher, real),
+def _fit_slopes(strings: Strings, vectors: np.ndarray, targets: SoftTargets) -> np.ndarray:
+    """A linear model with a ridge, on the sum of each case's distinct words' vectors."""
+    cells = (np.ones(len(strings.symbols), np.float32), (strings.owners(), strings.symbols))
+    sums = sparse.csr_array(cells, (len(strings.lengths), len(vectors))).sign() @ vectors
+    features = np.column_stack([sums - sums.mean(axis=0), np.ones(len(sums), np.float32)])
+    wanted, weights = targets.wanted.astype(np.float32), targets.weights.astype(np.float32)
+    shape = features.shape[1], wanted.shape[1]
+
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
+        errors = features @ flat.reshape(shape).astype(np.float32)
+        loss = targets.objective.loss(errors, wanted, weights)
+        return loss + flat @ flat / 2, (features.T @ errors).ravel() + flat
+
+    found = optimize.minimize(
+        loss_and_gradient,
+        np.zeros(shape).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": 50},
+    )
+    return found.x.reshape(shape)[:-1].astype(np.float32)
+
+
+def _alike_by_spelling(keys: Sequence[Any]) -> pd.DataFrame:
+    speller = Speller(keys)
+    rows = [
+        (number, position + 1, likeness)
+        for number, key in enumerate(keys, start=1)
+        for position, likeness in speller.forms(key).items()
     ]
-    offers = _Offers(*map(np.concatenate, zip(*parts, strict=True)))
-    is_good, limits = offers.shares > _LEAST_SHARE, _limit(offers.likeness)
-    is_good &= offers.substitutes[:, 0] != UNKNOWN
-    return {
-        "substitutes": offers.substitutes[is_good].astype(np.int32),
-        "likeness": np.minimum(offers.shares, limits)[is_good],
-        "max_likeness": limits[is_good],
-    }
+    return _pairs(*np.array(rows).reshape(-1, 3).T)
 
 
-def _limit(likeness: np.ndarray) -> np.ndarray:
-    return _UNRELATED + (_TWIN - _UNRELATED) * likeness
+def _alike_by_meaning(vectors: np.ndarray, own: np.ndarray, tuning: PhraseTuning) -> pd.DataFrame:
+    parts = []
+    for chunk in np.array_split(own, 1 + len(own) // _WORDS_PER_CHUNK):
+        cosines = vectors[chunk] @ vectors.T
+        rows, words = np.nonzero(cosines >= tuning.least_cosine)
+        parts.append(_pairs(words, chunk[rows], cosines[rows, words]))
+    return pd.concat(parts).query("word != own")
 
 
-def _is_eligible(likeness: np.ndarray, is_commoner: np.ndarray, space: WordSpace) -> np.ndarray:
-    least = np.where(is_commoner, _LEAST_IF_COMMONER, _LEAST_PRETRAINED * space.is_pretrained)
-    return likeness >= least
+def _pairs(words: np.ndarray, own: np.ndarray, likeness: np.ndarray) -> pd.DataFrame:
+    """Token numbers: each ``word`` that is like an ``own`` word, with their ``likeness``."""
+    columns = {"word": words.astype(np.int64), "own": own.astype(np.int64)}
+    return pd.DataFrame(columns | {"likeness": likeness.clip(max=_MOST_LIKENESS)})
 
 
-def _chunks(numbers: np.ndarray) -> Iterator[np.ndarray]:
-    return (numbers[n : n + _WORDS_PER_CHUNK] for n in range(0, len(numbers), _WORDS_PER_CHUNK))
+def _offers(phrases: np.ndarray, alike: pd.DataFrame) -> pd.DataFrame:
+    """The pairs of ``alike``, once for each ``prototype`` and ``place`` that has the own word."""
+    prototypes, places = np.nonzero(phrases)
+    slots = pd.DataFrame({"prototype": prototypes, "place": places, "own": phrases[phrases > 0]})
+    return slots.merge(alike)
 
 
-def _for_words(phrases: Phrases, space: WordSpace, teacher: TokenTeacher, real: Strings) -> _Offers:
-    """A word stands in for one prototype: the most alike of those that can carry its effect."""
-    singles, words = np.flatnonzero(phrases.widths == 1), np.arange(len(space.vectors))
-    effects = teacher.effects(words[:, None])
-    squares = np.square(effects).sum(axis=1) + 1e-12
-    best, uses = np.zeros((4, len(words))), np.bincount(real.symbols, minlength=len(words))
-    for part in _chunks(singles):
-        own = phrases.numbers[part, 0]
-        likeness, products = space.likeness(own), effects[own] @ effects.T
-        shares = products / squares[own, None]
-        reached = np.minimum(shares, _limit(likeness)).clip(min=0)
-        explained = reached * (2 * products - reached * squares[own, None]) / squares
-        scores = explained * _limit(likeness)
-        scores *= _is_eligible(likeness, uses > uses[own, None], space)
-        cells = scores.argmax(axis=0), words
-        found = np.stack([scores[cells], part[cells[0]], shares[cells], likeness[cells]])
-        best = np.where(found[0] > best[0], found, best)
-    words = np.setdiff1d(words, phrases.numbers[singles])
-    _, owners, shares, likeness = best[:, words]
-    return _Offers(np.column_stack([words, owners.astype(int), 0 * words]), shares, likeness)
+def _choose(
+    phrases: np.ndarray, offers: pd.DataFrame, effects: np.ndarray, tuning: PhraseTuning
+) -> tuple[np.ndarray, np.ndarray]:
+    """``effects`` has what each word adds to each class on its own."""
+    offers = offers.sort_values(["likeness", "word"], ascending=[False, True])
+    offers = offers.drop_duplicates(["prototype", "place", "word"])
+    is_single = np.count_nonzero(phrases, axis=1) == 1
+    offers["is_single"] = is_single[offers["prototype"]]
 
+    offered, own = effects[offers["word"]], effects[offers["own"]]
+    agreement = (offered * own).sum(axis=1)
+    shares = agreement / (np.square(own).sum(axis=1) + 1e-12)
+    # A word in a phrase may say nothing on its own. It is enough that the other does not oppose it.
+    limits = np.where(offers["is_single"], shares, agreement >= 0)
+    offers["likeness"] = np.minimum(offers["likeness"], limits)
+    offers = offers[offers["likeness"] >= tuning.least_likeness]
 
-def _for_phrases(
-    phrases: Phrases, space: WordSpace, teacher: TokenTeacher, real: Strings
-) -> Iterator[_Offers]:
-    """Like words, with which a phrase still says the same beyond what its words do."""
-    n_words, numbers = len(space.vectors), phrases.numbers
-    owners, places = np.nonzero(numbers * (phrases.widths > 1)[:, None])
-    pairs = (np.ones(len(real.symbols[1:]), np.float32), (real.symbols[:-1], real.symbols[1:]))
-    follows = sparse.csr_array(pairs, shape=(n_words, n_words))
-    beside, effects = sparse.vstack([follows.T, follows], format="csr"), teacher.effects(numbers)
-    count = min(_TRIED_PER_PLACE, n_words)
-    for part in _chunks(np.arange(len(owners))):
-        own, at, rows = owners[part], places[part], np.arange(len(part))[:, None]
-        likeness = _likeness_in_phrases(numbers[own], at, space, teacher.negation.negators)
-        next_words = np.where(at, n_words + numbers[own, at - 1], numbers[own, 1])
-        uses = beside[next_words].toarray()
-        scores = likeness + _SEEN_BONUS * (uses > 0)
-        scores *= _is_eligible(likeness, uses > uses[rows, numbers[own, at, None]], space)
-        scores[rows[:, 0], numbers[own, at]] = scores[:, UNKNOWN] = 0
-        tried = np.argpartition(-scores, count - 1, axis=1)[:, :count]
-        row, column = np.nonzero(scores[rows, tried] > 0)
-        words, changed = tried[row, column], numbers[own[row]]
-        changed[np.arange(len(row)), at[row]] = words
-        wanted = effects[own[row]]
-        shares = (teacher.effects(changed) * wanted).sum(axis=1)
-        shares /= np.square(wanted).sum(axis=1) + 1e-12
-        yield _Offers(np.column_stack([words, own[row], at[row]]), shares, likeness[row, words])
-
-
-def _likeness_in_phrases(
-    numbers: np.ndarray, places: np.ndarray, space: WordSpace, negators: np.ndarray
-) -> np.ndarray:
-    """Of every word to one place of each phrase. Only a negator can stand for a negator."""
-    words = numbers[np.arange(len(numbers)), places]
-    likeness, is_negator = space.likeness(words), np.isin(words, negators)
-    is_negated = np.isin(numbers[:, 0], negators) & (np.count_nonzero(numbers, axis=1) == 2)
-    likeness[is_negated] = _NEGATED_ALIKE + (1 - _NEGATED_ALIKE) * likeness[is_negated]
-    likeness[is_negator] = -1
-    likeness[np.ix_(is_negator, negators)] = _NEGATORS_ALIKE
-    return likeness
+    # A word counts for one single word at most: itself, or else the one that it is most like.
+    is_taken = offers["word"].isin(phrases[is_single, 0]) | offers.duplicated(["is_single", "word"])
+    offers = offers[~(offers["is_single"] & is_taken)]
+    offers = offers.groupby(["prototype", "place"]).head(tuning.most_accepted - 1)
+    table = np.array(offers[["word", "prototype", "place"]], np.int32)
+    return table, offers["likeness"].to_numpy(np.float32)

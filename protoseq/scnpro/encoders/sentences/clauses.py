@@ -2,9 +2,14 @@
 
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
+from itertools import accumulate
+from typing import NamedTuple, cast
 
-from protoseq.sequences.text import Span
+import numpy as np
+
+from protoseq.sequences.tokens.cases import TokenCases
+
+Span = tuple[int, int]
 
 # The strength of a cut between two tokens.
 _INSIDE, _SPACE, _PAUSE, _STOP = range(4)
@@ -16,8 +21,31 @@ _LEAST_TOKENS = 2
 _LEAST_SHARE = 0.15
 
 
+class Clauses(NamedTuple):
+    """The windows of some cases, with an entry for each, in the order of the cases."""
+
+    owners: np.ndarray  # positions among those cases
+    starts: np.ndarray
+    stops: np.ndarray
+    texts: list[str]
+
+
+def clauses_of(cases: TokenCases, rows: np.ndarray, longest: int, whole_up_to: int) -> Clauses:
+    """A text of at most ``whole_up_to`` clauses is also a window as it stands."""
+    places, texts = [], []
+    for owner, row in enumerate(rows.tolist()):
+        text, spans = _as_written(cases, row)
+        own = cut_clauses(text, spans, longest)
+        if 1 < len(own) <= whole_up_to:
+            own.append((0, len(spans)))
+        places += [(owner, *span) for span in own]
+        texts += [text[spans[start][0] : spans[stop - 1][1]] for start, stop in own]
+    owners, starts, stops = np.array(places, np.int64).reshape(-1, 3).T
+    return Clauses(owners, starts, stops, texts)
+
+
 def cut_clauses(text: str, spans: Sequence[Span], longest: int) -> list[Span]:
-    """The first and the last-but-one token of each clause, given each token's characters.
+    """Each clause's start and stop in tokens, given each token's characters.
 
     A text is cut at the end of every sentence. A sentence of more than ``longest`` tokens is cut
     at the comma or dash nearest its middle, or else at the space nearest it, until it fits.
@@ -31,13 +59,15 @@ def cut_clauses(text: str, spans: Sequence[Span], longest: int) -> list[Span]:
     return clauses + _halved(start, len(spans), strengths, longest) if spans else []
 
 
-def as_written(tokens: Sequence[Any]) -> tuple[str, list[Span]]:
-    """A text and its tokens' characters, for tokens that did not come from one."""
-    spans, at = [], 0
-    for token in map(str, tokens):
-        spans.append((at, at + len(token)))
-        at += len(token) + 1
-    return " ".join(map(str, tokens)), spans
+def _as_written(cases: TokenCases, row: int) -> tuple[str, Sequence[Span]]:
+    """A text and its tokens' characters. Tokens that stand in no text are joined by spaces."""
+    text, spans = cases.text(row), cases.char_spans(row)
+    if text is not None and spans is not None and None not in spans:
+        return text, cast(Sequence[Span], spans)
+    tokens = list(map(str, cases.values(row)))
+    stops = accumulate(len(token) + 1 for token in tokens)
+    spans = tuple((stop - 1 - len(own), stop - 1) for own, stop in zip(tokens, stops, strict=True))
+    return " ".join(tokens), cast(Sequence[Span], spans)
 
 
 def _halved(start: int, stop: int, strengths: list[int], longest: int) -> list[Span]:

@@ -1,0 +1,4 @@
+"""The encoder that compares clauses under a pretrained sentence model."""
+
+ENCODER = "encoder:SentenceEncoder"
+KINDS = {"sentences": ("matcher:SentenceMatcher", "module:FixedModule")}
