@@ -4,6 +4,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 _BASES = list("ACGT")
+# The correlation from which two profiles are one motif.
+ALIKE = 0.8
 
 
 def weightiest(model, label):
@@ -11,6 +13,23 @@ def weightiest(model, label):
     column = list(model.classes_).index(label)
     own = (prototype for prototype in model.prototypes_ if prototype.label == label)
     return max(own, key=lambda prototype: (1 - prototype.floor) * prototype.weights[column])
+
+
+def most_telling(model, label, X):
+    """The prototype that adds most to a class over the cases ``X``, counted from its floor."""
+    column = list(model.classes_).index(label)
+    above = model.transform(X) - [prototype.floor for prototype in model.prototypes_]
+    return model.prototypes_[int((above.sum(axis=0) * model.coef_[column]).argmax())]
+
+
+def jaspar_scores(model, X, known):
+    """How like ``known`` the bound class's leading prototypes are, if they have profiles."""
+    leaders = {"jaspar": most_telling(model, "1", X), "jaspar_weightiest": weightiest(model, "1")}
+    return {
+        name: motif_correlation(own.profile, known)
+        for name, own in leaders.items()
+        if own.profile is not None
+    }
 
 
 def motif_correlation(profile, known):

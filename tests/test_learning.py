@@ -41,7 +41,7 @@ def trained_and_not(model, form, **settings):
     [
         ("series", "series", {"n_prototypes": 1, "filter_sizes": 10}, 0.93),
         ("phrases", "words", {"n_prototypes": 2, "filter_sizes": 3, "max_epochs": 10}, 0.71),
-        ("residues", "letters", {"n_prototypes": 1, "filter_sizes": 24, "max_epochs": 30}, 0.9),
+        ("residues", "letters", {"n_prototypes": 2, "filter_sizes": 24, "max_epochs": 30}, 0.9),
     ],
 )
 def test_an_encoder_learns(encoder, form, settings, least):

@@ -2,6 +2,7 @@ import copy
 import io
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from Bio import motifs
@@ -92,14 +93,16 @@ def test_position_decides_through_an_anchor():
 def test_distances_and_gradients_follow_the_profiles(kind):
     clf, X = fitted("scnpro", kind), data(kind)[0][:4]
     matcher = copy.deepcopy(clf.net_.module_.matcher)
-    (found,) = matcher(strings_of(clf._read(X)))
+    found = matcher(strings_of(clf._read(X)))[0]
     expected = torch.empty(found.shape)
     tied = torch.zeros(found.shape, dtype=torch.bool)
     for j, prototype in enumerate(clf.prototypes_):
         width, letters = len(prototype.profile), list(prototype.profile)
 
         def score(text, j=j, letters=letters):
-            return matcher.scores[j, range(len(text)), list(map(letters.index, text))].sum()
+            is_pattern = clf.prototypes_[j].kind == "pattern"
+            rows = np.arange(len(text)) * is_pattern
+            return matcher.scores[j, rows, list(map(letters.index, text))].sum()
 
         for row, text in enumerate(X):
             first, last = prototype.anchor or (0, len(text) - width)
@@ -115,7 +118,9 @@ def test_distances_and_gradients_follow_the_profiles(kind):
     fast, plain = (
         torch.autograd.grad(d[smooth].sum(), matcher.scores)[0] for d in (found, expected)
     )
-    assert_allclose(fast, plain, atol=1e-4)
+    # A composition's one row counts at every step, and so moves more slowly.
+    pace = torch.where(matcher.is_composition, 2 / matcher.profile_widths, 1)
+    assert_allclose(fast, plain * pace[:, None, None], atol=1e-4)
 
 
 def test_an_added_protein_segment_accepts_the_substitutions_of_blosum62():
@@ -131,3 +136,36 @@ def test_an_added_protein_segment_accepts_the_substitutions_of_blosum62():
 def test_both_strands_need_nucleotides(kind):
     with pytest.raises(ValueError, match="needs DNA or RNA"):
         SCNProClassifier(reverse_complement=True).fit(*data(kind))
+
+
+def logits_from_records(prototypes, case):
+    """The whole model, as the manual states it."""
+    logits = 0
+    for own in prototypes:
+        odds = np.log(own.profile / pd.Series(prototypes.background))
+        neutral, rows = odds @ pd.Series(prototypes.background), odds.to_dict("records")
+
+        def score(text, rows=rows, neutral=neutral):
+            letters = text.ljust(len(rows), "?")
+            return sum(row.get(a, n) for row, a, n in zip(rows, letters, neutral, strict=True))
+
+        end = max(len(case) - len(rows), 0)
+        first, last = (min(start, end) for start in own.anchor or (0, end))
+        windows = [case[s : s + len(rows)].ljust(len(rows), "?") for s in range(first, last + 1)]
+        windows += [reverse_complement(window) for window in windows if prototypes.both_strands]
+        distance = max(score(own.text) - max(map(score, windows)), 0)
+        strength = 0 if own.floor == 1 else max(1 - distance / own.radius, 0)
+        logits += (own.floor + (1 - own.floor) * strength) * own.weights
+    return logits
+
+
+@pytest.mark.parametrize("kind", ["binder", "dna", "protein"])
+def test_the_logits_follow_from_the_public_records(kind, binder):
+    clf = binder if kind == "binder" else fitted("scnpro", kind)
+    X = planted(8, 1)[0] if kind == "binder" else data(kind)[0][:8]
+    odd = [X[1][:5], X[1][:10] + "X" + X[1][11:], X[3] * 2]
+    # A neutral letter's score is rounded to a 4,096th of a nat.
+    for cases, tolerance in ((X, 1e-5), (odd, 5e-3)):
+        for case, explanation in zip(cases, clf.explain(cases), strict=True):
+            plain = logits_from_records(clf.prototypes_, case)
+            assert_allclose(plain, explanation.logits, atol=tolerance)

@@ -84,15 +84,17 @@ def is_baseline(prototype: Any) -> bool:
 
 
 def composition_text(prototype: Any) -> str:
-    """What a composition favours, as in "12 in any order, rich in G, C (GC-rich), poor in T"."""
+    """What a composition favours, as in "12 in any order, rich in K, R (positively charged)"."""
     if is_baseline(prototype):
         return "no motif: it carries the baseline"
     excess = _excess(prototype)
-    rich, poor = (", ".join(map(str, _notable(own))) for own in (excess, -excess))
+    rich, poor = _notable(excess)[:_MOST_NAMED], _notable(-excess)
     text = f"{len(prototype.profile)} in any order"
     if rich:
-        text += f", rich in {rich}{_group_name(excess)}"
-    return text + f", poor in {poor}" * bool(poor)
+        text += f", rich in {_listed(rich)}{_group_name(excess)}"
+    # Where it is poor in most letters, that only repeats what it is rich in.
+    is_telling = 0 < len(poor) <= _MOST_NAMED and len(rich) + len(poor) < len(excess)
+    return text + f", poor in {_listed(poor)}" * is_telling
 
 
 def most_bits(profile: Any) -> float:
@@ -128,7 +130,11 @@ def _excess(prototype: Any) -> pd.Series:
 
 def _notable(excess: pd.Series) -> list[Any]:
     is_notable = excess > max(_NOTABLE * excess.max(), 1e-9)
-    return excess[is_notable].nlargest(_MOST_NAMED).index.tolist()
+    return excess[is_notable].sort_values(ascending=False).index.tolist()
+
+
+def _listed(letters: list[Any]) -> str:
+    return ", ".join(sorted(map(str, letters)))
 
 
 def _group_name(excess: pd.Series) -> str:

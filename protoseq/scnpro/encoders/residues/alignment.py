@@ -22,20 +22,23 @@ class Aligned(NamedTuple):
     starts: np.ndarray
 
 
-def align(strings: Strings, costs: np.ndarray, anchors: np.ndarray) -> Aligned:
+def align(strings: Strings, costs: np.ndarray, widths: np.ndarray, anchors: np.ndarray) -> Aligned:
     """Each profile's cheapest window in each string, as ``(strings, profiles)`` arrays.
 
-    ``costs`` is ``(profiles, width, symbols)``, and steps past a string's end cost as symbol 0.
-    ``anchors`` is each profile's first and last start. An empty string is infinitely far from all.
+    ``costs`` is ``(profiles, widest, symbols)``, with zeros beyond each one's width. Steps past a
+    string's end cost as symbol 0. ``anchors`` is each profile's first and last start, and a string
+    that ends before the first is searched at its end. An empty string is infinitely far from all.
     """
-    count, n_strings = len(costs), len(strings.lengths)
-    rows = np.resize(np.arange(count), count + -count % _LANES).reshape(-1, _LANES)
+    # A block takes as long as its widest profile, so like widths go together.
+    order = np.argsort(widths, kind="stable")
+    rows = np.pad(order, (-len(order) % _LANES, 0), mode="edge").reshape(-1, _LANES)
     blocks = aligned(costs[rows].transpose(0, 2, 3, 1))
-    limits = np.ascontiguousarray(anchors[rows].transpose(0, 2, 1), np.int32)
-    distances = np.full((n_strings, *rows.shape), np.inf, costs.dtype)
+    layout = np.column_stack([anchors, widths]).astype(np.int32)[rows]
+    distances = np.full((len(strings.lengths), *rows.shape), np.inf, costs.dtype)
     starts, symbols = np.zeros(distances.shape, np.int32), np.array(strings.symbols, np.int32)
-    _align(symbols, strings.offsets, strings.lengths, blocks, limits, distances, starts)
-    return Aligned(*(part.reshape(n_strings, rows.size)[:, :count] for part in (distances, starts)))
+    _align(symbols, strings.offsets, strings.lengths, blocks, layout, distances, starts)
+    lanes = np.argsort(order) + rows.size - len(order)
+    return Aligned(*(part.reshape(-1, rows.size).take(lanes, 1) for part in (distances, starts)))
 
 
 @kernel
@@ -44,23 +47,24 @@ def _align(
     offsets: np.ndarray,
     lengths: np.ndarray,
     blocks: np.ndarray,
-    limits: np.ndarray,
+    layout: np.ndarray,
     distances: np.ndarray,
     starts: np.ndarray,
 ) -> None:
-    width = blocks.shape[1]
-    padded = np.zeros(width, np.int32)
+    """``layout`` has each lane's first start, last start and width."""
+    limits = np.empty((2, _LANES), np.int32)
+    padded = np.empty(lengths.max() + blocks.shape[1] if len(lengths) else 0, np.int32)
     for block in range(len(blocks)):
-        costs, anchors = blocks[block], limits[block]
-        for case in range(len(lengths)):
-            own = symbols[offsets[case] : offsets[case] + lengths[case]]
-            if 0 < len(own) < width:
-                for step in range(width):
-                    padded[step] = own[step] if step < len(own) else 0
-                own = padded
-            if len(own):
-                least, places = distances[case, block], starts[case, block]
-                scan_lanes(own, costs, anchors, least, places)
+        widest = layout[block, :, 2].max()
+        for case in np.flatnonzero(lengths):
+            for step in range(lengths[case] + widest):
+                padded[step] = symbols[offsets[case] + step] if step < lengths[case] else 0
+            for lane in range(_LANES):
+                last = max(lengths[case] - layout[block, lane, 2], 0)
+                limits[0, lane] = min(layout[block, lane, 0], last)
+                limits[1, lane] = min(layout[block, lane, 1], last)
+            own, costs = padded[: limits[1].max() + widest], blocks[block, :widest]
+            scan_lanes(own, costs, limits, distances[case, block], starts[case, block])
 
 
 def _typing(context: Any, symbols: Any, costs: Any, limits: Any, least: Any, starts: Any) -> Any:
@@ -83,12 +87,12 @@ def scan_lanes(
 ) -> None:
     """Lower ``least`` and set ``starts`` wherever a window within a lane's ``limits`` is cheaper.
 
-    A string that ends before a lane's first start is searched at its end. Only kernels can call it.
+    Only kernels can call it.
     """
     steps, last = np.arange(len(costs)), len(symbols) - len(costs)
     for start in range(last + 1):
         totals = costs[steps, symbols[start + steps]].sum(axis=0)
-        is_better = (np.minimum(limits[0], last) <= start) & (start <= limits[1]) & (totals < least)
+        is_better = (limits[0] <= start) & (start <= limits[1]) & (totals < least)
         least[is_better], starts[is_better] = totals[is_better], start
 
 
@@ -111,7 +115,6 @@ def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
         return code.shuffle_vector(first, first, integers(None))
 
     firsts, lasts = (code.load(lanes(limits, number(n), integers), align=4) for n in (0, 1))
-    firsts = code.select(code.icmp_signed("<", firsts, spread(last)), firsts, spread(last))
     outputs = lanes(least, number(0), floats), lanes(starts, number(0), integers)
     best, places = (cgutils.alloca_once_value(code, code.load(own, align=4)) for own in outputs)
     total = cgutils.alloca_once(code, floats)

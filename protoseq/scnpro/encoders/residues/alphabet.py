@@ -1,5 +1,6 @@
 """What the tokens of a small alphabet are: bases, amino acids or just symbols."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,14 +32,20 @@ _BLOSUM62 = """
     -3 -2 -4 -3  1 -2 -2 -3 -3 -2 -1 -4 -4 -2 -3 -3 -2 -3 11  2
     -2 -2 -3 -2  3 -3  2 -1 -2 -1 -1 -2 -3 -1 -2 -2 -2 -1  2  7
 """
-_AMBIGUOUS_BASES = "NRYSWKMBDHVX-."
-_AMBIGUOUS_AMINO_ACIDS = "XBZJUO-.*"
+_AMBIGUOUS_BASES = set("NRYSWKMBDHVX-.")
+# Also written for methylated and hydroxymethylated cytosine.
+_AMBIGUOUS_OR_MODIFIED = set("MH")
+_AMBIGUOUS_AMINO_ACIDS = set("XBZJUO-.*")
 # Of the tokens, that must be plain bases. Fewer amino acids than this could be any letters.
 _LEAST_SHARE_OF_BASES = 0.75
 _LEAST_AMINO_ACIDS = 10
+# Of the bases. A rarer mark is a stray character, and no motif could be learned from it.
+_LEAST_SHARE_OF_A_MARK = 0.0005
 _MUTATION_RATE = 0.3
 _NATS_PER_COSINE = 2.5
 NEUTRAL = 0
+# By code, in an alphabet that has strands.
+COMPLEMENTS = np.array([NEUTRAL, 4, 3, 2, 1])
 
 
 @dataclass(frozen=True)
@@ -50,52 +57,71 @@ class Alphabet:
     background: np.ndarray  # each letter's share of the training data
     substitutions: np.ndarray  # row ``i``: what is expected in a relative, where letter ``i`` stood
     is_protein: bool
-    has_strands: bool  # its letters are then in the order A, C, G, and T or U
+    is_nucleic: bool  # its letters are then A, C, G, T or U, and the marks of any modified bases
+
+    @property
+    def has_strands(self) -> bool:
+        """A sequence does not say which bases of its other strand are modified."""
+        return self.is_nucleic and len(self.letters) == 4
 
 
 def find_alphabet(cases: TokenCases, counts: np.ndarray) -> Alphabet:
     """``counts`` has the uses of each token number in the training data."""
     tokens = cases.vocabulary.tokens
-    spelled = [
-        token.upper() if isinstance(token, str) and len(token) == 1 else "?" for token in tokens
-    ]
-    # Letter case that the user kept may mean something, so it is only dropped where it has no part.
-    is_plain = len(set(spelled)) == len(spelled) and "?" not in spelled
-    seen = set(spelled) if is_plain else {"?"}
-    bases = "ACGU" if "U" in seen and "T" not in seen else "ACGT"
-    n_bases = sum(
-        count for letter, count in zip(spelled, counts[1:], strict=True) if letter in "ACGTU"
-    )
-    has_strands = seen <= set("ACGTU" + _AMBIGUOUS_BASES) and len(seen & set(bases)) >= 3
-    has_strands = has_strands and n_bases >= _LEAST_SHARE_OF_BASES * (
-        counts[1:].sum() - _uses_of("N-.", spelled, counts)
-    )
-    is_protein = (
-        seen <= set(_AMINO_ACIDS + _AMBIGUOUS_AMINO_ACIDS) and len(seen) >= _LEAST_AMINO_ACIDS
-    )
+    uses = Counter(dict(zip(tokens, counts[1:].tolist(), strict=True)))
+    is_spelled = all(isinstance(token, str) and len(token) == 1 for token in tokens)
+    bases = _as_bases(uses, cases.vocabulary.marks) if is_spelled else None
+    amino_acids = _as_amino_acids(uses) if is_spelled and not bases else None
+    letters, readings = bases or amino_acids or (tokens, {token: token for token in tokens})
 
-    letters: tuple[Any, ...] = tokens
-    codes = np.arange(len(tokens) + 1)
-    if has_strands or is_protein:
-        letters = tuple(bases if has_strands else _AMINO_ACIDS)
-        numbers = {letter: n for n, letter in enumerate(letters, start=1)} | (
-            {"U": 4} if has_strands else {}
-        )
-        codes = np.array([NEUTRAL, *(numbers.get(letter, NEUTRAL) for letter in spelled)])
-    uses = np.bincount(codes, counts, len(letters) + 1)[1:] + 1
-    background = uses / uses.sum()
+    numbers = {letter: code for code, letter in enumerate(letters, start=1)}
+    codes = np.array([NEUTRAL, *(numbers.get(readings[token], NEUTRAL) for token in tokens)])
+    totals = np.bincount(codes, counts, len(letters) + 1)[1:] + 1
+    background = totals / totals.sum()
     substitutions = (1 - _MUTATION_RATE) * np.eye(len(letters)) + _MUTATION_RATE * background
-    if is_protein and not has_strands:
+    if amino_acids:
         odds = 2 ** (np.array(_BLOSUM62.split(), dtype=float).reshape(20, 20) / 2) * background
         substitutions = odds / odds.sum(axis=1, keepdims=True)
-    return Alphabet(
-        letters,
-        codes.astype(np.int32),
-        background,
-        substitutions,
-        is_protein and not has_strands,
-        bool(has_strands),
-    )
+    kinds = bool(amino_acids), bool(bases)
+    return Alphabet(letters, codes.astype(np.int32), background, substitutions, *kinds)
+
+
+def _as_bases(
+    uses: Counter[Any], known_marks: tuple[str, ...]
+) -> tuple[tuple[str, ...], dict[Any, Any]] | None:
+    """The letters of DNA or RNA and the one that each token is read as, if that is what they are.
+
+    Modified bases are letters too: the reader's ``known_marks``, and any other common token that
+    is no code for ambiguity, such as ``1``.
+    """
+    plain = {base: max(base, base.lower(), key=uses.__getitem__) for base in "ACGTU"}
+    plain = {token: base for base, token in plain.items() if token in uses}
+    n_bases = sum(uses[token] for token in plain)
+    n_known = sum(count for token, count in uses.items() if token not in "Nn-.")
+    if len(plain) < 3 or n_bases < _LEAST_SHARE_OF_BASES * n_known:
+        return None
+    others = [token for token in uses if token not in plain]
+    ambiguous = _AMBIGUOUS_BASES
+    if not {token.upper() for token in others} & set("RYSWK"):
+        # A file with codes for ambiguity would have these commoner ones too.
+        ambiguous = ambiguous - _AMBIGUOUS_OR_MODIFIED
+    marks = [
+        token
+        for token in others
+        if token in known_marks
+        or (token.upper() not in ambiguous and uses[token] >= _LEAST_SHARE_OF_A_MARK * n_bases)
+    ]
+    last = "U" if "U" in plain.values() and "T" not in plain.values() else "T"
+    readings = {token: last if token.upper() in "TU" else token.upper() for token in uses}
+    return ("A", "C", "G", last, *marks), readings | {mark: mark for mark in marks}
+
+
+def _as_amino_acids(uses: Counter[Any]) -> tuple[tuple[str, ...], dict[Any, Any]] | None:
+    """Letter case that the user kept may mean something, so it is only dropped if it is uniform."""
+    readings = {token: token.upper() for token in uses}
+    seen = set(readings.values())
+    is_known = len(seen) == len(uses) and seen <= set(_AMINO_ACIDS) | _AMBIGUOUS_AMINO_ACIDS
+    return (tuple(_AMINO_ACIDS), readings) if is_known and len(seen) >= _LEAST_AMINO_ACIDS else None
 
 
 def with_embeddings(alphabet: Alphabet, numbers: np.ndarray, vectors: np.ndarray) -> Alphabet:
@@ -107,9 +133,3 @@ def with_embeddings(alphabet: Alphabet, numbers: np.ndarray, vectors: np.ndarray
     cosines = np.maximum(units[1:] @ units[1:].T, np.eye(len(alphabet.letters)))
     odds = np.exp(_NATS_PER_COSINE * cosines) * alphabet.background
     return replace(alphabet, substitutions=odds / odds.sum(axis=1, keepdims=True))
-
-
-def _uses_of(letters: str, spelled: list[str], counts: np.ndarray) -> int:
-    return sum(
-        count for letter, count in zip(spelled, counts[1:], strict=True) if letter in letters
-    )

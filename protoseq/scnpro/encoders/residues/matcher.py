@@ -12,10 +12,7 @@ from protoseq.automata.walking import Strings
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher, Places
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
-from protoseq.scnpro.encoders.residues.profiles import (
-    best_windows,
-    seed_scores,
-)
+from protoseq.scnpro.encoders.residues.profiles import best_windows, seed_scores, with_neutral
 from protoseq.scnpro.encoders.slices import places_by_slices
 from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
@@ -23,8 +20,8 @@ from protoseq.sequences.reader import Cases, Reader, TokenReader
 from protoseq.state import Shapes, State, require
 
 _NUMBERS_PER_CHUNK = 2**20
-_UNITS_PER_NAT = 4_096
-_PER_PROTOTYPE = ("scores", "residues", "profile_widths", "anchors")
+UNITS_PER_NAT = 4_096
+_PER_PROTOTYPE = ("scores", "residues", "profile_widths", "anchors", "is_composition")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,11 +34,17 @@ class ResidueMatcher(Matcher):
     background: np.ndarray
     substitutions: np.ndarray
     both_strands: bool
-    rate: float  # the profiles' multiple of the learning rate
     scores: np.ndarray  # (prototypes, widest, letters): log odds against the background
     residues: np.ndarray  # (prototypes, widest): the codes of each one's segment
     profile_widths: np.ndarray
     anchors: np.ndarray
+    is_composition: np.ndarray  # such a profile has the same scores at every position
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Format 2 had patterns only."""
+        patterns = {"is_composition": np.zeros(np.shape(state["profile_widths"]), bool)}
+        return super().from_state(patterns | state)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -57,6 +60,8 @@ class ResidueMatcher(Matcher):
             "widths", self.profile_widths, "prototypes", low=1, below=shapes["widest"] + 1
         )
         shapes.indices("anchors", self.anchors, "prototypes", 2, below=2**31)
+        shapes.flags("is_composition", self.is_composition, "prototypes")
+        require((self.background > 0).all(), "a letter has no share of the background")
         require(not self.both_strands or len(self.letters) == 4, "only bases have two strands")
 
     def check_reader(self, reader: Reader) -> None:
@@ -68,56 +73,48 @@ class ResidueMatcher(Matcher):
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
         # Whole multiples of a small unit add up exactly, in any order and so on either strand.
-        table = (self.table() * _UNITS_PER_NAT).round()
-        own, everything = (
-            np.take_along_axis(table, self.residues[:, :, None], 2).sum(axis=(1, 2)),
-            strings_of(cases),
-        )
-        layout = (
-            table.astype(np.float32),
-            self.widths(),
-            self.anchors,
-            self.both_strands,
-        )
+        table = (self.table() * UNITS_PER_NAT).round().astype(np.float32)
+        own, strings = self.own_scores(table.astype(np.float64)), strings_of(cases)
+        layout = table, self.profile_widths, self.anchors, self.both_strands
         step = max(1, _NUMBERS_PER_CHUNK // len(own))
         for first in range(0, len(rows), step):
             chunk = np.arange(first, min(first + step, len(rows)))
-            best = best_windows(self.read(everything.take(rows[chunk])), *layout)
-            distances = np.maximum(own - best.scores, 0) / _UNITS_PER_NAT
+            best = best_windows(self.read(strings.take(rows[chunk])), *layout)
+            distances = np.maximum(own - best.scores, 0) / UNITS_PER_NAT
             is_reverse = best.is_reverse if self.both_strands else None
-            yield chunk, Found(distances, best.starts, self.widths(), is_reverse)
+            yield chunk, Found(distances, best.starts, self.profile_widths, is_reverse)
 
     def places(self, cases: Cases, radii: np.ndarray) -> Iterator[Places]:
-        return places_by_slices(self, cases, radii, self.widths(), anchors=self.anchors)
+        return places_by_slices(self, cases, radii, self.profile_widths, anchors=self.anchors)
 
-    def table(self, dtype: type = np.float64) -> np.ndarray:
-        """``(prototypes, widest, codes)``. The neutral code scores as an average letter."""
-        scores: np.ndarray = self.scores.astype(dtype)
-        is_inside = np.arange(scores.shape[1]) < self.profile_widths[:, None]
-        return np.dstack([scores @ self.background, scores]) * is_inside[:, :, None]
+    def table(self) -> np.ndarray:
+        """``(prototypes, widest, codes)``, with zeros beyond each one's width."""
+        is_inside = np.arange(self.scores.shape[1]) < self.profile_widths[:, None]
+        return with_neutral(self.scores.astype(np.float64), self.background) * is_inside[:, :, None]
 
-    def widths(self) -> np.ndarray:
-        return self.profile_widths
+    def own_scores(self, table: np.ndarray) -> np.ndarray:
+        """The score of each prototype's own segment."""
+        return np.take_along_axis(table, self.residues[:, :, None], 2).sum(axis=(1, 2))
+
+    def branches(self) -> np.ndarray:
+        return np.unique(self.profile_widths, return_inverse=True)[1]
 
     def describe_all(self) -> State:
         background = dict(zip(self.letters, self.background.tolist(), strict=True))
         return {"both_strands": self.both_strands, "background": background}
 
-    def branches(self) -> np.ndarray:
-        return np.unique(self.widths(), return_inverse=True)[1]
-
     def describe(self, reader: Reader) -> list[State]:
         scores = self.scores.astype(np.float64)
         profiles = special.softmax(scores + np.log(self.background.astype(np.float64)), axis=2)
+        anchors = map(tuple, self.anchors.tolist())
         return [
             {
-                "vector": own[:width].ravel(),
-                "profile": pd.DataFrame(profile[:width], columns=list(self.letters)),
+                "kind": "composition" if self.is_composition[j] else "pattern",
+                "vector": scores[j, :width].ravel(),
+                "profile": pd.DataFrame(profiles[j, :width], columns=list(self.letters)),
                 "anchor": None if anchor == ANYWHERE else anchor,
             }
-            for own, profile, width, anchor in zip(
-                scores, profiles, self.widths(), map(tuple, self.anchors.tolist()), strict=True
-            )
+            for j, (width, anchor) in enumerate(zip(self.profile_widths, anchors, strict=True))
         ]
 
     def keeping(self, is_kept: np.ndarray) -> Self:
@@ -125,23 +122,19 @@ class ResidueMatcher(Matcher):
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         """Its profile expects the segment's own letters, and their usual substitutions."""
-        state = self.to_state()
-        codes = self.read(strings_of(data.cases).take(np.array([segment.case]))).symbols[
-            segment.start : segment.stop
-        ]
+        case = self.read(strings_of(data.cases).take(np.array([segment.case])))
+        codes = case.symbols[segment.start : segment.stop]
         extra = max(len(codes) - self.scores.shape[1], 0)
-        scores = np.pad(state["scores"], ((0, 1), (0, extra), (0, 0)))
-        residues = np.pad(state["residues"], ((0, 1), (0, extra)))
-        scores[-1, : len(codes)] = seed_scores(codes, state["substitutions"], state["background"])
+        scores = np.pad(self.scores, ((0, 1), (0, extra), (0, 0)))
+        residues = np.pad(self.residues, ((0, 1), (0, extra)))
+        scores[-1, : len(codes)] = seed_scores(codes, self.substitutions, self.background)
         residues[-1, : len(codes)] = codes
-        return self.from_state(
-            state
-            | {
-                "scores": scores,
-                "residues": residues,
-                "profile_widths": np.append(state["profile_widths"], len(codes)),
-                "anchors": np.vstack([state["anchors"], ANYWHERE]),
-            }
+        return self.changed(
+            scores=scores,
+            residues=residues,
+            profile_widths=np.append(self.profile_widths, len(codes)),
+            anchors=np.vstack([self.anchors, ANYWHERE]),
+            is_composition=np.append(self.is_composition, False),
         )
 
 

@@ -9,15 +9,14 @@ from torch import nn
 from protoseq.automata.walking import Strings
 from protoseq.scnpro.encoders.module import MatcherModule, StringFeed
 from protoseq.scnpro.encoders.residues.matcher import as_codes
-from protoseq.scnpro.encoders.residues.profiles import (
-    Best,
-    best_windows,
-    count_letters,
-)
+from protoseq.scnpro.encoders.residues.profiles import Best, best_windows, count_letters
 from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.sequences.reader import Cases
 from protoseq.state import State
 from protoseq.training.modules import PlainModule, to_numpy
+
+# A composition's score moves as fast as that of a pattern with this many steps.
+_STEPS_PER_ROW = 2
 
 
 class ResidueModule(PlainModule, MatcherModule):
@@ -25,43 +24,52 @@ class ResidueModule(PlainModule, MatcherModule):
     codes: torch.Tensor
     background: torch.Tensor
     both_strands: bool
-    rate: float
     scores: torch.Tensor
     residues: torch.Tensor
     profile_widths: torch.Tensor
     anchors: torch.Tensor
+    is_composition: torch.Tensor
+    first_scores: torch.Tensor
+    is_inside: torch.Tensor  # (prototypes, widest, 1)
 
     def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
         super().__init__(state)
+        is_inside = torch.arange(self.scores.shape[1]) < self.profile_widths[:, None]
+        self.register_buffer("is_inside", is_inside[:, :, None])
+        self.register_buffer("first_scores", self.scores.detach().clone())
+
+    def to_state(self) -> State:
+        return super().to_state() | {"scores": to_numpy(self._profiles()[0])}
 
     def feed(self, cases: Cases) -> StringFeed:
         return StringFeed(strings_of(cases))
 
     def forward(self, strings: Strings) -> tuple[torch.Tensor, ...]:
-        strings, table = as_codes(strings, to_numpy(self.codes)), self.table()
-        best = best_windows(
-            strings,
-            to_numpy(table),
-            to_numpy(self.profile_widths),
-            to_numpy(self.anchors),
-            self.both_strands,
-        )
-        scores = _WindowScores.apply(table, best, strings, to_numpy(self.profile_widths))
-        return ((self._own_scores(table) - scores).clamp(min=0),)
-
-    def table(self) -> torch.Tensor:
-        """``(prototypes, widest, codes)``. The neutral code scores as an average letter."""
-        neutral = self.scores @ self.background
-        is_inside = (
-            torch.arange(self.scores.shape[1], device=neutral.device) < self.profile_widths[:, None]
-        )
-        return torch.cat([neutral[:, :, None], self.scores], dim=2) * is_inside[:, :, None]
+        """The distances, their sites' starts and stops, and how far the profiles have moved."""
+        strings, widths = as_codes(strings, to_numpy(self.codes)), to_numpy(self.profile_widths)
+        scores, drift = self._profiles()
+        table = torch.cat([scores @ self.background[:, None], scores], dim=2) * self.is_inside
+        layout = to_numpy(table), widths, to_numpy(self.anchors), self.both_strands
+        best = best_windows(strings, *layout)
+        own = table.gather(2, self.residues[:, :, None]).sum(dim=(1, 2))
+        distances = (own - _WindowScores.apply(table, best, strings, widths)).clamp(min=0)
+        starts = torch.from_numpy(best.starts).to(self.profile_widths)
+        # A composition that covers most of its case speaks of the case, and holds no site.
+        is_site = ~to_numpy(self.is_composition) | (2 * widths <= strings.lengths[:, None])
+        return distances, starts, starts + starts.new_tensor(widths * is_site), drift
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
-        return [(list(self.parameters()), self.rate)]
+        return [(list(self.parameters()), 1.0)]
 
-    def _own_scores(self, table: torch.Tensor) -> torch.Tensor:
-        return table.gather(2, self.residues[:, :, None]).sum(dim=(1, 2))
+    def _profiles(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """The scores in use, and the squared distance that training has moved them.
+
+        A composition moves as its first row does. That row counts at every step, so it goes slower.
+        """
+        moves = (self.scores - self.first_scores) * self.is_inside
+        tied = moves[:, :1] * _STEPS_PER_ROW / self.profile_widths[:, None, None]
+        steps = torch.where(self.is_composition[:, None, None], tied, moves) * self.is_inside
+        return self.first_scores + steps, moves.square().sum()
 
 
 class _WindowScores(torch.autograd.Function):

@@ -7,7 +7,7 @@ import numpy as np
 from protoseq.automata.walking import Strings
 from protoseq.compiled import kernel
 from protoseq.scnpro.encoders.residues.alignment import align
-from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
+from protoseq.scnpro.encoders.residues.alphabet import COMPLEMENTS, NEUTRAL
 
 
 class Best(NamedTuple):
@@ -19,50 +19,50 @@ class Best(NamedTuple):
 
 
 def seed_scores(codes: np.ndarray, substitutions: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Log odds that expect these letters, and their usual substitutions."""
     return np.log(np.vstack([background, substitutions])[codes] / background)
+
+
+def with_neutral(scores: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """Scores by letter as a table by code. The neutral code scores as an average letter."""
+    return np.dstack([scores @ background, scores])
 
 
 def best_windows(
     strings: Strings, table: np.ndarray, widths: np.ndarray, anchors: np.ndarray, both_strands: bool
 ) -> Best:
-    """Each profile's highest-scoring window. ``table`` is as ``ResidueMatcher.table`` gives it."""
-    shape = (len(strings.lengths), len(widths))
-    best = Best(np.empty(shape, table.dtype), np.empty(shape, np.int32), np.zeros(shape, bool))
-    for width in np.unique(widths):
-        same = np.flatnonzero(widths == width)
-        costs, allowed = -table[same, :width], anchors[same]
-        if both_strands:
-            costs = np.vstack([costs, costs[:, ::-1][:, :, [NEUTRAL, 4, 3, 2, 1]]])
-            allowed = np.vstack([allowed, allowed])
-        distances, starts = align(strings, costs, allowed)
-        if both_strands:
-            forward, reverse = np.hsplit(distances, 2)
-            best.is_reverse[:, same] = is_reverse = reverse < forward
-            distances = np.minimum(forward, reverse)
-            starts = np.where(is_reverse, *np.hsplit(starts, 2)[::-1])
-        best.scores[:, same], best.starts[:, same] = -distances, starts
-    return best
+    """Each profile's highest-scoring window.
+
+    ``table`` is ``(profiles, widest, codes)``, with zeros beyond each profile's width.
+    """
+    if not both_strands:
+        costs, starts = align(strings, -table, widths, anchors)
+        return Best(-costs, starts, np.zeros(starts.shape, bool))
+    backwards = (widths[:, None] - 1 - np.arange(table.shape[1]))[:, :, None]
+    mirrored = np.take_along_axis(table, backwards, axis=1)[:, :, COMPLEMENTS]
+    twice = np.tile(widths, 2), np.tile(anchors, (2, 1))
+    costs, starts = align(strings, -np.vstack([table, mirrored]), *twice)
+    forward, reverse = np.hsplit(costs, 2)
+    is_reverse = reverse < forward
+    starts = np.where(is_reverse, *np.hsplit(starts, 2)[::-1])
+    return Best(-np.minimum(forward, reverse), starts, is_reverse)
 
 
 def count_letters(
-    strings: Strings, best: Best, widths: np.ndarray, weights: np.ndarray, shape: tuple[int, ...]
+    strings: Strings,
+    best: Best,
+    widths: np.ndarray,
+    weights: np.ndarray,
+    shape: tuple[int, ...],
 ) -> np.ndarray:
-    """``(profiles, widest, codes)``: the ``weights`` of the windows with each letter there."""
-    counts = np.zeros(shape, dtype=np.float32)
-    symbols, weights = (
-        np.array(strings.symbols, dtype=np.int32),
-        np.ascontiguousarray(weights, dtype=np.float32),
-    )
-    _count_letters(
-        symbols,
-        strings.offsets,
-        strings.lengths,
-        best.starts,
-        best.is_reverse,
-        widths,
-        weights,
-        counts,
-    )
+    """``(profiles, widest, codes)``: the ``weights`` of the windows with each letter there.
+
+    Steps beyond either end of a string count as neutral.
+    """
+    counts, symbols = np.zeros(shape, dtype=np.float32), np.array(strings.symbols, dtype=np.int32)
+    windows = np.ascontiguousarray(best.starts, np.int32), np.ascontiguousarray(best.is_reverse)
+    weights = np.ascontiguousarray(weights, dtype=np.float32)
+    _count_letters(symbols, strings.offsets, strings.lengths, *windows, widths, weights, counts)
     return counts
 
 
@@ -77,16 +77,12 @@ def _count_letters(
     weights: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    for j in range(len(widths)):
-        for case in range(len(lengths)):
-            start = starts[case, j]
+    for case in range(len(lengths)):
+        for j in range(len(widths)):
             for step in range(widths[j] if weights[case, j] else 0):
-                code = (
-                    symbols[offsets[case] + start + step]
-                    if start + step < lengths[case]
-                    else NEUTRAL
-                )
+                place = starts[case, j] + step
+                code = symbols[offsets[case] + place] if 0 <= place < lengths[case] else NEUTRAL
                 if is_reverse[case, j]:
-                    counts[j, widths[j] - 1 - step, (5 - code) % 5] += weights[case, j]
+                    counts[j, widths[j] - 1 - step, COMPLEMENTS[code]] += weights[case, j]
                 else:
                     counts[j, step, code] += weights[case, j]

@@ -1,175 +1,124 @@
-"""Find candidate motifs: seed profiles from segments, and refine them on their class."""
+"""Propose each class's motifs one by one, each in what the earlier ones leave unexplained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from protoseq.automata.walking import Strings
-from protoseq.features.ngrams import count_matrix, occurrences
-from protoseq.scnpro.encoders.base import ANYWHERE
-from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL, Alphabet
-from protoseq.scnpro.encoders.residues.profiles import (
-    Best,
-    best_windows,
-    count_letters,
-    seed_scores,
-)
+from protoseq.scnpro.config import Config
+from protoseq.scnpro.encoders.residues.motifs import Motif, Sample
+from protoseq.scnpro.encoders.residues.refinement import best_of, refined
+from protoseq.scnpro.encoders.residues.seeds import composition_seeds, word_seeds
+from protoseq.scnpro.encoders.residues.shuffles import shuffled
+from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
+from protoseq.scnpro.encoders.strings import joined
 
-_REFINEMENTS = 3
-# A profile is estimated from the best windows of one of these shares of its class's cases.
-_SHARES = (0.25, 0.8)
-_PSEUDOCOUNT = 10.0
-_MOST_INFORMATION = 0.85
-# Seeds stand on words about this improbable, which are long enough to be rare by chance.
-_WORDS_IN_ALPHABET = 3_000
-_WORDS_FOR_STRANDS = 40
-_LEAST_SYMMETRY = 0.4
-# In standard deviations of the G statistic, for a window's letters to depend on position.
-_POSITIONAL = 8.0
-_ANCHORED_PER_WIDTH = 6
+_ONE_HELD_OUT_IN = 4
+_LEAST_SHUFFLES = 200
+# A few held-out cases can confirm little. Each beyond the first few must show this many nats.
+_TOO_FEW_TO_CONFIRM, _NATS_PER_CASE = 3, 2.0
+
+
+class Candidate(NamedTuple):
+    motif: Motif
+    label: int
+    branch: int = 0  # the number of its filter size, under a fixed count
+
+
+def propose(
+    samples: dict[int, Sample],
+    composition_widths: list[int],
+    config: Config,
+    tuning: ResidueTuning,
+    rng: np.random.Generator,
+) -> list[Candidate]:
+    """``samples`` has each class with its controls, in random order."""
+    if config.has_fixed_count:
+        return [c for pair in samples.items() for c in _fixed_count(*pair, config, tuning)]
+    searches = {
+        label: _search(sample, composition_widths, config, tuning, rng)
+        for label, sample in samples.items()
+    }
+    # Words can be rarer in the other classes, and still be no motif of this one. But if no class
+    # has a motif, it is by such words that they differ.
+    kept = [label for label, search in searches.items() if search.beats_shuffles]
+    kept = kept or [label for label, search in searches.items() if search.beats_controls]
+    return [
+        Candidate(motif, label)
+        for label, search in searches.items()
+        for motif in search.compositions + (search.motifs if label in kept else [])
+    ]
 
 
 @dataclass(frozen=True)
-class Words:
-    """Every short word of some strings, and how much more than by chance each class has it."""
-
-    width: int
-    keys: pd.Index
-    surprise: np.ndarray  # (words, classes), in standard deviations
-
-    @classmethod
-    def count(cls, strings: Strings, truth: np.ndarray, n_letters: int) -> "Words":
-        width = int(np.ceil(np.log(_WORDS_IN_ALPHABET) / np.log(max(n_letters, 2))))
-        keys = pd.Index(pd.unique(occurrences(strings, width).keys))
-        present = count_matrix(strings, (width,), keys).sign().T
-        totals, shares = present.sum(axis=1)[:, None], truth.mean(axis=0)
-        excess = present @ truth.astype(np.float32) - totals * shares
-        return cls(width, keys, excess / np.sqrt((totals + 2) * (shares * (1 - shares) + 1e-6)))
-
-    def are_alike_on_both_strands(self, strings: Strings) -> bool:
-        """Whether the words that tell classes apart do so as their reverse complements, too."""
-        found = occurrences(strings, self.width)
-        places = found.places[
-            np.unique(self.keys.get_indexer(pd.Index(found.keys)), return_index=True)[1]
-        ]
-        mirrored = 5 - strings.symbols[places[:, None] + np.arange(self.width)[::-1]]
-        words = Strings.joined(mirrored.ravel(), np.full(len(places), self.width))
-        twins = self.keys.get_indexer(pd.Index(occurrences(words, self.width).keys))
-        own = self.surprise * (twins != np.arange(len(twins)))[:, None]
-        top = np.argsort(-own, axis=None)[:_WORDS_FOR_STRANDS]
-        own, other = (
-            own.ravel()[top].clip(min=0) ** 2,
-            (self.surprise[twins] * (twins >= 0)[:, None]).ravel()[top],
-        )
-        return bool(own @ other > _LEAST_SYMMETRY * own @ np.sqrt(own))
+class _Search:
+    compositions: list[Motif]
+    motifs: list[Motif]
+    beats_shuffles: bool  # whether some motif is clearly enriched over the class's own shuffles
+    beats_controls: bool
 
 
-def refined_profiles(
-    own: Strings,
-    surprise: np.ndarray,
-    words: Words,
-    width: int,
-    count: int,
-    alphabet: Alphabet,
-    both_strands: bool,
+def _search(
+    sample: Sample,
+    composition_widths: list[int],
+    config: Config,
+    tuning: ResidueTuning,
     rng: np.random.Generator,
-) -> np.ndarray:
-    """``(count, width, letters)`` log odds, for the class whose cases are ``own``."""
-    scores = seed_scores(
-        _seeds(own, surprise, words, width, count, rng), alphabet.substitutions, alphabet.background
-    )
-    widths, anchors = np.full(count, width), np.tile(ANYWHERE, (count, 1))
-    n_best = np.ceil(np.resize(_SHARES, count) * len(own.lengths))
-    for round_ in range(1, _REFINEMENTS + 1):
-        best = best_windows(own, with_neutral(scores, alphabet), widths, anchors, both_strands)
-        ranks = np.argsort(np.argsort(-best.scores, axis=0, kind="stable"), axis=0)
-        scores = _estimate(own, best, ranks < n_best * round_ / _REFINEMENTS, width, alphabet)
-    return scores
+) -> _Search:
+    """Any profile fits the cases that it came from, so each is confirmed on others."""
+    ranks = np.where(sample.is_own, sample.is_own.cumsum(), (~sample.is_own).cumsum())
+    is_held = ranks % _ONE_HELD_OUT_IN == 0
+    searched, held = (sample.take(np.flatnonzero(part)) for part in (~is_held, is_held))
+    most = _NATS_PER_CASE * (held.is_own.sum() - _TOO_FEW_TO_CONFIRM)
+    confirmation, structure = min(tuning.confirmation, most), min(tuning.structure, most)
+    widths = np.array(config.filter_sizes)
+
+    seeds = composition_seeds(searched, composition_widths)
+    compositions = refined(seeds, searched, widths, tuning) if seeds else []
+    compositions = [own for own in compositions if held.enrichment_of(own) >= structure]
+
+    motifs: list[Motif] = []
+    nats: list[float] = []
+    shuffles, beats_shuffles = _beside_shuffles(held, rng), False
+    while len(motifs) < config.n_prototypes and len(nats) - len(motifs) < tuning.patience:
+        motif = _next_motif(searched, widths, tuning)
+        nats.append(held.enrichment_of(motif))
+        if nats[-1] >= confirmation:
+            motifs.append(motif)
+            beats_shuffles = beats_shuffles or shuffles.enrichment_of(motif) >= structure
+        searched, held = searched.without(motif), held.without(motif)
+    return _Search(compositions, motifs, beats_shuffles, max(nats) >= structure)
 
 
-def positional_profiles(
-    own: Strings, width: int, alphabet: Alphabet
-) -> tuple[np.ndarray, np.ndarray]:
-    """Profiles of the places whose letters are least like the class's mix, and their starts."""
-    n_letters, length = len(alphabet.letters), int(np.median(own.lengths))
-    positions = np.arange(len(own.symbols)) - np.repeat(own.offsets, own.lengths)
-    cells = (positions * (n_letters + 1) + own.symbols)[positions < length]
-    counts = np.bincount(cells, minlength=length * (n_letters + 1)).reshape(length, -1)[:, 1:]
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / max(counts.sum(), 1)
-    gains = 2 * (counts * np.log((counts + 1e-9) / (expected + 1e-9))).sum(axis=1) - (n_letters - 1)
-    scores = np.convolve(gains, np.ones(width), "valid") / np.sqrt(
-        2 * width * max(n_letters - 1, 1)
-    )
-    starts: list[int] = []
-    for start in np.argsort(-scores, kind="stable") if length >= width else ():
-        if scores[start] > _POSITIONAL and all(abs(start - other) > width // 3 for other in starts):
-            starts.append(start)
-    chosen = np.array(starts[:_ANCHORED_PER_WIDTH], dtype=np.int64)
-    return _log_odds(counts[chosen[:, None] + np.arange(width)], alphabet), chosen
+def _fixed_count(
+    label: int, sample: Sample, config: Config, tuning: ResidueTuning
+) -> list[Candidate]:
+    """``n_prototypes`` motifs of each filter size, however weak, and a composition of each."""
+    sizes = np.array(config.filter_sizes)
+    room = np.full(len(sizes), config.n_prototypes)
+    compositions = refined(composition_seeds(sample, sizes), sample, sizes, tuning)
+    candidates = [Candidate(motif, label, branch) for branch, motif in enumerate(compositions)]
+    while room.any():
+        motif = _next_motif(sample, sizes[room > 0], tuning)
+        branch = int(np.argmax((sizes == len(motif)) & (room > 0)))
+        candidates.append(Candidate(motif, label, branch))
+        room[branch] -= 1
+        sample = sample.without(motif)
+    return candidates
 
 
-def narrowed(
-    scores: np.ndarray, widths: tuple[int, ...], alphabet: Alphabet
-) -> tuple[np.ndarray, np.ndarray]:
-    """Cut each profile to the least of ``widths`` that holds most of its information."""
-    information = (np.exp(scores) * alphabet.background * scores).sum(axis=2)
-    totals = np.pad(information.cumsum(axis=1), ((0, 0), (1, 0)))
-    result, own = scores.copy(), np.full(len(scores), scores.shape[1])
-    for width in sorted((w for w in widths if w < scores.shape[1]), reverse=True):
-        inside = totals[:, width:] - totals[:, :-width]
-        for j in np.flatnonzero(inside.max(axis=1) > _MOST_INFORMATION * totals[:, -1]):
-            result[j], own[j] = 0, width
-            result[j, :width] = scores[j, inside[j].argmax() :][:width]
-    return result, own
+def _next_motif(sample: Sample, widths: np.ndarray, tuning: ResidueTuning) -> Motif:
+    return best_of(refined(word_seeds(sample, tuning), sample, widths, tuning), tuning)
 
 
-def with_neutral(scores: np.ndarray, alphabet: Alphabet) -> np.ndarray:
-    return np.concatenate([scores @ alphabet.background[:, None], scores], axis=2, dtype=np.float32)
-
-
-def _seeds(
-    own: Strings,
-    surprise: np.ndarray,
-    words: Words,
-    width: int,
-    count: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """``(count, width)`` codes: half around the most telling words, and the rest at random."""
-    found = occurrences(own, words.width)
-    order = rng.permutation(len(found.keys))
-    numbers, firsts = np.unique(
-        words.keys.get_indexer(pd.Index(found.keys[order])), return_index=True
-    )
-    telling = order[
-        firsts[np.argsort(-np.append(surprise, 0)[numbers], kind="stable")[: count // 2]]
-    ]
-    middles = np.append(
-        found.places[telling] + words.width // 2,
-        rng.integers(len(own.symbols), size=count - len(telling)),
-    )
-    owners = np.searchsorted(own.offsets, middles, side="right") - 1
-    lengths, offsets = own.lengths[owners, None], own.offsets[owners, None]
-    steps = np.clip(
-        middles[:, None] - offsets - width // 2, 0, np.maximum(lengths - width, 0)
-    ) + np.arange(width)
-    return np.where(steps < lengths, own.symbols.take(offsets + steps, mode="clip"), NEUTRAL)
-
-
-def _estimate(
-    own: Strings, best: Best, is_used: np.ndarray, width: int, alphabet: Alphabet
-) -> np.ndarray:
-    shape = (is_used.shape[1], width, len(alphabet.letters) + 1)
-    return _log_odds(
-        count_letters(own, best, np.full(shape[0], width), is_used, shape)[:, :, 1:], alphabet
-    )
-
-
-def _log_odds(counts: np.ndarray, alphabet: Alphabet) -> np.ndarray:
-    """Pseudocounts follow the usual substitutions for the letters seen, as in PSI-BLAST."""
-    smoothed = counts + 0.1 * alphabet.background
-    totals = smoothed.sum(axis=2, keepdims=True)
-    prior = _PSEUDOCOUNT + 0.05 * totals
-    shares = (smoothed + prior * (smoothed / totals) @ alphabet.substitutions) / (totals + prior)
-    return np.log(shares / alphabet.background)
+def _beside_shuffles(sample: Sample, rng: np.random.Generator) -> Sample:
+    """The class's cases, with their own shuffles as controls."""
+    rows = np.flatnonzero(sample.is_own)
+    if not len(rows):
+        return sample
+    copies = np.tile(rows, max(2, _LEAST_SHUFFLES // len(rows)))
+    both = sample.take(np.append(rows, copies))
+    # As in STREME: neighbouring bases depend on each other, motif or not.
+    controls = shuffled(sample.strings.take(copies), sample.alphabet.is_nucleic, rng)
+    strings = joined([sample.strings.take(rows), controls])
+    return replace(both, strings=strings, is_own=np.arange(len(both.is_own)) < len(rows))
