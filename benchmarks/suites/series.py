@@ -1,18 +1,22 @@
 """The suites of time series."""
 
 from benchmarks.accuracy import measure_steadiness
-from benchmarks.data import IRREGULAR, MULTIVARIATE, UCR16, UCR32
+from benchmarks.data import IRREGULAR, MASKED, MULTIVARIATE, UCR16, UCR32, UEA
 from benchmarks.hard_series import FOR_BOTH_MODELS, TRIALS, measure_hard_series
 from benchmarks.models import SPARSITY
 from benchmarks.peers import PUBLISHED
+from benchmarks.smoothness import POINTS, measure_smoothness
 from benchmarks.suites.base import Suite, accuracy, grid
 
 _ARCHIVE = [*UCR32, *UCR16]
-_MODELS = ["scnpro", "scnpro-sparsity-0", "minirocket", "rdst-fit", *PUBLISHED]
+_MODELS = ["scnpro", "minirocket", "rdst-fit", *PUBLISHED]
 
 SUITES = {
     "ucr32": accuracy(grid(UCR32, [*_MODELS, "vqrnn", "gru"]), pooled=True),
     "ucr16": accuracy(grid(UCR16, _MODELS), pooled=True),
+    "masks": accuracy(grid(MASKED, ["scnpro"])),
+    "uea": accuracy(grid(UEA, ["scnpro"]), pooled=True),
+    "smoothness": Suite(measure_smoothness, grid(POINTS, ["scnpro"])),
     "multivariate": accuracy(
         grid(MULTIVARIATE, ["scnpro", "minirocket", "rdst", "rdst-fit", "hc2-published"]),
         pooled=True,

@@ -151,7 +151,7 @@ def test_one_event_is_cited_once_because_the_fit_avoids_repeats():
         ]
         return sum(2 * len(a & b) > min(len(a), len(b)) for a, b in pairs) / 50
 
-    assert repeats() < 0.6 * repeats(avoids_repeats=False, repeat_penalty=0)
+    assert repeats() < 0.6 * repeats(repeat_aversion=0, repeat_penalty=0)
 
 
 def test_a_class_of_far_shorter_series():

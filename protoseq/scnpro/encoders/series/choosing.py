@@ -79,7 +79,7 @@ def choose(
         rows = np.flatnonzero(wanted >= min(0.5, wanted.max()))
         cells = np.ix_(rows[:: -(-len(rows) // _CASES_FOR_REPEATS)], numbers)
         own = strengths[cells], starts[cells], extents.take(numbers), np.array(taken, np.int64)
-        repeated = repeated_shares(*own) * min(config.sparsity, 1) * tuning.avoids_repeats
+        repeated = repeated_shares(*own) * min(config.sparsity, 1) * tuning.repeat_aversion
         return np.square(1 - repeated) * (repeated <= tuning.max_repeated) + 1e-9
 
     # The first branches are one for each filter size. The others count with the first of a width.

@@ -81,7 +81,7 @@ def screen(
     )
     reads = np.array([np.isin(every, view.channels) for view in views])
     broad = [places[width, every] for width in widths[:n_broad]]
-    n_more = round(tuning.screened_filters * min(n_channels, 6) ** 1.3)
+    n_more = round(tuning.screened_filters * min(n_channels, 6) ** 0.9)
     return [views[n] for n in _most_telling(merits, reads, broad, n_more)]
 
 

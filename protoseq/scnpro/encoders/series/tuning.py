@@ -20,7 +20,7 @@ class SeriesTuning(StudentTuning):
     # Filters on all channels, at the widest widths. They find evidence that is spread thinly.
     broad_filters: int = 3
     # Filters that the screening adds, for one channel. They find short events and single channels.
-    screened_filters: float = 1.0
+    screened_filters: float = 2.0
     # More cases tell a faint event from luck, and slow the screening.
     screened_cases: int = 160
     # In a race's score. A view so far behind is dropped, which keeps noise out and saves time.
@@ -59,7 +59,8 @@ class SeriesTuning(StudentTuning):
     # candidate's. More keeps noise out, and faint evidence too.
     telling_score: float = 4.0
     telling_share: float = 0.7
-    avoids_repeats: bool = True
+    # How much of a candidate's gain is lost at places already explained. At 0 repeats are free.
+    repeat_aversion: float = 1.0
     # A candidate with more of its strength at places already explained is not taken.
     max_repeated: float = 0.8
     # In nats. A class stops taking prototypes when none gains this.
@@ -104,6 +105,8 @@ class SeriesTuning(StudentTuning):
     def for_cases(self, n_cases: int) -> Self:
         """More cases support more prototypes, need less holding back, and take fewer passes."""
         growth = 1 + n_cases / self.choosing_cases
+        # Very many cases can show that a second look at one place tells more than the first.
+        restraint = (1 + (n_cases / 12_000) ** 2) ** -0.85
         return replace(
             self,
             n_prototypes=self.n_prototypes * growth**0.35,
@@ -111,6 +114,8 @@ class SeriesTuning(StudentTuning):
             batch_size=self.batch_size * growth**0.25,
             shift_decay=self.shift_decay / growth,
             noise=self.noise * (1 + n_cases / 300) ** -0.5,
-            repeat_penalty=self.repeat_penalty / (1 + (n_cases / 10_000) ** 2) ** 0.75,
+            repeat_penalty=self.repeat_penalty * restraint,
+            repeat_aversion=self.repeat_aversion * restraint**0.7,
+            shape_share=self.shape_share * restraint**0.2,
             penalty=self.penalty * growth**-0.5,
         )
