@@ -83,7 +83,7 @@ def _origins(
 ) -> np.ndarray:
     """One number for the candidates of a class and kind that are variants of one motif.
 
-    Erasing misses a motif's weakest sites, and a variant found in those matches the strong ones too.
+    Erasing misses a motif's weakest sites, and a variant found in those also matches strong ones.
     """
     origins = np.arange(len(candidates))
     groups: dict[tuple[int, bool], list[int]] = defaultdict(list)
