@@ -15,7 +15,7 @@ def measure_pruning(dataset, model, seed, folder):
 
 
 def measure_prototype_count(dataset, model, seed, folder):
-    """The paper's Fig. 4, scored on a held-out fifth of the training cases."""
+    """As in the paper's Fig. 4, scored on a held-out fifth of the training cases."""
     split, counts = load(dataset, folder), [1, 2, 5, 10, 20]
     held_out = StratifiedShuffleSplit(1, test_size=0.2, random_state=seed)
     search = GridSearchCV(

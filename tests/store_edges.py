@@ -11,6 +11,9 @@ import protoseq
 from protoseq.estimator.versions import FORMAT
 from tests.store_models import expected_output, write
 from tests.support.examples import ROOT, data, fitted, make, tagger
+from tests.support.numbers import days, regressor
+
+SENTENCE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def edited_models():
@@ -24,9 +27,17 @@ def edited_models():
     X, y = data("text")
     labels = np.column_stack([y == "good", y != "bad"]).astype(int)
     yield "scnpro-text-multilabel", make("scnpro", "text").fit(X, labels), X
-    X, y = data("series")
-    settings = {"n_prototypes": "auto", "sparsity": 0, "filter_sizes": (8,), "latent_dim": 4}
-    yield "scnpro-averaged", make("scnpro", "series", **settings).fit(X, y), X
+    for kind in ("series", "text", "protein"):
+        X, y = data(kind)
+        rows = np.flatnonzero(y != min(y))
+        first = make("scnpro", kind, n_prototypes=2, warm_start=True, **_small(kind))
+        first.fit([X[row] for row in rows], y[rows])
+        edited = first.edit_prototypes([X[row] for row in rows], y[rows], drop=[0])
+        yield f"scnpro-{kind}-updated", edited.fit(X, y), X
+
+
+def _small(kind):
+    return {"filter_sizes": (8,), "latent_dim": 4} if kind == "series" else {}
 
 
 def wrappers():
@@ -46,6 +57,8 @@ def rarer_records():
     columns = make_column_transformer((make("scnpro", "text"), "text"), remainder="passthrough")
     model = make_pipeline(columns, LogisticRegression()).fit(frame, y)
     yield "side-columns", protoseq.explain(model, frame[:3])
+    X, y = days("text")
+    yield "numbers", regressor("text").fit(X, y).explain(X[:3])
     X, _ = data("protein")
     tags = [[letter < "M" for letter in case] for case in X]
     yield "tagger", tagger().fit(X, tags).explain(X[:3])
@@ -58,8 +71,17 @@ def rarer_records():
 
 if __name__ == "__main__":
     folder = ROOT / f"tests/stored/format{FORMAT}"
-    (folder / "wrappers").mkdir()
-    (folder / "rarer").mkdir()
+    for name in ("wrappers", "rarer", "regressors", "sentences"):
+        (folder / name).mkdir()
+    for kind in ("series", "text", "protein"):
+        X, y = days(kind)
+        reg = regressor(kind, **_small(kind)).fit(X, y)
+        protoseq.save(reg, folder / f"regressors/{kind}.protoseq")
+        write(folder / "regressors" / kind, reg, {"X": X[:5], "numbers": reg.predict(X[:5])})
+    X, y = data("text")
+    clf = make("scnpro", "text", encoder="sentences", embeddings=SENTENCE_MODEL).fit(X, y)
+    protoseq.save(clf, folder / "sentences/reviews.protoseq")
+    write(folder / "sentences/reviews", clf, {"X": X[:5], "proba": clf.predict_proba(X[:5])})
     for name, clf, X in edited_models():
         protoseq.save(clf, folder / f"{name}.protoseq")
         write(folder / name, clf, expected_output(clf, list(X[:5])))

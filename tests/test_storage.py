@@ -272,9 +272,18 @@ def test_a_pickled_profile_does_not_depend_on_the_version_of_pandas():
 
 @pytest.mark.parametrize("expected", sorted(STORED.glob("format*/transducers/*.json")))
 def test_transducers_stored_by_every_release_still_open(expected):
-    known, saved = (
-        json.loads(expected.read_text()),
-        protoseq.load(expected.with_suffix(".protoseq")),
-    )
-    for transducer in (saved, pickle.loads(expected.with_suffix(".pickle").read_bytes())):
+    known = json.loads(expected.read_text())
+    for transducer in both_forms(expected):
         assert list(map(list, transducer.predict(known["X"]))) == list(map(list, known["outputs"]))
+
+
+def both_forms(expected):
+    saved = protoseq.load(expected.with_suffix(".protoseq"))
+    return saved, pickle.loads(expected.with_suffix(".pickle").read_bytes())
+
+
+@pytest.mark.parametrize("expected", sorted(STORED.glob("format*/regressors/*.json")))
+def test_regressors_stored_by_every_release_still_open(expected):
+    known = json.loads(expected.read_text())
+    for reg in both_forms(expected):
+        assert_allclose([own.prediction for own in reg.explain(known["X"])], known["numbers"], 1e-5)

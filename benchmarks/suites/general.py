@@ -14,11 +14,7 @@ _DEPARTURES = ["paper", "1-start-on-segments", "2-tie", "3-solve-head", "scnpro"
 _LOSS_TERMS = ["no-clustering", "no-evidence", "no-diversity"]
 
 SUITES = {
-    "paper": accuracy(
-        grid(["mitbih/10000"], [*_DEPARTURES, *_LOSS_TERMS])
-        + grid(["pfam/5000"], ["paper", "3-solve-head", "scnpro", *_LOSS_TERMS])
-        + grid(["amazon-binary/5000", "yelp-binary/5000"], ["paper", "scnpro"])
-    ),
+    "paper": accuracy(grid(["mitbih/3000"], ["paper", *_LOSS_TERMS])),
     "departures": accuracy(grid(UCR32[1::4], [*_DEPARTURES, "cnn"]), pooled=True),
     "patients": Suite(patients.measure_patients, grid(["mitbih-de-chazal"], patients.MODELS)),
     "doubt-series": Suite(doubt.measure_doubt, grid(doubt.SERIES, ["scnpro"]), True),
@@ -29,8 +25,8 @@ SUITES = {
         + grid(GENERATORS, ["occlusion"])
         + grid(list(GENERATORS)[:2], ["rdst"]),
     ),
-    "pruning": Suite(measure_pruning, grid(UCR32, ["scnpro"]), True),
-    "prototype-count": Suite(measure_prototype_count, grid(["mitbih/10000"], ["paper"])),
+    "pruning": Suite(measure_pruning, grid(UCR32[1::4], ["scnpro"]), True),
+    "prototype-count": Suite(measure_prototype_count, grid(["mitbih/3000"], ["scnpro"])),
     "ranking": Suite(
         measure_in_sktime,
         grid(UCR32, ["scnpro", "vqrnn", *SKTIME_MODELS]),

@@ -116,7 +116,9 @@ class Editor:
         return segment, int(named[0])
 
     def _add(self, model: Model, segment: Segment, label: int, dropped: np.ndarray) -> Model:
-        added = self.data.record(segment, "edit")
+        # It joins the matcher of the last fit that has prototypes.
+        last_fit = model.prototypes[-1].get("fit_index", 0)
+        added = self.data.record(segment, "edit") | {"fit_index": last_fit}
         for number, known in enumerate(model.prototypes):
             is_series = isinstance(self.data.cases, SeriesCases)
             is_same = np.array_equal(known["values"], added["values"], equal_nan=is_series)

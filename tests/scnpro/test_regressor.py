@@ -10,25 +10,13 @@ from sklearn.pipeline import make_pipeline
 from skorch.callbacks import EpochScoring
 
 import protoseq
-from protoseq import SCNProRegressor
 from protoseq.objectives import Number
 from protoseq.scnpro.selection import SoftTargets, solve_weights
-from tests.support.examples import KINDS, data
+from tests.support.examples import KINDS
+from tests.support.numbers import days, regressor
 from tests.support.guarantees import assert_is_slice, assert_matches_are_local
 
 every_kind = pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "multilabel"])
-
-
-def days(kind, n_cases=60):
-    """Each class of the usual data stands for a number of days, give or take one."""
-    X, y = data(kind, n_cases)
-    noise = np.random.default_rng(0).normal(size=n_cases)
-    return X, np.array([100, 130, 150])[np.unique(y, return_inverse=True)[1]] + noise
-
-
-def regressor(kind, **more):
-    settings = {"input_type": "tokens" if kind == "events" else "auto", "random_state": 0}
-    return SCNProRegressor(**settings | more)
 
 
 @cache

@@ -21,6 +21,11 @@ def place(prototype):
     return prototype.label, prototype.sample_index, prototype.start, prototype.stop
 
 
+def strengths(clf, X):
+    floors = np.array([own.floor for own in clf.prototypes_])
+    return (clf.transform(X) - floors) / (1 - floors).clip(1e-9)
+
+
 def again(clf, X, y):
     return copy.deepcopy(clf).set_params(warm_start=True).fit(X, y)
 
@@ -40,6 +45,7 @@ def test_the_old_prototypes_stay_and_a_new_class_gets_its_own(kind):
     n_kept = len(first.prototypes_)
     kept, added = second.prototypes_[:n_kept], second.prototypes_[n_kept:]
     assert list(map(place, kept)) == list(map(place, first.prototypes_))
+    assert_allclose(*(strengths(clf, X)[:, :n_kept] for clf in (first, second)), atol=1e-5)
     assert [{own.fit_index for own in part} for part in (kept, added)] == [{0}, {1}]
     assert min(y) in {own.label for own in added}
     assert second.score(X, y) > 0.9
