@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.display.parts.canvas import axes_for, blank_axes, legend, plain_text, tidy
-from protoseq.display.parts.layout import class_columns
+from protoseq.display.parts.layout import group_names, group_numbers
 from protoseq.display.parts.palette import AGAINST, FAINT, colour
 from protoseq.display.parts.wording import shorten, visible
 
@@ -18,7 +18,7 @@ _MAX_NUMBERED = 40
 def plot_latent(prototypes: Any, ax: Any) -> Any:
     """One panel for each latent space, since distances mean nothing across them."""
     spaces = np.array(prototypes.branches or [0] * len(prototypes))
-    n_spaces, classes, owners = spaces.max() + 1, prototypes.classes, class_columns(prototypes)
+    n_spaces, names, owners = spaces.max() + 1, group_names(prototypes), group_numbers(prototypes)
     n_columns = min(n_spaces, 3)
     n_rows = -(-n_spaces // n_columns)
     ax = blank_axes(ax, 3.2 * n_columns + 1.6, 3.2 * n_rows)
@@ -40,7 +40,7 @@ def plot_latent(prototypes: Any, ax: Any) -> Any:
         panel.set_title(f"width {widest}" if prototypes.branches else "latent space", fontsize=9)
         panel.set(xticks=[], yticks=[])
     named = sorted(handles)[:_MAX_LEGEND]
-    labels = [visible(shorten(classes[owner], 16)) for owner in named]
+    labels = [visible(shorten(names[owner], 21)) for owner in named]
     legend(ax, [handles[owner] for owner in named], labels, loc="center right")
     return ax
 

@@ -78,6 +78,15 @@ class Details(Record):
         return super().__eq__(other) if isinstance(other, Details) else NotImplemented
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class SideColumns(Record):
+    """One case's ordinary columns, which a linear model weighs beside its similarities."""
+
+    names: tuple[str, ...]
+    values: np.ndarray
+    contributions: np.ndarray  # (n_columns, n_classes), or (n_columns,) for a number
+
+
 class _DetailsOnDemand:
     """Asks the matcher when a view first needs them. A pickle holds its answer, and so no model."""
 
@@ -104,6 +113,7 @@ class MatchSum(Explanation, ABC):
     _starts: np.ndarray
     _stops: np.ndarray
     _is_reverse: np.ndarray | None
+    _side: SideColumns | None
     _details: Details | None
 
     @cached_property
@@ -135,6 +145,19 @@ class MatchSum(Explanation, ABC):
         """
         return read_only(self._attribution(self.contrast))
 
+    @property
+    def columns(self) -> pd.DataFrame | None:
+        """The ordinary columns that a linear model weighs beside the matches, or None.
+
+        Each row has a column's ``value``, its ``evidence``, and its contributions, named as in
+        ``to_frame``. They are part of the ``baseline``, and of a classifier's ``intercept``.
+        """
+        if (side := self._side) is None:
+            return None
+        cells = {"value": side.values, "evidence": self._margin(side.contributions, self.contrast)}
+        cells |= self._contribution_columns(side.contributions)
+        return pd.DataFrame(cells, pd.Index(side.names, name="column"))
+
     def to_frame(self) -> pd.DataFrame:
         """One row per match, with its ``contribution``, or each class's ``contribution_<class>``.
 
@@ -152,7 +175,7 @@ class MatchSum(Explanation, ABC):
         if self.case.text is not None:
             columns["text"] = [match.text for match in self.matches]
             columns["prototype_text"] = [self.prototypes[j].text for j in order]
-        columns |= {name: own[order] for name, own in self._contribution_columns().items()}
+        columns |= self._contribution_columns(self._contributions()[order])
         columns["floor"] = self.prototypes._floors[order]
         columns["cited_evidence"] = self._evidence_from_floors(self.contrast)[order]
         if self._is_reverse is not None:
@@ -269,7 +292,7 @@ class MatchSum(Explanation, ABC):
         """Weights or contributions as evidence."""
 
     @abstractmethod
-    def _contribution_columns(self) -> dict[str, np.ndarray]: ...
+    def _contribution_columns(self, contributions: np.ndarray) -> dict[str, np.ndarray]: ...
 
 
 @dataclass(frozen=True, kw_only=True)

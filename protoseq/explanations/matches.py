@@ -5,25 +5,15 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from protoseq.display.parts.wording import Contrast, margin
 from protoseq.explanations.cases import Case
-from protoseq.explanations.match_sum import Details, Match, Matches, MatchSum
+from protoseq.explanations.match_sum import Details, Match, Matches, MatchSum, SideColumns
 from protoseq.explanations.prototypes import Prototypes
-from protoseq.explanations.records import Record, plain, read_only
+from protoseq.explanations.records import plain, read_only
 
-# Older pickles look for ``Match`` here.
+# Older pickles look for ``Match`` and ``SideColumns`` here.
 __all__ = ["Match", "MatchExplanation", "MatchTable", "SideColumns"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class SideColumns(Record):
-    """One case's ordinary columns, which a linear classifier weighs beside its similarities."""
-
-    names: tuple[str, ...]
-    values: np.ndarray
-    contributions: np.ndarray  # (n_columns, n_classes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,26 +62,12 @@ class MatchExplanation(MatchSum):
         """The logits of a case that matches nothing."""
         return read_only(self.prototypes._floors @ self.prototypes.weights + self.intercept)
 
-    @property
-    def columns(self) -> pd.DataFrame | None:
-        """The ordinary columns that a linear classifier weighs beside the matches, or None.
-
-        Each row has a column's ``value``, its ``evidence`` and its ``contribution_<class>``. Those
-        contributions are part of this case's ``intercept``, and so of its ``baseline``.
-        """
-        if (side := self._side) is None:
-            return None
-        cells = {"value": side.values, "evidence": margin(side.contributions, self.contrast)}
-        for name, column in zip(self.classes, side.contributions.T, strict=True):
-            cells[f"contribution_{name}"] = column
-        return pd.DataFrame(cells, pd.Index(side.names, name="column"))
-
     def _margin(self, by_class: np.ndarray, contrast: Contrast) -> Any:
         return margin(by_class, contrast)
 
-    def _contribution_columns(self) -> dict[str, np.ndarray]:
+    def _contribution_columns(self, contributions: np.ndarray) -> dict[str, np.ndarray]:
         names = (f"contribution_{name}" for name in self.classes)
-        return dict(zip(names, self._contributions().T, strict=True))
+        return dict(zip(names, contributions.T, strict=True))
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.explanations.cases import Case
-from protoseq.explanations.match_sum import Details, Matches, MatchSum
+from protoseq.explanations.match_sum import Details, Matches, MatchSum, SideColumns
 from protoseq.explanations.prototypes import Prototypes
 
 
@@ -32,6 +32,7 @@ class NumberExplanation(MatchSum):
     _starts: np.ndarray
     _stops: np.ndarray
     _is_reverse: np.ndarray | None = None
+    _side: SideColumns | None = None
     _details: Details | None = None
 
     # A number has no rival.
@@ -43,8 +44,8 @@ class NumberExplanation(MatchSum):
     def _strongest_first(self, evidence: np.ndarray) -> np.ndarray:
         return np.argsort(-np.abs(evidence), kind="stable")
 
-    def _contribution_columns(self) -> dict[str, np.ndarray]:
-        return {"contribution": self._contributions()}
+    def _contribution_columns(self, contributions: np.ndarray) -> dict[str, np.ndarray]:
+        return {"contribution": contributions}
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from protoseq.explanations import Match, MatchExplanation
 from protoseq.explanations.records import as_cell
 from protoseq.inspection.wrappers import Route, follow
 from protoseq.scnpro.classifier import SCNProClassifier
+from protoseq.scnpro.estimator import SCNProEstimator
 from protoseq.sequences.targets.labels import read_targets
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
@@ -68,7 +69,7 @@ def prototype_quality(model: Any, X: Any, y: Any, *, n_nearest: int = 10) -> pd.
         and ``precision`` are as in its record, but on these cases.
     """
     check_parameters(locals(), _RULES)
-    route = follow_to_matches(model, X)
+    route = _follow_to_classes(model, X, "prototype_quality")
     estimator, X = route.estimator, route.X
     similarities = np.asarray(estimator.transform(X))
     targets = read_targets(y, len(similarities), None, None, estimator._unwrap(X).ids)
@@ -119,7 +120,7 @@ def deciding_matches(model: Any, X: Any) -> np.ndarray:
     -------
     ndarray of shape (n_cases,)
     """
-    route, counts = follow_to_matches(model, X), []
+    route, counts = _follow_to_classes(model, X, "deciding_matches"), []
     weights, floors = route.prototypes.weights, route.prototypes._floors
     for explanation in route.explain():
         first, second = explanation.contrast
@@ -190,10 +191,20 @@ def deletion_effect(
 
 def follow_to_matches(model: Any, X: Any) -> Route:
     route = follow(model, X)
+    if not isinstance(route.estimator, SCNProEstimator):
+        raise ValueError(
+            "This needs the matches of an SCNProClassifier or SCNProRegressor, not a "
+            f"{type(route.estimator).__name__}. For states, see state_usage_ and deletion_effect."
+        )
+    return route
+
+
+def _follow_to_classes(model: Any, X: Any, measure: str) -> Route:
+    route = follow_to_matches(model, X)
     if not isinstance(route.estimator, SCNProClassifier):
         raise ValueError(
-            "This needs the matches of an SCNProClassifier, not a "
-            f"{type(route.estimator).__name__}. For states, see state_usage_ and deletion_effect."
+            f"{measure} is about classes, which a regressor lacks. See nearest_segments and "
+            "each explanation's cited matches."
         )
     return route
 

@@ -18,7 +18,7 @@ def occurrences(model: Any, X: Any) -> pd.DataFrame:
 
     Parameters
     ----------
-    model : SCNProClassifier, or a pipeline or search that holds one
+    model : SCNProClassifier or SCNProRegressor, or a pipeline or search that holds one
     X : container of series or tokens
 
     Returns

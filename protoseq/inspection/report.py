@@ -8,23 +8,34 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
+from sklearn.base import is_classifier, is_regressor
 
 from protoseq.display.automata.html import automaton_html, path_html
 from protoseq.display.matches.html import matches_html
 from protoseq.display.matches.terms import sums
 from protoseq.display.parts.html import safe
-from protoseq.display.parts.layout import Ruler
-from protoseq.display.parts.wording import counted, headline, join, quote, shorten
+from protoseq.display.parts.layout import Ruler, group_names
+from protoseq.display.parts.wording import (
+    counted,
+    decimals,
+    headline,
+    join,
+    label_of,
+    quote,
+    shorten,
+)
 from protoseq.display.prototypes.html import gallery_html, word_list_html
+from protoseq.display.report.key import key_html
 from protoseq.display.report.page import Entry, case_list, page_html
-from protoseq.display.report.scores import Scores, label_set, scores_html
-from protoseq.estimator.classifier import SequenceClassifier
+from protoseq.display.report.scores import Scores, errors_html, label_set, scores_html
+from protoseq.estimator.cases import CaseEstimator
 from protoseq.estimator.parameters import check_parameters, whole
-from protoseq.explanations import Case, MatchExplanation
+from protoseq.explanations import Case
 from protoseq.explanations.cases import case_at
+from protoseq.explanations.match_sum import MatchSum
 from protoseq.inspection.wrappers import Route, follow
 from protoseq.sequences.targets.labels import flatten_step_labels, read_targets
+from protoseq.sequences.targets.numbers import read_numbers
 from protoseq.sequences.targets.pairing import pair_steps
 from protoseq.storage import write_atomically
 from protoseq.vqrnn.tagger import VQRNNTagger
@@ -58,6 +69,7 @@ def report(
     X : container of series or tokens
     y : array-like, default=None
         The true labels. With them, the page has scores and lists mistakes, then right cases.
+        A regressor's mistakes are its errors of more than twice the root mean square.
     path : str or path, default="report.html"
     max_cases : int, default=100
         How many cases to list, from every class in turn. The scores cover all of them.
@@ -78,10 +90,10 @@ def report(
     """
     check_parameters({"max_cases": max_cases}, {"max_cases": whole(0)})
     route, ruler = follow(model, X), Ruler(channel_names, sampling_rate, units)
-    if not isinstance(route.estimator, SequenceClassifier | VQRNNTagger):
+    if not isinstance(route.estimator, CaseEstimator | VQRNNTagger):
         raise ValueError(
-            f"report needs a classifier or a tagger, not a {type(route.estimator).__name__}. "
-            "Use explain to read its cases."
+            "report needs a classifier or a tagger, or a regressor, not a "
+            f"{type(route.estimator).__name__}. Use explain to read its cases."
         )
     estimator, explanations = route.estimator, route.explain()
     marking = None if y is None else _mark(route, y)
@@ -93,7 +105,7 @@ def report(
         sections["Automaton"] = automaton_html(estimator.automaton_)
     if X_train is not None:
         sources = _source_cases(estimator, follow(model, X_train).X)
-    top = max(3, _PROTOTYPES // len(estimator.classes_) // 3 * 3)
+    top = max(3, _PROTOTYPES // len(group_names(route.prototypes)) // 3 * 3)
     sections["Prototypes"] = gallery_html(
         route.prototypes, min(top, 12), _MAX_CLASSES, ruler, sources, explanations[0].case.values
     ) + word_list_html(route.prototypes)
@@ -107,7 +119,7 @@ def report(
 class _Marking:
     """The model's answers, compared with the true ones."""
 
-    truths: Any  # for each case: a label, a 0/1 row or a sequence of labels
+    truths: Any  # for each case: a label, a written number, a 0/1 row or a sequence of labels
     is_mistake: np.ndarray
     scores: Scores
 
@@ -118,7 +130,8 @@ def _summary_html(
     """What a reader should know first, and which data each figure comes from."""
     prototypes, cases = route.prototypes, counted(len(explanations), "case")
     n_unfamiliar = sum(explanation.is_unfamiliar for explanation in explanations)
-    model = f"The model has {len(prototypes)} prototypes for {len(prototypes.classes)} classes."
+    classes = f" for {len(prototypes.classes)} classes" if len(prototypes.classes) else ""
+    model = f"The model has {len(prototypes)} prototypes{classes}."
     accepts = [words for own in prototypes for words in own.accepts or ()]
     if others := {word for words in accepts for word in [*words][1:]}:
         model += f" They accept {counted(len(others), 'other word')}, all listed below."
@@ -129,11 +142,17 @@ def _summary_html(
         origin += " Each prototype's support and precision come from the training data."
     lines = [] if marking is None else [*marking.scores.summary]
     lines += [f"Unlike the training data: {n_unfamiliar} of {len(explanations)}.", model, origin]
-    return f"<ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>"
+    return f"<ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>{key_html(prototypes)}"
 
 
 def _mark(route: Route, y: Any) -> _Marking:
     predicted, unwrapped = route.predictions, route.estimator._unwrap(route.X)
+    if is_regressor(route.estimator):
+        truth = read_numbers(y, len(predicted), None, unwrapped.ids).values
+        squares, places = (predicted - truth) ** 2, decimals(route.prototypes)
+        is_large = squares > 4 * squares.mean()
+        written = np.array([f"{value:.{places}f}" for value in truth])
+        return _Marking(written, is_large, errors_html(truth, predicted, places))
     if not is_classifier(route.estimator):
         lengths = np.array([len(labels) for labels in predicted])
         truth = flatten_step_labels(pair_steps(y, unwrapped), lengths)
@@ -166,12 +185,14 @@ def _cases_html(
     uses = Counter(choice for entry in entries for choice in entry.choices[_part(route)])
     # y may hold classes that the model has never seen.
     truths = sorted({label for entry in entries for label in entry.choices.get("True class", ())})
-    classes = list(dict.fromkeys([*map(str, route.estimator.classes_), *truths]))
+    classes = list(dict.fromkeys([*map(str, route.prototypes.classes), *truths]))
     filters = {"True class": classes, "Predicted class": classes, "Outcome": _OUTCOMES}
     filters[_part(route)] = [choice for choice, _ in uses.most_common()]
     words = [f"{len(entries)} of {counted(len(explanations), 'case')} are listed."]
     if marking is not None and len(entries) < len(explanations):
         words.append("The list favours mistakes, so it does not show their share.")
+    if marking is not None and is_regressor(route.estimator):
+        words.append("A mistake is an error of more than twice the root mean square.")
     words.append("Click a case to open it.")
     return f"<p>{safe(' '.join(words))}</p>{case_list(entries, filters, _OPEN_CASES)}"
 
@@ -196,9 +217,10 @@ def _entry(
         choices["True class"] = _labels_in(route, truth)
         words = str(truth) if not np.ndim(truth) else join(truth)
         summary += f", true: {shorten(label_set(truth) if _is_multilabel(route) else words)}"
-        outcomes.append("mistake" if marking.is_mistake[row] else "right")
+        right = [] if is_regressor(route.estimator) else ["right"]
+        outcomes += ["mistake"] if marking.is_mistake[row] else right
     choices["Outcome"] = outcomes + ["unfamiliar"] * explanation.is_unfamiliar
-    if isinstance(explanation, MatchExplanation):
+    if isinstance(explanation, MatchSum):
         body = matches_html(explanation, _TOP_MATCHES, ruler)
         terms = (term for own in sums(explanation, _TOP_MATCHES) for term in own.shown)
         numbers = sorted({term.match.prototype for term in terms})
@@ -206,12 +228,14 @@ def _entry(
         body = path_html(explanation, _TOP_MATCHES, ruler)
         numbers = explanation.states[-1:].tolist()
     records = route.prototypes
-    choices[_part(route)] = [f"#{n} ({records[n].label}) {quote(records[n])}" for n in numbers]
+    choices[_part(route)] = [f"#{n} ({label_of(records[n])}) {quote(records[n])}" for n in numbers]
     flags = [own.capitalize() for own in choices["Outcome"] if own != "right"]
     return Entry(summary, flags, body, choices)
 
 
 def _labels_in(route: Route, answer: Any) -> list[str]:
+    if is_regressor(route.estimator):
+        return []
     if _is_multilabel(route):
         answer = np.flatnonzero(answer)
     return list(dict.fromkeys(map(str, answer if np.ndim(answer) else [answer])))

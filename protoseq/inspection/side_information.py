@@ -1,4 +1,4 @@
-"""Explain a linear classifier that weighs SCNPro's similarities beside ordinary columns."""
+"""Explain a linear model that weighs SCNPro's similarities beside ordinary columns."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import is_regressor
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion
 
-from protoseq.explanations.matches import MatchExplanation, SideColumns
+from protoseq.explanations.match_sum import SideColumns
+from protoseq.explanations.numbers import NumberExplanation
 from protoseq.explanations.prototypes import Prototypes
 from protoseq.inspection.imputing import fill_gaps
 from protoseq.inspection.nesting import holds_estimator, no_single_estimator, transform
@@ -34,14 +36,14 @@ class Branch:
 
 @dataclass(frozen=True)
 class LinearHead:
-    """A linear classifier's logits for some cases, as similarities times weights plus the rest."""
+    """A linear model's logits or numbers, as similarities times weights plus the rest."""
 
     name: str
-    prototypes: Prototypes  # with the classifier's weights
+    prototypes: Prototypes  # with the linear model's weights
     logits: np.ndarray
     constant: np.ndarray
     names: np.ndarray
-    features: Any  # the side columns as the classifier gets them, dense or sparse
+    features: Any  # the side columns as the linear model gets them, dense or sparse
     origin: np.ndarray  # the features at which a column adds nothing
     slopes: np.ndarray  # (n_side_columns, n_classes)
     given: dict[int, np.ndarray]  # a column as the user gave it, where it is known
@@ -50,19 +52,20 @@ class LinearHead:
         """Each case's logits without its matches."""
         return np.asarray(self.features @ self.slopes) - self.origin @ self.slopes + self.constant
 
-    def reweigh(self, record: MatchExplanation, row: int) -> MatchExplanation:
+    def reweigh(self, record: Any, row: int) -> Any:
         values = _dense(self.features[row]).ravel()
         # Of a sparse table, such as one of word counts, only the columns that add anything.
         kept = np.flatnonzero((values != self.origin) | (not sparse.issparse(self.features)))
         contributions = (values - self.origin)[kept, None] * self.slopes[kept]
         shown = [self.given[n][row] if n in self.given else values[n] for n in kept.tolist()]
-        return replace(
-            record,
-            prototypes=self.prototypes,
-            logits=self.logits[row],
-            intercept=self.constant + contributions.sum(axis=0),
-            _side=SideColumns(tuple(self.names[kept]), np.array(shown, float), contributions),
-        )
+        side = SideColumns(tuple(self.names[kept]), np.array(shown, float), contributions)
+        intercept = self.constant + contributions.sum(axis=0)
+        if isinstance(record, NumberExplanation):
+            side = replace(side, contributions=contributions[:, 0])
+            answer = {"prediction": self.logits[row, 0], "baseline": intercept[0]}
+        else:
+            answer = {"logits": self.logits[row], "intercept": intercept}
+        return replace(record, prototypes=self.prototypes, _side=side, **answer)
 
 
 def branches_of(joiner: Any, X: Any) -> list[Branch]:
@@ -103,26 +106,30 @@ def read_head(
     own: Branch,
     features: Any,
     middle: list[Any],
-    classifier: Any,
+    linear: Any,
 ) -> LinearHead:
-    """Fold the steps between SCNPro and ``classifier`` into one weight per prototype and class."""
-    if not hasattr(classifier, "coef_") or not hasattr(classifier, "decision_function"):
-        raise _not_linear(classifier)
-    if not np.array_equal(classifier.classes_, estimator.classes_):
+    """Fold the steps between SCNPro and ``linear`` into one weight per prototype and class."""
+    is_number = is_regressor(estimator)
+    decide = getattr(linear, "predict" if is_number else "decision_function", None)
+    if not hasattr(linear, "coef_") or decide is None:
+        raise _not_linear(linear)
+    if not np.array_equal(*(getattr(own, "classes_", ()) for own in (linear, estimator))):
         raise ValueError(
-            f"The {type(classifier).__name__} has other classes than the SCNProClassifier before "
-            "it. Fit both on the same labels to explain them together."
+            f"The {type(linear).__name__} has other classes than the "
+            f"{type(estimator).__name__} before it. Fit both on one y to explain them together."
         )
-    coef = np.atleast_2d(_dense(classifier.coef_)).astype(float)
-    decisions = classifier.decision_function(transform(middle, features))
+    coef = np.atleast_2d(_dense(linear.coef_)).astype(float)
+    decisions = decide(transform(middle, features))
     decisions = np.asarray(decisions, float).reshape(np.shape(features)[0], -1)
     filled = fill_gaps(features, middle, own.span)
     table, width = filled.table, filled.table.shape[1]
-    slopes, offset = _fold(filled.after, coef.T, width, classifier)
-    offset = offset + classifier.intercept_
+    slopes, offset = _fold(filled.after, coef.T, width, linear)
+    offset = offset + linear.intercept_
     if decisions.shape[1] != len(coef) or not _is_close(table @ slopes + offset, decisions):
-        raise _not_linear(classifier)
-    if len(coef) == 1:
+        raise _not_linear(linear)
+    if is_number and len(coef) > 1:
+        raise _not_linear(linear)
+    if not is_number and len(coef) == 1:
         # scikit-learn gives two classes one logit: that of the second, against zero.
         slopes, offset, decisions = (np.insert(a, 0, 0, -1) for a in (slopes, offset, decisions))
 
@@ -132,20 +139,19 @@ def read_head(
     # Back through the steps before any imputer, and then through the estimator's own branch.
     own_slopes = np.zeros((len(is_own), slopes.shape[1]))
     own_slopes[is_own] = slopes[~is_side]
-    own_slopes, scaling = _fold(filled.before, own_slopes, len(is_own), classifier)
+    own_slopes, scaling = _fold(filled.before, own_slopes, len(is_own), linear)
     if not _is_close(own_slopes * is_own[:, None], own_slopes):
-        raise _not_linear(classifier)
+        raise _not_linear(linear)
     records = estimator.prototypes_
-    weights, shift = _fold(
-        after_estimator, own.weight * own_slopes[is_own], len(records), classifier
-    )
+    weights, shift = _fold(after_estimator, own.weight * own_slopes[is_own], len(records), linear)
+    weights = weights[:, 0] if is_number else weights
     items = tuple(replace(item, weights=row) for item, row in zip(records, weights, strict=True))
     origin = _origin(filled.after, coef.shape[1], width)[is_side]
     side_numbers = (np.cumsum(~is_own) - 1)[filled.sources[is_side]]
     others = [branch for branch in branches if branch is not own]
     names, given = _describe_filled(others, side_numbers, filled.is_flag[is_side])
     return LinearHead(
-        type(classifier).__name__,
+        type(linear).__name__,
         replace(records, _items=items),
         decisions,
         offset + scaling + shift + origin @ slopes[is_side],
@@ -157,7 +163,7 @@ def read_head(
     )
 
 
-def _fold(steps: list[Any], weights: np.ndarray, width: int, classifier: Any) -> tuple[Any, Any]:
+def _fold(steps: list[Any], weights: np.ndarray, width: int, linear: Any) -> tuple[Any, Any]:
     """The slopes and the offset of ``transform(steps, x) @ weights``, which must be linear."""
     if not steps:
         return weights, np.zeros(weights.shape[1])
@@ -169,7 +175,7 @@ def _fold(steps: list[Any], weights: np.ndarray, width: int, classifier: Any) ->
     )
     points = np.random.default_rng(0).random((8, width))
     if not _is_close(points @ slopes + offset, through(points)):
-        raise _not_linear(classifier)
+        raise _not_linear(linear)
     return slopes, offset
 
 
@@ -265,10 +271,10 @@ def _is_close(first: np.ndarray, second: np.ndarray) -> bool:
     return np.allclose(first, second, rtol=0, atol=1e-6 * (1 + np.abs(second).max()))
 
 
-def _not_linear(classifier: Any) -> ValueError:
+def _not_linear(linear: Any) -> ValueError:
     return ValueError(
-        f"No single protoseq estimator decides here: the {type(classifier).__name__}, or a step "
+        f"No single protoseq estimator decides here: the {type(linear).__name__}, or a step "
         "before it, is not linear in the similarities, so no sum of matches gives its answer. "
-        "Follow SCNPro only with scalers, imputers and a linear classifier, such as "
+        "Follow SCNPro only with scalers, imputers and a linear linear, such as "
         "LogisticRegression."
     )

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from protoseq.display.parts.wording import verdict
 from protoseq.estimator.base import SequenceEstimator
 from protoseq.explanations.collection import Explanations
+from protoseq.explanations.numbers import NumberExplanation
 from protoseq.explanations.records import plain
 from protoseq.inspection.nesting import (
     Change,
@@ -34,8 +35,7 @@ def explain(model: Any, X: Any) -> Explanations:
     ----------
     model : estimator
         A protoseq estimator, or any nesting of pipelines, searches, calibration and thresholds
-        around one. An SCNProClassifier may also feed a linear classifier, alone or beside other
-        columns.
+        around one. SCNPro may also feed a linear model, alone or beside other columns.
     X : container of series or tokens
         What ``model.predict`` takes.
 
@@ -115,7 +115,7 @@ def follow(model: Any, X: Any = None) -> Route:
 
 
 def _follow_to_head(steps: list[Any], X: Any) -> Route:
-    """A pipeline in which SCNPro is a transformer, and another classifier has the last word."""
+    """A pipeline in which SCNPro is a transformer, and another model has the last word."""
     before, joiner, later = _split_at_estimator(steps)
     if isinstance(joiner, ColumnTransformer):
         check_is_fitted(joiner)
@@ -131,7 +131,7 @@ def _follow_to_head(steps: list[Any], X: Any) -> Route:
         return route
     if not estimator.prototypes_.branches or estimator._fitted["is_multilabel"]:
         raise no_single_estimator(
-            later[-1], "Only a single-label SCNProClassifier is explained through another model."
+            later[-1], "Only SCNPro, with one label or number a case, is explained through another."
         )
     features, middle, classifier = joiner.transform(X), later[:-1], later[-1]
     changes: tuple[Change, ...] = ()
@@ -168,9 +168,11 @@ class _Judged:
         record, remarks = self.record_at(row), []
         if self.head is not None:
             record = self.head.reweigh(record, row)
+            remarks.append(f"The weights are those of the {self.head.name}.")
+            if isinstance(record, NumberExplanation):
+                return replace(record, _remark=remarks[0])
             prediction = plain(record.classes[record.logits.argmax()])
             record = replace(record, prediction=prediction, proba=softmax(record.logits))
-            remarks.append(f"The weights are those of the {self.head.name}.")
             if self.proba is None:
                 remarks.append("It gives no probability, so this is the softmax of its scores.")
         column = int(np.argmax(record.classes == self.predictions[row]))

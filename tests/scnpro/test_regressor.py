@@ -1,20 +1,24 @@
 import pickle
+import re
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from sklearn.compose import ColumnTransformer
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from skorch.callbacks import EpochScoring
+from sktime.transformations.exponent import ExponentTransformer
 
 import protoseq
 from protoseq.objectives import Number
 from protoseq.scnpro.selection import SoftTargets, solve_weights
 from tests.support.examples import KINDS
-from tests.support.numbers import days, regressor
 from tests.support.guarantees import assert_is_slice, assert_matches_are_local
+from tests.support.numbers import days, regressor
 
 every_kind = pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "multilabel"])
 
@@ -113,3 +117,53 @@ def test_several_targets_are_refused():
     X, y = days("text", 6)
     with pytest.raises(ValueError, match="2 columns"):
         regressor("text").fit(X, np.column_stack([y, y]))
+
+
+@pytest.mark.parametrize(("kind", "unit"), [("channels", 1), ("text", 1e-5), ("protein", 1)])
+def test_every_view_shows_the_sum_in_the_targets_units(kind, unit, tmp_path):
+    X, y = days(kind)
+    reg = fitted(kind) if unit == 1 else regressor(kind).fit(X, y * unit)
+    explanation = reg.explain(X)[0]
+    *terms, total = (
+        float(own) for own in re.findall(r"(?m)^[ =] +([-+][\d.]+)  ", repr(explanation))
+    )
+    assert [sum(terms), total] == pytest.approx([explanation.prediction] * 2, rel=0.01)
+    target = re.search(r"\(target ([\d.]+)\)", explanation.to_html())[1]
+    first = reg.prototypes_[explanation.cited[0].prototype]
+    assert float(target) == pytest.approx(first.label, rel=1e-4)
+    page = protoseq.report(reg, X, y * unit, tmp_path / "report.html", max_cases=3).read_text()
+    assert f"R\u00b2 {reg.score(X, y * unit):.3f}" in page
+    assert "Raises the prediction" in page
+    assert "Lowers the prediction" in page
+
+
+@pytest.mark.parametrize("kind", ["channels", "text", "protein"])
+def test_pictures_are_drawn_and_places_listed(kind):
+    reg, (X, _) = fitted(kind), days(kind)
+    explanation = reg.explain(X)[0]
+    assert f"Predicted {explanation.prediction:.0f}"[:12] in explanation.plot().texts[0].get_text()
+    assert reg.prototypes_.plot(top=1).texts[0].get_text() == "Raises the prediction"
+    legend = reg.prototypes_.plot_latent().get_legend()
+    assert legend.get_texts()[1].get_text() == "Lowers the prediction"
+    best = protoseq.occurrences(reg, X[:1]).groupby("prototype")["similarity"].max().to_dict()
+    assert best == pytest.approx({m.prototype: m.similarity for m in explanation.cited})
+    pyplot.close("all")
+
+
+def test_a_ridge_over_the_similarities_and_other_columns_is_explained():
+    X, y = days("text")
+    frame = pd.DataFrame({"note": X, "age": np.arange(len(X)) % 7})
+    y = y + 4 * frame["age"].to_numpy()
+    columns = [("note", regressor("text"), "note"), ("age", "passthrough", ["age"])]
+    pipeline = make_pipeline(ColumnTransformer(columns), Ridge(0.01)).fit(frame, y)
+    explanation = protoseq.explain(pipeline, frame)[3]
+    total = explanation.baseline + sum(match.contribution for match in explanation.matches)
+    assert [total, explanation.prediction] == pytest.approx([pipeline.predict(frame)[3]] * 2)
+    assert explanation.columns["contribution"].item() == pytest.approx(3 * 4, rel=0.2)
+    assert "column age = 3" in repr(explanation)
+
+
+def test_sktimes_pipeline_is_explained():
+    X, y = days("channels", 30)
+    pipeline = (ExponentTransformer(power=1) * regressor("channels")).fit(X, y)
+    assert_allclose([own.prediction for own in protoseq.explain(pipeline, X)], pipeline.predict(X))

@@ -75,14 +75,14 @@ def _sum_table(case: Any, own: Sum, tints: list[str], ruler: Ruler) -> str:
                 f'<b style="color:{tint}">{number}</b>',
                 _pair(case, own, term, tint, ruler),
                 f"{safe(term.caption)}<br><small>{small}</small>",
-                f"{term.evidence:+.2f}",
+                term.amount,
             ]
         )
-    rows += [["", "", safe(term.caption), f"{term.evidence:+.2f}"] for term in own.rest]
-    rows.append(["", "", f"<b>{safe(own.caption)}</b>", f"<b>{own.total.evidence:+.2f}</b>"])
+    rows += [["", "", safe(term.caption), term.amount] for term in own.rest]
+    rows.append(["", "", f"<b>{safe(own.caption)}</b>", f"<b>{own.total.amount}</b>"])
     where = "dashed" if isinstance(case.values, np.ndarray) else "below"
     pairs = f"This input, and the prototype ({where})" if own.shown else ""
-    return table(rows, ["", pairs, "Term", "Evidence"])
+    return f'<div class="sum">{table(rows, ["", pairs, "Term", "Evidence"])}</div>'
 
 
 def _pair(case: Any, own: Sum, term: Term, tint: str, ruler: Ruler) -> str:

@@ -76,13 +76,17 @@ class _Page:
         self.size = FONT_SIZE * min(1, size_in_points(self.ax)[0] / (0.96 * 72 * _WIDTH))
 
     def bands_of(self, own: Sum) -> list[Band]:
-        largest = max(abs(term.evidence) for term in [*own.shown, *own.rest, own.total])
-        scale = 0.07 / max(largest, 1e-9)
+        terms = [*own.shown, *own.rest, own.total]
+        # A number's baseline depends on where its units start, and could dwarf every match.
+        n_bars = len(terms) - 2 * (not own.has_zero)
+        scale = 0.07 / (max((abs(term.evidence) for term in terms[:n_bars]), default=0) or 1)
+        scales = [scale] * n_bars + [0] * (len(terms) - n_bars)
         bands = [self._input_band(own)]
         for number, term in enumerate(own.shown):
             bands.append((self._height_of(term), partial(self._draw_match, own, number, scale)))
-        bands += [(_SUM_ROW, partial(self._draw_rest, term, scale)) for term in own.rest]
-        return [*bands, (_SUM_ROW, partial(self._draw_total, own.total, scale))]
+        rest = zip(own.rest, scales[len(own.shown) : -1], strict=True)
+        bands += [(_SUM_ROW, partial(self._draw_rest, *pair)) for pair in rest]
+        return [*bands, (_SUM_ROW, partial(self._draw_total, own.total, scales[-1]))]
 
     def draw_title(self, title: str, high: float, low: float) -> None:
         self._write(0, high, low, visible(shorten(title, 100)), self.size + 3, weight="bold")
@@ -154,7 +158,7 @@ class _Page:
             (high + low) / 2, term.evidence * scale, hatch="///" * (tint == AGAINST), **bar
         )
         self.ax.plot([_BARS, _BARS], [high, low], color=FAINT, linewidth=0.6)
-        self._write(1, high, low, f"{term.evidence:+.2f}", ha="right")
+        self._write(1, high, low, term.amount, ha="right")
 
     def _draw_series_pair(self, ax: Any, own: Sum, term: Term, tint: str, is_first: bool) -> None:
         inside = slice(term.match.start, term.match.stop)

@@ -1,27 +1,47 @@
 """An SCNPro explanation as the short sum that every view shows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from protoseq.display.parts.residues import is_baseline
-from protoseq.display.parts.wording import Contrast, cautions, counted, margin, shorten
+from protoseq.display.parts.wording import (
+    Contrast,
+    cautions,
+    counted,
+    decimals,
+    label_of,
+    margin,
+    predicts_number,
+    shorten,
+)
 
 _MAX_LABELS = 4
 # A match with under this share of the strongest one's evidence is not shown by itself.
 _SLIGHT = 0.02
+# By the number of classes that a sum is about.
+_TOTALS = ("prediction", "logit of {}", "margin of {} over {}")
+_IDLE = ("without weight", "for other labels", "for neither {} nor {}")
 
 
 @dataclass(frozen=True)
 class Term:
-    """One term of a sum. Only a match that is shown by itself has the last three fields."""
+    """One term of a sum. Only a match that is shown by itself has a match, prototype and weight."""
 
     caption: str
     evidence: float
     match: Any = None
     prototype: Any = None
     weight: float = 0.0  # the prototype's weight for the class, less that for its rival
+    decimals: int = 2
+
+    @property
+    def amount(self) -> str:
+        return self.signed(self.evidence)
+
+    def signed(self, value: float) -> str:
+        return f"{value:+.{self.decimals}f}"
 
     @property
     def product(self) -> str:
@@ -29,17 +49,18 @@ class Term:
         above = f"similarity {self.match.similarity:.2f}"
         if round(self.prototype.floor, 2):
             above = f"({above} \u2212 floor {self.prototype.floor:.2f})"
-        return f"{above} \u00d7 weight {self.weight:+.2f}"
+        return f"{above} \u00d7 weight {self.signed(self.weight)}"
 
 
 @dataclass(frozen=True)
 class Sum:
-    """The terms of one margin, or of one label's logit, and where in the case they lie."""
+    """The terms of a margin, a label's logit or a number, and where in the case they lie."""
 
     caption: str
     shown: list[Term]
     rest: list[Term]
     by_channel: np.ndarray  # the attribution as (channels, steps), with one row for tokens
+    has_zero: bool  # whether a total of zero means anything, as a margin's does
 
     @property
     def attribution(self) -> np.ndarray:
@@ -47,7 +68,8 @@ class Sum:
 
     @property
     def total(self) -> Term:
-        return Term(self.caption, sum(term.evidence for term in self.shown + self.rest))
+        total = sum(term.evidence for term in self.shown + self.rest)
+        return Term(self.caption, total, decimals=self.rest[-1].decimals)
 
 
 def sums(explanation: Any, top: int) -> list[Sum]:
@@ -67,7 +89,8 @@ def notes(explanation: Any) -> list[str]:
     if readings := _readings(explanation):
         sentences.append(f"Read {', '.join(readings)}.")
     baselines = [own.label for own in explanation.prototypes if is_baseline(own)]
-    if np.ndim(explanation.prediction) == 0 and explanation.prediction in baselines:
+    is_class = not np.ndim(explanation.prediction) and not predicts_number(explanation.prototypes)
+    if is_class and explanation.prediction in baselines:
         sentences.append(f"Class {explanation.prediction} has no motif: the baseline carries it.")
     if (n_labels := len(_predicted_labels(explanation))) > _MAX_LABELS:
         sentences.append(f"The likeliest {_MAX_LABELS} of {n_labels} labels are shown.")
@@ -97,30 +120,43 @@ def _sum(explanation: Any, contrast: Contrast, top: int) -> Sum:
     for match, evidence in explanation._citations(contrast):
         prototype = explanation.prototypes[match.prototype]
         caption = f"prototype {match.prototype} ({_allegiance(explanation, prototype, contrast)})"
-        terms.append(Term(caption, evidence, match, prototype, margin(prototype.weights, contrast)))
+        weight = explanation._margin(prototype.weights, contrast)
+        terms.append(Term(caption, evidence, match, prototype, weight))
     counting = [term for term in terms if term.evidence]
-    least = _SLIGHT * max((abs(term.evidence) for term in counting), default=0)
-    n_for = min(top, sum(term.evidence > least for term in counting))
-    n_against = min(top + 1 - n_for, sum(term.evidence < -least for term in counting))
-    others = counting[n_for : len(counting) - n_against]
-    shown = counting[:n_for] + counting[::-1][:n_against]
+    is_number = predicts_number(explanation.prototypes)
+    shown, others = _split(counting, top, is_number)
 
-    names = [explanation.classes[column] for column in contrast if column is not None]
+    names = [] if is_number else [explanation.classes[c] for c in contrast if c is not None]
     rest = []
     if others:
         rest.append(Term(counted(len(others), "other match"), sum(t.evidence for t in others)))
     if n_idle := len(terms) - len(counting):
-        whom = "other labels" if len(names) == 1 else "neither {} nor {}".format(*names)
-        rest.append(Term(f"{counted(n_idle, 'match')} for {whom}", 0.0))
-    columns = _column_terms(explanation._side, contrast, top)
-    baseline = margin(explanation.baseline, contrast) - sum(term.evidence for term in columns)
+        rest.append(Term(f"{counted(n_idle, 'match')} {_IDLE[len(names)].format(*names)}", 0.0))
+    columns = _column_terms(explanation, contrast, top)
+    baseline = explanation._margin(explanation.baseline, contrast)
+    baseline -= sum(term.evidence for term in columns)
     rest += [*columns, Term("baseline, when nothing matches", baseline + 0.0)]
-    caption = ("logit of {}" if len(names) == 1 else "margin of {} over {}").format(*names)
-    return Sum(caption, shown, rest, explanation._attribution_by_channel(contrast))
+    places = decimals(explanation.prototypes)
+    shown, rest = ([replace(term, decimals=places) for term in own] for own in (shown, rest))
+    caption = _TOTALS[len(names)].format(*names)
+    return Sum(caption, shown, rest, explanation._attribution_by_channel(contrast), not is_number)
+
+
+def _split(terms: list[Term], top: int, is_number: bool) -> tuple[list[Term], list[Term]]:
+    """Those to show by themselves, and the others. A class also shows its strongest against."""
+    least = _SLIGHT * max((abs(term.evidence) for term in terms), default=0)
+    if is_number:
+        n_shown = min(top + 1, sum(abs(term.evidence) > least for term in terms))
+        return terms[:n_shown], terms[n_shown:]
+    n_for = min(top, sum(term.evidence > least for term in terms))
+    n_against = min(top + 1 - n_for, sum(term.evidence < -least for term in terms))
+    return terms[:n_for] + terms[::-1][:n_against], terms[n_for : len(terms) - n_against]
 
 
 def _allegiance(explanation: Any, prototype: Any, contrast: Contrast) -> str:
     """A prototype's class and, if that is not the one it speaks for here, that one too."""
+    if predicts_number(explanation.prototypes):
+        return label_of(prototype)
     weight = margin(prototype.weights, contrast)
     favoured = contrast[0] if weight > 0 else contrast[1]
     if not weight or favoured is None or explanation.classes[favoured] == prototype.label:
@@ -128,11 +164,11 @@ def _allegiance(explanation: Any, prototype: Any, contrast: Contrast) -> str:
     return f"class {prototype.label}, and counts for {explanation.classes[favoured]}"
 
 
-def _column_terms(side: Any, contrast: Contrast, top: int) -> list[Term]:
+def _column_terms(explanation: Any, contrast: Contrast, top: int) -> list[Term]:
     """The weightiest of the ordinary columns that stand beside the matches, then the others."""
-    if side is None:
+    if (side := explanation._side) is None:
         return []
-    evidence = margin(side.contributions, contrast)
+    evidence = explanation._margin(side.contributions, contrast)
     order = np.argsort(-np.abs(evidence), kind="stable")
     terms = [
         Term(f"column {shorten(side.names[n], 30)} = {side.values[n]:.3g}", evidence[n])

@@ -34,11 +34,12 @@ _FAINT = 0.1
 def describe_matches(explanation: Any) -> str:
     case, rows = explanation.case, [headline(explanation), *notes(explanation)]
     for own in sums(explanation, top=3):
+        width = max(6, *(len(term.amount) for term in [*own.shown, *own.rest, own.total]))
         if own.attribution.any():
             rows += [f"  {line}" for line in _highlight(case, own)]
-        rows += [f"  {term.evidence:+6.2f}  {_sentence(case, term)}" for term in own.shown]
-        rows += [f"  {term.evidence:+6.2f}  {term.caption}" for term in own.rest]
-        rows.append(f"= {own.total.evidence:+6.2f}  {own.caption}")
+        rows += [f"  {term.amount:>{width}}  {_sentence(case, term)}" for term in own.shown]
+        rows += [f"  {term.amount:>{width}}  {term.caption}" for term in own.rest]
+        rows.append(f"= {own.total.amount:>{width}}  {own.caption}")
     return "\n".join(rows)
 
 
@@ -53,14 +54,14 @@ def _sentence(case: Any, term: Term) -> str:
     facts = reach(prototype, case.channel_names)
     if round(prototype.floor, 2):
         facts.append(f"floor {prototype.floor:.2f}")
-    facts.append(f"weight {term.weight:+.2f}")
+    facts.append(f"weight {term.signed(term.weight)}")
     return f"{here} is {match.similarity:.2f} like {term.caption}, {there}; {', '.join(facts)}"
 
 
 def _highlight(case: Any, own: Sum) -> list[str]:
     if isinstance(case.values, np.ndarray) or is_spelled_out(case):
         return [_strip(own.attribution)]
-    lines = textwrap.wrap(_bracketed(case, own.attribution), _LINE_WIDTH, break_on_hyphens=False)
+    lines = textwrap.wrap(_bracketed(case, own), _LINE_WIDTH, break_on_hyphens=False)
     return [line.replace(_GLUE, " ") for line in lines]
 
 
@@ -74,10 +75,10 @@ def _strip(attribution: np.ndarray) -> str:
     return f"0 |{''.join(signs)}| {len(attribution)}"
 
 
-def _bracketed(case: Any, attribution: np.ndarray) -> str:
+def _bracketed(case: Any, own: Sum) -> str:
     """The text with its evidence, as in ``a [waste of money +3.0] but [nice -0.8]``."""
-    sizes = np.abs(attribution)
-    signs = np.sign(attribution) * (sizes >= _FAINT * sizes.max())
+    sizes, style = np.abs(own.attribution), f"+.{max(own.total.decimals - 1, 0)}f"
+    signs = np.sign(own.attribution) * (sizes >= _FAINT * sizes.max())
     tokens, runs = pieces(case), []
     for sign, group in groupby(range(len(tokens)), key=signs.__getitem__):
         steps = list(group)
@@ -88,7 +89,8 @@ def _bracketed(case: Any, attribution: np.ndarray) -> str:
     parts = []
     for is_marked, alike in groupby(runs, key=lambda run: run[2] and abs(run[2]) >= least):
         if is_marked:
-            parts += [f"{gap}[{_middle_cut(text)}{_GLUE}{size:+.1f}]" for gap, text, size in alike]
+            for gap, text, size in alike:
+                parts.append(f"{gap}[{_middle_cut(text)}{_GLUE}{size:{style}}]")
         else:
             parts.append(_middle_cut("".join(gap + text for gap, text, _ in alike)))
     return "".join(parts).strip()

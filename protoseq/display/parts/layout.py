@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from protoseq.display.parts.palette import AGAINST, colour
-from protoseq.display.parts.wording import visible
+from protoseq.display.parts.wording import predicts_number, visible
 
 MAX_CHANNELS = 8
 _SHADES = 12
+_DIRECTIONS = ["Raises the prediction", "Lowers the prediction"]
 
 
 @dataclass(frozen=True)
@@ -138,8 +139,19 @@ def align(first: Any, second: Any) -> tuple[str, str, str]:
     return max(map(shifted, shifts), key=lambda rows: rows[1].count("|"))
 
 
-def class_columns(prototypes: Any) -> np.ndarray:
-    """The class that each SCNPro prototype stands for, or each state's likeliest."""
+def group_names(prototypes: Any) -> list[Any]:
+    """What prototypes are sorted by: their classes, or for a regressor their directions."""
+    return _DIRECTIONS if predicts_number(prototypes) else list(prototypes.classes)
+
+
+def group_title(prototypes: Any, name: Any) -> str:
+    return name if predicts_number(prototypes) else f"Class {name}"
+
+
+def group_numbers(prototypes: Any) -> np.ndarray:
+    """The group of each SCNPro prototype, or each state's likeliest class."""
+    if predicts_number(prototypes):
+        return np.asarray(prototypes.weights < 0, int)
     if not prototypes.branches:
         return np.asarray(prototypes.weights.argmax(axis=1))
     classes = list(prototypes.classes)
@@ -155,19 +167,24 @@ def gallery_rows(prototypes: Any, top: int, labels: Any) -> list[tuple[Any, list
     """
     if top < 1:
         raise ValueError(f"top must be at least 1, not {top}.")
-    classes, weights = list(prototypes.classes), prototypes.weights
+    classes, weights = group_names(prototypes), prototypes.weights
     labels = [labels] if np.isscalar(labels) else labels
     if unknown := [label for label in (() if labels is None else labels) if label not in classes]:
         raise ValueError(f"labels holds {unknown[0]!r}, which is not a class.")
-    owners = class_columns(prototypes)
-    if prototypes.branches:
+    owners = group_numbers(prototypes)
+    if predicts_number(prototypes):
+        weights = np.column_stack([weights, weights])
+    elif prototypes.branches:
         others = (weights.sum(axis=1, keepdims=True) - weights) / max(len(classes) - 1, 1)
         weights = (weights - others) * (1 - prototypes._floors[:, None])
     support = np.array([1 if own.support is None else own.support for own in prototypes])
     rows = []
     for column in range(len(classes)) if labels is None else map(classes.index, labels):
         own = np.flatnonzero(owners == column)
-        ranked = own[np.argsort(-weights[own, column] * support[own], kind="stable")]
+        worth = weights[own, column] * support[own]
+        ranked = own[
+            np.argsort(-np.abs(worth) if predicts_number(prototypes) else -worth, kind="stable")
+        ]
         if len(ranked):
             rows.append((classes[column], ranked[:top].tolist(), weights[:, column]))
     return rows

@@ -129,7 +129,8 @@ def logo_svg(profile: Any) -> str:
 
 def _svg(width: float, height: float, name: str, shapes: list[str]) -> str:
     frame = f'width="{width}" height="{height:.0f}" viewBox="0 0 {width} {height:.0f}"'
-    style = 'font-size="10" font-family="sans-serif" style="max-width:100%;display:block"'
+    style = 'font-size="10" font-family="sans-serif"'
+    style += ' style="max-width:100%;height:auto;display:block"'
     return f'<svg role="img" aria-label="{name}" {frame} {style}>{"".join(shapes)}</svg>'
 
 

@@ -16,8 +16,28 @@ def margin(by_class: np.ndarray, contrast: Contrast) -> Any:
     return by_class[..., first] - (0 if second is None else by_class[..., second])
 
 
+def predicts_number(prototypes: Any) -> bool:
+    """A regressor's prototypes have one weight each, and no classes."""
+    return not len(prototypes.classes)
+
+
+def decimals(prototypes: Any) -> int:
+    """How many a weight needs: two for logits, and in a target's units three significant digits."""
+    largest = np.abs(prototypes.weights).max() if predicts_number(prototypes) else 0
+    return max(2 - int(np.floor(np.log10(largest))), 0) if largest else 2
+
+
+def label_of(prototype: Any) -> str:
+    """Its class, or for a regressor its case's target."""
+    if np.ndim(prototype.weights):
+        return str(prototype.label)
+    return f"target {np.format_float_positional(float(f'{prototype.label:.5g}'), trim='-')}"
+
+
 def headline(explanation: Any) -> str:
-    """The prediction with its probability."""
+    """The prediction with its probability, which a number lacks."""
+    if not hasattr(explanation, "proba"):
+        return f"Predicted {explanation.prediction:.{decimals(explanation.prototypes)}f}"
     classes, proba = explanation.classes, explanation.proba
     if proba.ndim == 2:
         return f"Tagged {shorten(join(explanation.prediction))}"
@@ -43,7 +63,8 @@ def cautions(explanation: Any) -> list[str]:
 
 def origin(prototype: Any) -> str:
     kind = "training" if prototype.source == "fit" else "added from"
-    return f"{kind} case {prototype.sample_index}[{prototype.start}:{prototype.stop}]"
+    fit = f" of update {prototype.fit_index}" if prototype.fit_index else ""
+    return f"{kind} case {prototype.sample_index}[{prototype.start}:{prototype.stop}]{fit}"
 
 
 def place(match: Any) -> str:
@@ -83,9 +104,11 @@ def accepted(prototype: Any) -> list[str]:
     return lines
 
 
-def weight_name(prototypes: Any) -> str:
-    """What a gallery calls its number: the evidence of a perfect match, or a state's confidence."""
-    return "worth" if prototypes.branches else "probability"
+def worth(prototypes: Any, weight: float) -> str:
+    """A gallery's number: the evidence of a perfect match, or a state's confidence."""
+    if predicts_number(prototypes):
+        return f"adds {weight:+.{decimals(prototypes)}f}"
+    return f"{'worth' if prototypes.branches else 'probability'} {weight:.2f}"
 
 
 def segment_text(case: Any, match: Any, prototype: Any) -> str:

@@ -7,17 +7,18 @@ from typing import Any
 import numpy as np
 
 from protoseq.display.parts.canvas import axes_for, blank_axes, draw_series, plain_text
-from protoseq.display.parts.layout import channels_to_show, gallery_rows, time_label
+from protoseq.display.parts.layout import channels_to_show, gallery_rows, group_title, time_label
 from protoseq.display.parts.palette import colour
 from protoseq.display.parts.residues import has_logo
 from protoseq.display.parts.wording import (
+    label_of,
     origin,
     prototype_text,
     reach,
     shorten,
     standing,
     visible,
-    weight_name,
+    worth,
 )
 from protoseq.display.prototypes.logo import draw_logo
 
@@ -36,7 +37,7 @@ class Tile:
 def plot_segment(prototype: Any, ax: Any, channel_names: Any, sampling_rate: float | None) -> Any:
     ax = axes_for(ax, 5, 2.5)
     facts = ", ".join([*standing(prototype), *reach(prototype, channel_names)])
-    tile = Tile([f"{prototype.label}: {origin(prototype)}", facts], prototype, prototype)
+    tile = Tile([f"{label_of(prototype)}: {origin(prototype)}", facts], prototype, prototype)
     _draw_tile(ax, tile, colour(0), channel_names, sampling_rate, 60)
     ax.set_xlabel("position" if has_logo(prototype) else time_label(sampling_rate))
     return ax
@@ -51,11 +52,11 @@ def plot_gallery(
 
     def tile(number: int, weight: float) -> Tile:
         own = prototypes[number]
-        first = f"#{number}, {weight_name(prototypes)} {weight:.2f}, case {own.sample_index}"
+        first = f"#{number}, {worth(prototypes, weight)}, case {own.sample_index}"
         return Tile([first, ", ".join(standing(own)), ", ".join(reach(own, names))], own, own)
 
     grid = {
-        f"Class {label}": [tile(n, weights[n]) for n in numbers]
+        group_title(prototypes, label): [tile(n, weights[n]) for n in numbers]
         for label, numbers, weights in shown
     }
     ax = plot_tiles(grid, ax, names, sampling_rate)

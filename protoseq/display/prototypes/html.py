@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 
 from protoseq.display.parts.html import folded, fragment, letter_row, safe
-from protoseq.display.parts.layout import Ruler, finite_range, gallery_rows, pieces
+from protoseq.display.parts.layout import Ruler, finite_range, gallery_rows, group_title, pieces
 from protoseq.display.parts.palette import FAINT, INK, colour
 from protoseq.display.parts.residues import has_logo
 from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
 from protoseq.display.parts.wording import (
     accepted,
+    decimals,
+    label_of,
     origin,
+    predicts_number,
     prototype_text,
     reach,
+    shorten,
     standing,
-    weight_name,
+    worth,
 )
 
 _TILE = (300, 64)
@@ -28,7 +32,7 @@ _OPEN_CLASSES = 8
 
 def prototype_html(prototype: Any) -> str:
     facts = ", ".join([origin(prototype), *standing(prototype), *reach(prototype, None)])
-    caption = f"<b>{safe(prototype.label)}</b>, {safe(facts)}<br>"
+    caption = f"<b>{safe(label_of(prototype))}</b>, {safe(facts)}<br>"
     return fragment(caption, _content(prototype, colour(0), Chart(*_TILE, Ruler()), None))
 
 
@@ -58,18 +62,22 @@ def gallery_html(
         tiles = []
         for n in numbers:
             own = prototypes[n]
-            first = [f"#{n}", f"{weight_name(prototypes)} {weights[n]:.2f}", *standing(own)]
-            lines = (", ".join(first), ", ".join([origin(own), *reach(own, ruler.channel_names)]))
+            first = [f"#{n}", worth(prototypes, weights[n]), *standing(own)]
+            source = [origin(own), *[label_of(own)] * predicts_number(prototypes)]
+            if own.sample_id is not None and str(own.sample_id) != str(own.sample_index):
+                source.append(f"id {shorten(own.sample_id, 40)}")
+            lines = (", ".join(first), ", ".join([*source, *reach(own, ruler.channel_names)]))
             caption = f'<small style="color:#555">{"<br>".join(map(safe, lines))}</small><br>'
             content = _content(own, colour(row), chart, sources.get(n))
             tiles.append(f'<div class="prototype" id="prototype-{n}">{caption}{content}</div>')
         grid = "display:grid;gap:10px 16px;grid-template-columns:repeat(auto-fill,300px)"
-        title = f'<b style="color:{colour(row)}">Class {safe(label)}</b>'
+        title = f'<b style="color:{colour(row)}">{safe(group_title(prototypes, label))}</b>'
         body = f'<div style="{grid}">{"".join(tiles)}</div>'
         is_open = len(rows) <= _OPEN_CLASSES
         parts.append(f"<p>{title}</p>{body}" if is_open else folded(title, body))
     classes = f" for {max_classes} of {len(rows)} classes" if len(rows) > max_classes else ""
-    words = f"The weightiest of {len(prototypes)} prototypes{classes}."
+    is_whole = sum(len(numbers) for _, numbers, _ in rows[:max_classes]) == len(prototypes)
+    words = f"{'All' if is_whole else 'The weightiest of'} {len(prototypes)} prototypes{classes}."
     if any(own.support is not None for own in prototypes):
         words += " Support and precision were counted on the training data."
     return fragment(f"<p>{words}</p>", *parts)
@@ -77,14 +85,14 @@ def gallery_html(
 
 def word_list_html(prototypes: Any) -> str:
     """Every prototype of words with all that it accepts, folded away. Empty for other models."""
-    rows = []
-    for label, numbers, weights in gallery_rows(prototypes, len(prototypes), None):
+    rows, places = [], decimals(prototypes)
+    for _, numbers, weights in gallery_rows(prototypes, len(prototypes), None):
         for n in (n for n in numbers if prototypes[n].accepts is not None):
             own = prototypes[n]
-            cells = [n, label, prototype_text(own), f"{weights[n]:.2f}", ", ".join(standing(own))]
-            cells.append("; ".join(accepted(own)))
+            cells = [n, label_of(own), prototype_text(own), f"{weights[n]:.{places}f}"]
+            cells += [", ".join(standing(own)), "; ".join(accepted(own))]
             rows.append("<tr>" + "".join(f"<td>{safe(cell)}" for cell in cells))
-    header = "<tr><th>#<th>Class<th>Words<th>Worth<th>In the training data<th>Other words"
+    header = "<tr><th>#<th>Label<th>Words<th>Worth<th>In the training data<th>Other words"
     table = f'<table cellpadding="3" style="text-align:left">{header}{"".join(rows)}</table>'
     title = f"All {len(rows)} prototypes of words, with every word that they accept"
     return folded(title, table) if rows else ""

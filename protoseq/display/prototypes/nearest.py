@@ -8,7 +8,7 @@ import numpy as np
 from protoseq.display.parts.canvas import blank_axes, plain_text
 from protoseq.display.parts.palette import MARK_COLOURS
 from protoseq.display.parts.residues import facing, has_logo, is_letter
-from protoseq.display.parts.wording import place, reach, shorten, standing, visible
+from protoseq.display.parts.wording import label_of, place, reach, shorten, standing, visible
 from protoseq.display.prototypes.gallery import Tile, plot_tiles
 from protoseq.display.prototypes.logo import LOGO_HEIGHT, Row, draw_alignment
 
@@ -30,7 +30,11 @@ def plot_nearest(
     captions = {}
     for number, matches in found.items():
         own = prototypes[number]
-        facts = [f"Prototype {number} ({own.label})", *standing(own), *reach(own, channel_names)]
+        facts = [
+            f"Prototype {number} ({label_of(own)})",
+            *standing(own),
+            *reach(own, channel_names),
+        ]
         captions[number] = ", ".join(facts + ["no match here"] * (not matches))
     if found and are_residues(prototypes):
         stacks = {

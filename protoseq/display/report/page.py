@@ -19,6 +19,15 @@ select { font: inherit; max-width: 18em; margin-right: 1em }
 .cases { counter-reset: shown }
 .cases::after { content: "Cases that pass the filters: " counter(shown); display: block;
                 margin-top: 1em; color: #555 }
+.filters span { display: inline-block; max-width: 100%; margin-bottom: .3em }
+dt { font-weight: bold }
+@media (max-width: 600px) {
+  .filters { position: static }
+  .sum tr { display: grid; grid-template-columns: 1.5em minmax(0, 1fr) auto }
+  .sum tr > :nth-child(2) { grid-column: 2 / 4; overflow-x: auto }
+  .sum tr > :nth-child(3) { grid-column: 2 }
+  .sum td:empty { padding: 0 !important }
+}
 """
 
 
@@ -44,7 +53,7 @@ def case_list(entries: list[Entry], filters: dict[str, list[str]], n_open: int) 
             rules.append(f'body:has(option[value="{tag}"]:checked) .case:not(.{tag})')
         if used:
             menu = f'<select id="filter{number}">{"".join(options)}</select>'
-            menus.append(f'<label for="filter{number}">{safe(name)}</label> {menu}')
+            menus.append(f'<span><label for="filter{number}">{safe(name)}</label> {menu}</span>')
     cases = []
     for rank, entry in enumerate(entries):
         own = [tags[name, c] for name, choices in entry.choices.items() for c in choices]

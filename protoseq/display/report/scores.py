@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
+import pandas as pd
+from sklearn.metrics import confusion_matrix, precision_recall_fscore_support, r2_score
 
 from protoseq.display.parts.html import folded, safe, table
 from protoseq.display.parts.palette import AGAINST, colour
@@ -45,6 +46,23 @@ def scores_html(truth: np.ndarray, predicted: np.ndarray, unit: str) -> Scores:
     if truth.ndim == 2:
         return Scores(summary, tables + _label_confusions(truth > 0, predicted > 0))
     return Scores(summary, tables + _confusions(confusion_matrix(truth, predicted), labels, unit))
+
+
+def errors_html(truth: np.ndarray, predicted: np.ndarray, decimals: int) -> Scores:
+    """For numbers. The table shows whether low and high predictions can be taken at their word."""
+    errors = predicted - truth
+    frame = pd.DataFrame({"predicted": predicted, "true": truth, "error": np.abs(errors)})
+    rmse, spread = np.sqrt(np.mean(errors**2)), truth.std()
+    warning = " <b>The model does no better than that.</b>" if rmse >= spread else ""
+    fit = f", R\u00b2 {r2_score(truth, predicted):.3f}" if spread else ""
+    summary = (
+        f"Root mean squared error {rmse:.{decimals}f}{fit}. Always answering the mean of these "
+        f"cases gives {spread:.{decimals}f}.{warning}"
+    )
+    fifths = frame.groupby(np.ceil(5 * frame["predicted"].rank(method="min", pct=True)))
+    rows = [[*(f"{mean:.{decimals}f}" for mean in own.mean()), str(len(own))] for _, own in fifths]
+    body = table(rows, ["Mean prediction", "Mean true value", "Mean absolute error", "Cases"])
+    return Scores([summary], _part("From the lowest predictions to the highest", body, len(rows)))
 
 
 def label_set(row: np.ndarray) -> str:
