@@ -4,25 +4,24 @@ import json
 import time
 from functools import cache
 from itertools import product
-from unittest import mock
 
 import numpy as np
+from sklearn.utils.class_weight import compute_sample_weight
 
 from benchmarks.accuracy import scores
-from benchmarks.data import G2P, STAMINA, UCR32, Split, load, mlregtest_names, read_table
+from benchmarks.data import G2P, LOGS, STAMINA, UCR32, Split, load, mlregtest_names, read_table
 from benchmarks.models import make_model
 from protoseq import Automaton, VQRNNClassifier, VQRNNTagger, VQRNNTransducer
 from protoseq.datasets import make_tomita, tomita_automaton
-from protoseq.vqrnn.solvers import annealed
 from tests.support.languages import binary_addition, moody_sentences, running_parity, same_language
 
+# The languages that ablations run on: one or two of each family that a simple table gets wrong.
+MLREGTEST_PANEL = ["04.03.TSL.4.1.3", "04.04.PT.2.1.3", "04.04.Reg.0.0.3", "04.04.SP.4.1.3"]
+MLREGTEST_PANEL += ["16.04.TPLT.4.2.3", "16.16.SL.4.1.3"]
+NOISE = ["words-200", "words-3000", "symbols-200", "symbols-1000", "series-40", "series-200"]
 SETTINGS = {
     "vqrnn": {},
-    "vqrnn-untrained": {"learning_rate": 1e-12},
-    "vqrnn-unmerged": {"merge_states": False},
-    "vqrnn-no-counter": {},
     "vqrnn-12": {"n_prototypes": 12},
-    "vqrnn-pretrained": {"embeddings": "sentence-transformers/all-MiniLM-L6-v2"},
 }
 
 
@@ -37,32 +36,20 @@ def automaton_suites(folder):
         return measure_tomita, grid(names, ["vqrnn"], n_seeds) + grid(names, others), True
 
     names, peers = mlregtest_names(folder), ["slides", "rpni", "gru"]
-    untrained, prose = ["vqrnn-untrained"], ["sst2", "trec", "moody"]
-    mlregtest = grid(names, ["vqrnn", "gru", "rpni"]) + grid(names[2::5], untrained)
-    mlregtest += grid(names, ["vqrnn-no-counter"])
-    words = grid([*prose, "adfa_ld"], ["vqrnn", *untrained, "linear"]) + grid(
-        [*prose, "adfa_ld"], ["vqrnn"], 3
-    )
-    words += grid(["sst2"], ["vqrnn-12"]) + grid(prose[:2], ["vqrnn-pretrained"])
-    words += grid(["hdfs"], ["vqrnn", "linear"])
+    tables = ["sst2", "trec", "adfa_ld", "hdfs"]
+    words = grid([*tables, "moody"], ["vqrnn", "linear"]) + grid(["sst2"], ["vqrnn-12"])
+    panel = [*MLREGTEST_PANEL, "stamina-11", "stamina-71", *tables, "moody", *UCR32[1::4]]
     return {
-        "tomita-clean": tomita(0, 2, peers),
-        "tomita-noisy": tomita(5, 2, peers),
-        "tomita-very-noisy": tomita(20, 1, []),
-        "mlregtest": (measure_mlregtest, mlregtest, True),
-        "stamina": (
-            measure_table,
-            grid(STAMINA, ["vqrnn", "linear"]),
-            False,
-        ),
-        "words": (measure_table, list(dict.fromkeys(words)), False),
+        "tomita-clean": tomita(0, 1, peers),
+        "tomita-noisy": tomita(5, 1, peers),
+        "mlregtest": (measure_mlregtest, grid(names, ["vqrnn", "gru", "rpni"]), True),
+        "stamina": (measure_table, grid(STAMINA, ["vqrnn", "linear"]), False),
+        "words": (measure_table, words, False),
+        "series-training": (measure_table, grid(UCR32, ["vqrnn"]), True),
+        "random-labels": (measure_random_labels, grid(NOISE, ["vqrnn"]), False),
         "tagging": (measure_tagging, grid(["parity", "addition"], ["tagger"], 3), False),
-        "transduction": (
-            measure_transduction,
-            grid(G2P, ["vqrnn"]) + grid(G2P[1:], untrained),
-            False,
-        ),
-        "series-training": (measure_table, grid(UCR32, ["vqrnn", *untrained]), True),
+        "transduction": (measure_transduction, grid(G2P, ["vqrnn"]), False),
+        "automata-dev": (measure_on_dev, grid(panel, ["vqrnn"]), True),
     }
 
 
@@ -75,34 +62,48 @@ def warm_up():
 def fit_timed(dataset, split, model, seed):
     """The fitted model, with its time in CPU seconds and its size."""
     if model in SETTINGS:
-        weights = "balanced" if dataset == "adfa_ld" else None
+        weights = "balanced" if dataset in LOGS else None
         estimator = VQRNNClassifier(random_state=seed, class_weight=weights, **SETTINGS[model])
     else:
         estimator = make_model(model, split, seed, dataset)
     warm_up()
-    counting_table, counters = annealed.counting_table, []
-
-    def counting_start(*arguments):
-        counters.append(None if model == "vqrnn-no-counter" else counting_table(*arguments))
-        return counters[-1]
-
     start = time.process_time()
-    with mock.patch.object(annealed, "counting_table", counting_start):
-        estimator.fit(split.X_train, split.y_train)
-    result = {"fit_s": time.process_time() - start}
-    if hasattr(estimator, "automaton_"):
-        result["states"] = estimator.n_states_
-        result["groups"] = len(estimator.automaton_.symbol_groups())
-        result["counter_start"] = int(any(table is not None for table in counters))
-    return estimator, result
+    estimator.fit(split.X_train, split.y_train)
+    return estimator, {"fit_s": time.process_time() - start}
+
+
+def calibration_error(proba, is_right, weights=None, n_bins=10):
+    """The gap between confidence and accuracy, averaged over bins of equally many cases."""
+    confidence = proba.max(axis=1)
+    weights = np.ones(len(proba)) if weights is None else weights
+    bins = np.array_split(np.argsort(confidence, kind="stable"), n_bins)
+    return sum(abs(weights[own] @ (confidence - is_right)[own]) for own in bins) / weights.sum()
+
+
+def describe(estimator, split):
+    """The scores, and for an automaton its size, its calibration and whether its net agrees."""
+    start, predicted = time.process_time(), estimator.predict(split.X_test)
+    result = {"predict_s": time.process_time() - start} | scores(split.y_test, predicted)
+    if not hasattr(estimator, "automaton_"):
+        return result
+    weights = compute_sample_weight(estimator.class_weight, split.y_test)
+    proba, own = estimator.predict_proba(split.X_test), estimator.net_.predict(split.X_test)
+    return result | {
+        "states": estimator.n_states_,
+        "groups": len(estimator.automaton_.symbol_groups()),
+        "agreement": np.mean(estimator.classes_[own] == predicted),
+        "calibration": calibration_error(proba, predicted == split.y_test, weights),
+        "overconfidence": np.average(
+            proba.max(axis=1) - (predicted == split.y_test), weights=weights
+        ),
+    }
 
 
 def measure_language(split, target, model, seed):
     estimator, result = fit_timed("", split, model, seed)
-    result["accuracy"] = np.mean(estimator.predict(split.X_test) == split.y_test)
     if hasattr(estimator, "automaton_"):
         result["exact"] = int(same_language(estimator.automaton_, target))
-    return result
+    return describe(estimator, split) | result
 
 
 def measure_tomita(dataset, model, seed, folder):
@@ -136,20 +137,39 @@ def measure_tagging(dataset, model, seed, folder):
     return {"accuracy": tagger.score(*map(list, test)), "states": tagger.n_states_}
 
 
-def measure_table(dataset, model, seed, folder):
+def measure_table(dataset, model, seed, folder, part="test"):
     if dataset == "moody":
         rng = np.random.default_rng(seed + 100)
         split = Split(*moody_sentences(3_000, rng), *moody_sentences(1_000, rng))
     else:
-        split = load(dataset, folder)
+        split = load(dataset, folder, part)
     estimator, result = fit_timed("sst2" if dataset == "moody" else dataset, split, model, seed)
-    return scores(split.y_test, estimator.predict(split.X_test)) | result
+    return describe(estimator, split) | result
+
+
+def measure_on_dev(dataset, model, seed, folder):
+    """For choosing tuned numbers. MLRegTest's dev split is too easy, so its short pairs serve."""
+    if dataset in MLREGTEST_PANEL:
+        return measure_mlregtest(dataset, model, seed, folder, "test_sa")
+    return measure_table(dataset, model, seed, folder, "dev")
+
+
+def measure_random_labels(dataset, model, seed, folder):
+    """``dataset`` is such as ``"words-200"``: the kind of noise, and the training cases."""
+    (kind, size), rng = dataset.split("-"), np.random.default_rng(seed)
+    X = rng.integers({"words": 300, "symbols": 4, "series": 9}[kind], size=(int(size) + 500, 20))
+    X = (X - 4.0).cumsum(axis=1) if kind == "series" else [[f"t{n}" for n in row] for row in X]
+    split = Split(X[500:], rng.integers(2, size=int(size)), X[:500], None)
+    estimator, result = fit_timed(dataset, split, model, seed)
+    confidence = estimator.predict_proba(split.X_test).max(axis=1).mean()
+    return {"confidence": confidence, "states": estimator.n_states_} | result
 
 
 def measure_transduction(dataset, model, seed, folder):
     split, start = load(dataset, folder), time.process_time()
-    epochs = 1 if model == "vqrnn-untrained" else "auto"
-    estimator = VQRNNTransducer(random_state=seed, max_epochs=epochs, **SETTINGS[model])
-    estimator.fit(split.X_train, split.y_train)
+    estimator = VQRNNTransducer(random_state=seed).fit(split.X_train, split.y_train)
     result = {"fit_s": time.process_time() - start, "states": estimator.n_states_}
-    return {"accuracy": estimator.score(split.X_test, split.y_test)} | result
+    written = [estimator.classes_[estimator.net_.predict([word])].sum() for word in split.X_test]
+    agrees = [list(a) == b for a, b in zip(written, estimator.predict(split.X_test), strict=True)]
+    accuracy = estimator.score(split.X_test, split.y_test)
+    return {"accuracy": accuracy, "agreement": np.mean(agrees)} | result

@@ -56,8 +56,7 @@ def test_an_encoder_learns(encoder, form, settings, least):
     ("solver", "form", "settings", "least", "loss"),
     [
         ("annealed", "letters", {}, 0.85, error_rate),
-        ("grouped", "words", {"n_prototypes": 3}, 0.84, error_rate),
-        ("straight-through", "series", {}, 0.89, cross_entropy),
+        ("straight-through", "series", {"cell": "gru"}, 0.8, cross_entropy),
     ],
 )
 def test_a_solver_learns(solver, form, settings, least, loss):

@@ -41,3 +41,17 @@ def number_rows(rows: np.ndarray) -> np.ndarray:
     """Number the rows in order of first appearance, with one number for equal rows."""
     numbers: dict[bytes, int] = {}
     return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in rows])
+
+
+def product(transitions: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Run two tables side by side. A pair is numbered ``other's * len(transitions) + own``."""
+    return (other[:, None] * len(transitions) + transitions).reshape(-1, transitions.shape[1])
+
+
+def minimal(transitions: np.ndarray, outputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The smallest table with the same outputs from state 0, and an old state for each new one."""
+    kept = reachable(transitions, 0)
+    table = restrict(transitions, kept)
+    blocks = equivalence_classes(table, outputs[kept])
+    firsts = np.unique(blocks, return_index=True)[1]
+    return blocks[table[firsts]], kept[firsts]

@@ -1,4 +1,4 @@
-"""A linear model of symbol counts, which gives embeddings a useful start."""
+"""A linear model of symbol counts."""
 
 import numpy as np
 import torch
@@ -6,7 +6,6 @@ from scipy import sparse
 
 from protoseq.training.losses import label_loss
 
-_BAYES_SHARE = 0.15
 _PENALTY = 1.0
 _ITERATIONS = 40
 _SHORT_CASE = 25
@@ -20,9 +19,10 @@ def symbol_logits(
     targets: np.ndarray,
     weights: np.ndarray,
     n_classes: int,
-    vectors: np.ndarray | None = None,
-) -> np.ndarray:
-    """``(symbols, classes)`` logits that each occurrence of a symbol adds.
+    vectors: np.ndarray | None,
+    bayes_share: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """``(symbols, classes)`` logits that each occurrence of a symbol adds, and the intercept.
 
     They are a logistic regression's plus a share of naive Bayes's, a mix that beats either on
     short texts (Wang and Manning, 2012). ``counts`` is ``(cases, symbols)``. With ``vectors``,
@@ -31,7 +31,7 @@ def symbol_logits(
     truth = targets if targets.ndim == 2 else targets[:, None] == np.arange(n_classes)
     bayes = naive_bayes(counts.T @ (truth * weights[:, None]).astype(np.float32))
     if bayes.size > _MAX_LOGITS:
-        return bayes / 2
+        return bayes / 2, np.zeros(n_classes)
     # Common symbols move less, as under TF-IDF.
     uses_per_case = np.maximum(counts.sum(axis=0), 1) / counts.shape[0]
     rarity = (np.log1p(0.3 / uses_per_case) / 5).astype(np.float32)
@@ -43,9 +43,9 @@ def symbol_logits(
         scale = np.float32(_VECTOR_SCALE / vectors.shape[1] ** 0.5)
         vectors = vectors * rarity[:, None] * scale
         scaled = sparse.hstack([scaled, sparse.csr_array(counts @ vectors)], format="csr")
-    coef = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity)
-    logits = coef[: len(rarity)] * rarity[:, None] + _BAYES_SHARE * brevity * bayes
-    return logits if vectors is None else logits + vectors @ coef[len(rarity) :]
+    coef, intercept = _logistic(scaled, targets, weights, n_classes, _PENALTY * brevity)
+    logits = coef[: len(rarity)] * rarity[:, None] + bayes_share * brevity * bayes
+    return logits if vectors is None else logits + vectors @ coef[len(rarity) :], intercept
 
 
 def naive_bayes(by_class: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ def _logistic(
     weights: np.ndarray,
     n_classes: int,
     penalty: float,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """Some steps of L-BFGS. The last row of the unknowns is the intercept."""
     unknowns = torch.zeros(features.shape[1] + 1, n_classes, dtype=torch.float32)
     labels = torch.from_numpy(targets), torch.from_numpy(weights).float()
@@ -78,4 +78,4 @@ def _logistic(
         return loss.detach() + penalty / 2 * coef.square().sum()
 
     optimizer.step(loss_and_gradient)
-    return unknowns[:-1].numpy()
+    return unknowns[:-1].numpy(), unknowns[-1].numpy()

@@ -1,7 +1,7 @@
 """What the VQ-RNN classifier and tagger share."""
 
 from collections.abc import Hashable
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -57,7 +57,7 @@ _NO_AUTOMATON = (
 
 
 class AutomatonEstimator(SequenceEstimator):
-    """Predicts from the compiled table. The network serves only unquantised patches."""
+    """Predicts from the table, or from the cell if patches stay unquantised."""
 
     _rules = RULES
     _derived = (*SequenceEstimator._derived, "_automaton")
@@ -134,10 +134,15 @@ class AutomatonEstimator(SequenceEstimator):
             self._warn_of_ignored(["patch_size", "n_symbols", "quantize_patches"], "on tokens")
         elif not self.quantize_patches:
             self._warn_of_ignored(["n_symbols"], "with quantize_patches=False")
-        model, config, self.net_ = fit_model(self._parameters(), cases, self._readout, trainer)
-        if config.latent_dim is None:
-            self._warn_of_ignored(["latent_dim"], f"with solver={config.solver!r}")
-        return model.to_state(), config.resolved()
+        parameters = self._parameters()
+        if isinstance(cases, TokenCases):
+            parameters = replace(parameters, quantize_patches=True)
+        model, resolved, self.net_ = fit_model(parameters, cases, self._readout, trainer)
+        if resolved["latent_dim"] is None:
+            self._warn_of_ignored(["latent_dim"], f"with solver={resolved['solver']!r}")
+        elif self.solver != resolved["solver"]:
+            self._warn_of_ignored(["solver"], "with quantize_patches=False")
+        return model.to_state(), resolved
 
     def _parameters(self) -> Parameters:
         names = {field.name for field in fields(Parameters)}
@@ -201,12 +206,14 @@ class AutomatonEstimator(SequenceEstimator):
         return Prototypes(items, self.classes_, self._fitted["reader"].get("channel_names"))
 
     def _net_recipe(self) -> State:
-        from protoseq.vqrnn.feed import FeedMaker, net_recipe
-        from protoseq.vqrnn.solvers import network_type
+        from protoseq.vqrnn.network import FeedMaker, net_recipe
+        from protoseq.vqrnn.writing import written
 
-        model = self._predictor
-        make_feed = FeedMaker(self._fitted["reader"], model.patcher, self._readout)
-        return net_recipe(network_type(model.network), model.network, make_feed)
+        model, fitted, readout = self._predictor, self._fitted, self._readout
+        flags = self.merge_states_, fitted["is_multilabel"], readout.labels_each_step
+        return net_recipe(
+            *written(model, *flags), FeedMaker(fitted["reader"], model.patcher, readout)
+        )
 
     def _strings(self, cases: Cases) -> Strings:
         return read_strings(cases, self._predictor.series_reader)

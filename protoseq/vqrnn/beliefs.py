@@ -11,6 +11,21 @@ from protoseq.training.modules import to_numpy
 
 # A state with less belief than this is skipped, which makes a nearly hard net fast.
 _NEGLIGIBLE = 1e-8
+FINAL_TEMPERATURE = 0.1
+
+
+def temperature_at(progress: float) -> float:
+    """1 for half of the training, and then falling.
+
+    Cooling magnifies the logits, so this is also the schedule of the learning rate.
+    """
+    return float(FINAL_TEMPERATURE ** max(0.0, 2 * progress - 1))
+
+
+def soften(logits: torch.Tensor, temperature: float) -> torch.Tensor:
+    logits = logits / temperature
+    # The clamp keeps products of probabilities away from denormal numbers, which are slow.
+    return (logits - logits.detach().amax(dim=-1, keepdim=True)).clamp(min=-25).softmax(dim=-1)
 
 
 def carry_beliefs(

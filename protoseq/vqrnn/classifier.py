@@ -18,20 +18,20 @@ from protoseq.vqrnn.readouts import AtEnd
 class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     """Classify sequences with a recurrent net whose quantised state makes it an automaton.
 
-    After training, the net is compiled to ``automaton_``, which makes every prediction. The
+    ``automaton_`` makes every prediction, and ``net_`` is the same machine as a skorch net. The
     method builds on Hamed Benazha's VQ-RNN, which :meth:`from_paper` sets up.
 
     Parameters
     ----------
     n_prototypes : int or "auto", default="auto"
         Codes per layer. One layer has at most this many states besides the start. Under "auto"
-        an automaton over a small alphabet may grow to 128 states.
+        the automaton may grow past the net that it came from.
     n_layers : int, default=1
         Stacked quantised layers. A state is then a combination of codes that training visits.
     solver : {"auto", "annealed", "grouped", "straight-through"}, default="auto"
-        "annealed" carries a distribution over states and hardens it, and suits small alphabets.
-        "grouped" does so over a few learned groups of tokens, and suits prose.
+        "annealed" carries a distribution over states and hardens it, and suits tokens.
         "straight-through" snaps a recurrent cell's state to a codebook.
+        "grouped" is another name for "annealed".
     cell : {"auto", "elman", "gru", "additive"}, default="auto"
         The straight-through solver's cell. "additive" keeps a rounded running score.
     latent_dim : int or "auto", default="auto"
@@ -40,10 +40,10 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         "warm" trains without quantising, places the codes by k-means and revives unused ones.
         "random" does none of that, as in the slides.
     n_restarts : int or "auto", default="auto"
-        The most networks to train. The one that explains the training data best is kept.
+        The most networks to train. The best automaton is kept.
     merge_states : bool or "auto", default="auto"
         Merge, split and rewire states for as long as that shortens the description of the
-        training data. If False, the table is the trained net's own.
+        training data, and write the result back into the net. If False, the table is a net's own.
     patch_size : int or "auto", default="auto"
         Steps of a series per symbol. "auto" is a quarter of the median length.
     n_symbols : int or "auto", default="auto"
@@ -89,6 +89,8 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         Each state's share of the training data's visits.
     symbols_ : Prototypes
         For quantised series, the real training patch behind each symbol.
+    net_ : skorch net
+        It predicts what ``automaton_`` does, with labels as positions in ``classes_``.
     classes_ : ndarray of shape (n_classes,)
     history_ : list of dict
         The ``epoch``, ``stage`` and losses of each epoch.

@@ -13,14 +13,9 @@ _ROUNDS = 10
 _MAX_POINTS = 10_000
 
 
-def distances(points: Any, codes: Any) -> Any:
-    """Squared distances, less each point's own squared length. For arrays or tensors."""
-    return points @ (-2 * codes.T) + (codes * codes).sum(1)
-
-
 def nearest(points: Any, codes: Any) -> Any:
-    """Each point's nearest code. A tie goes to the lowest index."""
-    return distances(points, codes).argmin(1)
+    """Each point's nearest code, for arrays or tensors. A tie goes to the lowest index."""
+    return (points @ (-2 * codes.T) + (codes * codes).sum(1)).argmin(1)
 
 
 def cluster(

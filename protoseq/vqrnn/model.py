@@ -43,7 +43,7 @@ class Model(Value):
 
     def check(self) -> None:
         shapes, patcher, cell = Shapes(), self.series_reader, self.cell
-        shapes.floats("proba", self.proba, "states", None)
+        shapes.floats("proba", self.proba, "states", "classes")
         require(((self.proba >= 0) & (self.proba <= 1)).all(), "proba holds no probabilities")
         require(len(self.prototypes) == shapes["states"] > 0, "a state has no prototype")
         shapes.indices("state_counts", self.state_counts, "states", below=np.inf)
@@ -58,8 +58,11 @@ class Model(Value):
             shapes.indices("edge_counts", self.edge_counts, "states", "symbols", below=np.inf)
         else:
             require(patcher is not None and not self.patches, "the table is missing")
-            assert patcher is not None and cell is not None
-            shapes.floats("embedding", cell.embedding, patcher.projection.shape[1] + 1, None)
+        if cell is not None:
+            n_inputs = shapes["symbols"] or (patcher and patcher.projection.shape[1] + 1)
+            shapes.floats("embedding", cell.embedding, n_inputs, None)
+            shapes.floats("head", self.network["head"], cell.codebooks.shape[2], "classes")
+            shapes.floats("intercept", cell.intercept, "classes")
 
     def visited(self, strings: Strings) -> np.ndarray:
         """The state after each step."""

@@ -1,16 +1,26 @@
-"""What the two solvers' networks have in common."""
+"""What the nets have in common, and strings as they read them."""
 
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
 from protoseq.automata.walking import Strings
+from protoseq.sequences.containers.unwrapping import unwrap
+from protoseq.sequences.reader import reader_from_state
 from protoseq.state import State
-from protoseq.training.feeds import Batch
+from protoseq.training.feeds import Batch, Feed
 from protoseq.training.losses import label_loss
 from protoseq.training.modules import PlainModule
+from protoseq.vqrnn.model import read_strings
+from protoseq.vqrnn.patches import patcher_from_state
+from protoseq.vqrnn.readouts import Readout
+
+# A logit that keeps a tie between labels from going another way in float32.
+_TIE_BREAK = 2e-5
 
 
 class Steps(NamedTuple):
@@ -25,44 +35,22 @@ Output = tuple[torch.Tensor, torch.Tensor]
 
 
 class RecurrentNetwork(PlainModule):
-    """A state is one code per layer. ``rng`` serves dropout and revival in training."""
+    """``rng`` serves dropout and the like in training."""
 
     is_multilabel: bool
     is_tagger: bool
-    # A row per symbol, or a linear map of patch vectors.
-    embedding: torch.Tensor
-    # Its multiple of the learning rate.
-    embedding_rate: ClassVar[float]
+    head: torch.Tensor
 
     def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
         super().__init__(state)
         self.rng = rng
         self.eval()
 
-    def embed(self, values: torch.Tensor) -> torch.Tensor:
-        if values.is_floating_point():
-            return values @ self.embedding[1:] + self.embedding[0]
-        return nn.functional.embedding(values, self.embedding)
-
     def parameter_groups(self) -> list[tuple[list[torch.Tensor], float]]:
-        others: list[torch.Tensor] = [p for p in self.parameters() if p is not self.embedding]
-        return [([self.embedding], self.embedding_rate), (others, 1.0)]
+        return [(list(self.parameters()), 1.0)]
 
-    def start_codes(self) -> np.ndarray:
-        """The start state, ``(layers,)``."""
-        raise NotImplementedError
-
-    def hard_step(
-        self, codes: torch.Tensor, values: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        """The next ``(n, layers)`` codes, and the vectors that were snapped to them."""
-        raise NotImplementedError
-
-    def state_vectors(self, codes: torch.Tensor) -> torch.Tensor:
-        raise NotImplementedError
-
-    def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
-        raise NotImplementedError
+    def after_step(self, progress: float) -> None:
+        """Called after each step of training, with the share of it that is done."""
 
 
 class RecurrentLoss(nn.Module):
@@ -73,13 +61,61 @@ class RecurrentLoss(nn.Module):
         return label_loss(logits, targets, batch.weights) + penalty
 
 
-def read_steps(strings: Strings, rows: np.ndarray, like: torch.Tensor) -> Steps:
-    is_step = np.arange(max(1, strings.lengths[rows].max())) < strings.lengths[rows, None]
-    values = np.zeros(is_step.shape + strings.symbols.shape[1:], dtype=strings.symbols.dtype)
-    values[is_step] = strings.symbols[strings.places(rows)]
-    return Steps(as_input(values, like), torch.from_numpy(is_step).to(like.device))
+class StringFeed(Feed):
+    """In training, each batch comes from a random one of the ``versions``."""
+
+    def __init__(
+        self, network: RecurrentNetwork, versions: list[Strings], readout: Readout
+    ) -> None:
+        self.readout = readout
+        self.network, self.versions, self.lengths = network, versions, versions[0].lengths
+
+    def inputs(self, rows: np.ndarray, training: bool = False) -> Steps:
+        rng, like = self.network.rng, self.network.head
+        strings = self.versions[rng.integers(len(self.versions)) if training and rng else 0]
+        is_step = np.arange(max(1, strings.lengths[rows].max())) < strings.lengths[rows, None]
+        values = np.zeros(is_step.shape + strings.symbols.shape[1:], dtype=strings.symbols.dtype)
+        values[is_step] = strings.symbols[strings.places(rows)]
+        dtype = like.dtype if values.dtype.kind == "f" else torch.int64
+        return Steps(
+            *(
+                torch.from_numpy(a).to(like.device, t)
+                for a, t in ((values, dtype), (is_step, torch.bool))
+            )
+        )
+
+    def target_rows(self, rows: np.ndarray) -> np.ndarray:
+        return self.readout.target_rows(self.versions[0], rows)
 
 
-def as_input(values: np.ndarray, like: torch.Tensor) -> torch.Tensor:
-    dtype = like.dtype if values.dtype.kind == "f" else torch.int64
-    return torch.tensor(values, dtype=dtype, device=like.device)
+@dataclass(frozen=True)
+class FeedMaker:
+    """Reads a user's input for ``net_``."""
+
+    reader: State
+    patcher: State | None
+    readout: Readout
+
+    def __call__(self, network: RecurrentNetwork, X: Any) -> StringFeed:
+        cases = reader_from_state(self.reader).read(unwrap(X))
+        strings = read_strings(cases, patcher_from_state(self.patcher) if self.patcher else None)
+        return StringFeed(network, [strings], self.readout)
+
+
+def net_recipe(
+    network: type[RecurrentNetwork],
+    state: State,
+    make_feed: Callable[[Any, Any], Feed],
+    rng: np.random.Generator | None = None,
+) -> State:
+    """The arguments from which skorch builds the module and its criterion."""
+    module = {"module": network, "module__state": state, "module__rng": rng}
+    return module | {"criterion": RecurrentLoss, "make_feed": make_feed}
+
+
+def logits_of(proba: np.ndarray, is_multilabel: bool) -> np.ndarray:
+    """Logits that give these probabilities, and surely the same labels."""
+    proba = proba.clip(1e-12, 1 - 1e-12)
+    if is_multilabel:
+        return np.log(proba / (1 - proba)) + np.where(proba > 0.5, _TIE_BREAK, -_TIE_BREAK)
+    return np.log(proba) + _TIE_BREAK * np.eye(proba.shape[1])[proba.argmax(axis=1)]

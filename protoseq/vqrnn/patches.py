@@ -8,12 +8,11 @@ import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
 from protoseq.automata.walking import Strings
-from protoseq.features.firing import LANES, TAPS
 from protoseq.features.summaries import WindowSummary
 from protoseq.features.window_features import Kernels, Reading, draw_kernels, window_features
 from protoseq.limits import MAX_CASE_LENGTH
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.state import Shapes, State, Value, as_stored, require, require_whole
+from protoseq.state import Shapes, State, Value, as_stored, require_whole
 from protoseq.training.batches import by_length
 from protoseq.vqrnn.clustering import cluster, nearest
 from protoseq.vqrnn.tuning import PatchTuning
@@ -66,15 +65,10 @@ class Patcher(Value):
 
     def _checked_size(self) -> int:
         """The number of a patch's features."""
-        kernels, shapes = Kernels(**self.kernels), Shapes()
-        shapes.floats("mixes", kernels.mixes, "groups", None)
-        shapes.indices("dilations", kernels.dilations, "groups", low=1, below=self.width)
-        shapes.flags("is_slope", kernels.is_slope, "groups")
-        shapes.floats("kernels", kernels.weights, "groups", TAPS + 1, "kernels")
-        require(shapes["kernels"] % LANES == 0, "the kernels do not fill their lanes")
-        require(kernels.weights.dtype == kernels.mixes.dtype == np.float32, "a type is wrong")
+        kernels = Kernels(**self.kernels)
+        kernels.check(self.n_channels)
         n_groups = int(kernels.inside(self.width).sum())
-        return self.n_channels * (self.n_taps + 2) + n_groups * shapes["kernels"]
+        return self.n_channels * (self.n_taps + 2) + n_groups * kernels.weights.shape[2]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,7 +144,8 @@ def fit_patcher(
     # Each symbol stands on a real patch, so that it can be shown as one.
     medoids = np.flatnonzero(~np.isnan(examples).all(axis=(1, 2)) & (n_symbols > 0))
     if len(medoids):
-        centres = cluster(vectors[medoids], n_symbols, rng)
+        # The centre of two patches is as near to both. Shrinking it leaves no tie to rounding.
+        centres = 0.99 * cluster(vectors[medoids], n_symbols, rng)
         medoids = np.unique(medoids[nearest(centres, vectors[medoids])])
     patcher = Patcher(width, n_taps, kernels._asdict(), center, projection, vectors[medoids])
     return patcher, np.column_stack(places)[medoids]

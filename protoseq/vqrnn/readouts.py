@@ -13,8 +13,6 @@ class Readout(ABC):
     """Pairs the rows of the targets with the states that answer for them."""
 
     labels_each_step: ClassVar[bool]
-    # The most symbols that ``n_symbols="auto"`` gives a series.
-    max_series_symbols: ClassVar[int]
 
     @abstractmethod
     def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
@@ -32,6 +30,10 @@ class Readout(ABC):
         """The state that answers for each target, given the state after each step."""
         return np.append(visited, 0)[self.places(strings)]
 
+    def owners(self, strings: Strings) -> np.ndarray:
+        """The string of each target."""
+        return strings.owners() if self.labels_each_step else np.arange(len(strings.lengths))
+
     @abstractmethod
     def next_targets(self, strings: Strings) -> np.ndarray:
         """For each step, the first target that it can change."""
@@ -39,7 +41,6 @@ class Readout(ABC):
 
 class AtEnd(Readout):
     labels_each_step = False
-    max_series_symbols = 1_024
 
     def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
         return targets.strata()
@@ -56,7 +57,6 @@ class AtEnd(Readout):
 
 class AtEachStep(Readout):
     labels_each_step = True
-    max_series_symbols = 32
 
     def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
         return np.zeros(n_cases, dtype=int)

@@ -30,11 +30,11 @@ class VQRNNTagger(AutomatonEstimator):
     ----------
     n_prototypes : int or "auto", default="auto"
         Codes per layer. One layer has at most this many states besides the start. Under "auto"
-        an automaton over a small alphabet may grow to 128 states.
+        the automaton may grow past the net that it came from.
     n_layers : int, default=1
         Stacked quantised layers. A state is then a combination of codes that training visits.
     solver : {"auto", "annealed", "straight-through"}, default="auto"
-        "annealed" carries a distribution over states and hardens it, and suits small alphabets.
+        "annealed" carries a distribution over states and hardens it, and suits tokens.
         "straight-through" snaps a recurrent cell's state to a codebook.
     cell : {"auto", "elman", "gru", "additive"}, default="auto"
         The straight-through solver's cell. "additive" keeps a rounded running score.
@@ -44,10 +44,10 @@ class VQRNNTagger(AutomatonEstimator):
         "warm" trains without quantising, places the codes by k-means and revives unused ones.
         "random" does none of that, as in the slides.
     n_restarts : int or "auto", default="auto"
-        The most networks to train. The one that explains the training data best is kept.
+        The most networks to train. The best automaton is kept.
     merge_states : bool or "auto", default="auto"
         Merge, split and rewire states for as long as that shortens the description of the
-        training data. If False, the table is the trained net's own.
+        training data, and write the result back into the net. If False, the table is a net's own.
     n_symbols : int or "auto", default="auto"
         The most symbols that series are quantised to.
     quantize_patches : bool, default=True
@@ -87,6 +87,8 @@ class VQRNNTagger(AutomatonEstimator):
         Each state's share of the training data's visits.
     symbols_ : Prototypes
         For quantised series, the real training patch behind each symbol.
+    net_ : skorch net
+        It predicts what ``automaton_`` does, with labels as positions in ``classes_``.
     classes_ : ndarray of shape (n_classes,)
     history_ : list of dict
         The ``epoch``, ``stage`` and losses of each epoch.

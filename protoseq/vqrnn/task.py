@@ -1,4 +1,4 @@
-"""What a solver is given: strings, their targets, and which of them to train on."""
+"""What the loop is given: strings, their targets, and the folds that keep its judgement honest."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,60 +8,79 @@ import numpy as np
 from protoseq.automata.walking import Strings, step_states
 from protoseq.sequences.targets.labels import Targets
 from protoseq.state import State
-from protoseq.vqrnn.induction.compiling import smooth
-from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.readouts import Readout
-
-_STEPS_PER_SAMPLE = 200_000
 
 
 @dataclass(frozen=True)
 class Task:
-    """Series come in several shifted ``versions``, of which the first is the true one."""
+    """Series come in several shifted ``versions``, of which the first is the true one.
+
+    Those hold every case. ``strings`` and the arrays below it hold the training ``rows`` alone.
+    """
 
     versions: list[Strings]
-    n_inputs: int
+    n_inputs: int  # symbols, or the length of a patch vector plus 1
     targets: Targets
     readout: Readout
     rows: np.ndarray
+    folds: np.ndarray  # of each case, from 1; 0 for one that is in no fold
     patcher: State | None = None
-    word_vectors: np.ndarray | None = None  # pretrained, one for each symbol
+    vectors: np.ndarray | None = None  # one for each symbol; near symbols act alike
+
+    @property
+    def n_symbols(self) -> int:
+        """0 if patches stay unquantised."""
+        return self.n_inputs if self.versions[0].symbols.ndim == 1 else 0
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.targets.classes)
 
     @cached_property
     def strings(self) -> Strings:
-        """The training strings."""
         return self.versions[0].take(self.rows)
 
     @cached_property
     def target_rows(self) -> np.ndarray:
         return self.readout.target_rows(self.versions[0], self.rows)
 
-    @property
-    def has_symbols(self) -> bool:
-        return self.versions[0].symbols.ndim == 1
+    @cached_property
+    def truth(self) -> np.ndarray:
+        return self.targets.indicator(self.target_rows)
 
-    def sample(self, rng: np.random.Generator, n_steps: int = _STEPS_PER_SAMPLE) -> Sample:
-        """Random training strings, few enough to score many tables on."""
-        strings, rows = self.versions[0], rng.permutation(self.rows)
-        rows = rows[: np.searchsorted(np.cumsum(strings.lengths[rows]), n_steps) + 1]
-        chosen = self.readout.target_rows(strings, rows)
-        labels, weights = self.targets.codes[chosen], self.targets.weights[chosen]
-        taken = strings.take(rows)
-        return Sample.labelled(taken, self.n_inputs, self.readout.places(taken), labels, weights)
+    @cached_property
+    def weights(self) -> np.ndarray:
+        return self.targets.weights[self.target_rows]
 
-    def label_shares(self, table: np.ndarray) -> np.ndarray:
-        """Each state's shares of the labels that it decides, smoothed towards those passing by."""
-        visited, n_states = step_states(table, 0, self.strings), len(table)
-        deciding = self.readout.deciding_states(self.strings, visited)
-        truth = self.targets.indicator(self.target_rows)
-        weights = self.targets.weights[self.target_rows]
+    @cached_property
+    def prior(self) -> np.ndarray:
+        return np.average(self.truth, axis=0, weights=self.weights)
 
-        def shares(states: np.ndarray, of: np.ndarray, prior: np.ndarray) -> np.ndarray:
-            counts = [np.bincount(states, (weights * column)[of], n_states) for column in truth.T]
-            totals = np.bincount(states, weights[of], n_states)
-            return (np.column_stack(counts) + 0.5 * prior) / (totals[:, None] + 0.5)
+    @cached_property
+    def target_folds(self) -> np.ndarray:
+        return self.folds[self.rows][self.readout.owners(self.strings)]
 
-        overall = np.average(truth, axis=0, weights=weights)
-        passing = shares(visited, self.readout.next_targets(self.strings), overall)
-        proba = shares(deciding, np.arange(len(deciding)), passing)
-        return smooth(proba, self.targets.is_multilabel)
+    def deciding_states(self, table: np.ndarray) -> np.ndarray:
+        """The state of ``table`` that answers for each target."""
+        return self.readout.deciding_states(self.strings, step_states(table, 0, self.strings))
+
+    def in_folds(self, strings: Strings) -> Strings:
+        """A version in which each fold has its own copy of the alphabet, after the true one."""
+        shifts = np.repeat(self.folds.astype(np.int64) * self.n_inputs, strings.lengths)
+        return strings._replace(symbols=strings.symbols + shifts)
+
+    def some_rows(self, n_steps: int, rng: np.random.Generator) -> np.ndarray:
+        """Positions in ``rows`` of random strings with about ``n_steps`` steps in all."""
+        order = rng.permutation(len(self.rows))
+        return order[: np.searchsorted(np.cumsum(self.strings.lengths[order]), n_steps) + 1]
+
+
+def deal_folds(
+    rows: np.ndarray, strata: np.ndarray, n_folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Deal ``rows`` out class by class. A class's only case is in no fold, so all models see it."""
+    rows = rng.permutation(rows[np.bincount(strata[rows])[strata[rows]] > 1])
+    folds = np.zeros(len(strata), dtype=np.int64)
+    # Counting down leaves the first fold, which nets do not train on, empty for the fewest cases.
+    folds[rows[np.argsort(strata[rows], kind="stable")]] = n_folds - np.arange(len(rows)) % n_folds
+    return folds

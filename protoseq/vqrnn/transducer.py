@@ -1,7 +1,6 @@
 """The VQ-RNN transducer: a sequence in, and a sequence out."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from protoseq.sequences.targets.pairing import pair_targets
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
 from protoseq.vqrnn.alphabets import spell, with_unknown
-from protoseq.vqrnn.transduction.outputs import aligned_targets, read_outputs
+from protoseq.vqrnn.transduction.outputs import ChunkTargets, aligned_targets, are_written
 
 if TYPE_CHECKING:
     from protoseq.training.trainer import Trainer
@@ -38,10 +37,10 @@ class VQRNNTransducer(SequenceEstimator):
     n_prototypes : int or "auto", default="auto"
         Codes with which the net remembers what it has read.
     lookahead : int or "auto", default="auto"
-        How many later symbols a symbol's output may wait for. "auto" is 2, or less for an
-        alphabet of more than 40 symbols.
+        How many later symbols a symbol's output may wait for. "auto" is 2, or less where
+        hundreds of symbols would make the table too large.
     n_restarts : int or "auto", default="auto"
-        The most networks to train. The one that explains the training data best is kept.
+        The most networks to train. The best automaton is kept.
     tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
         "auto" takes words if more than a fifth of the strings hold a space, "space" if they are
         logs of names such as ``disk.open``, and else characters.
@@ -68,14 +67,14 @@ class VQRNNTransducer(SequenceEstimator):
     ----------
     n_states_ : int
     classes_ : ndarray of tuples
-        The runs of output tokens among which ``net_`` chooses for each symbol.
+        The runs of output tokens among which ``net_`` chooses at each symbol, and at the end.
     history_ : list of dict
         The ``epoch``, ``stage`` and losses of each epoch.
 
     Notes
     -----
     ``y`` holds a list of tokens or a string for each case. Strings are split at spaces if more
-    than a fifth of them hold one, and else into characters.
+    than a fifth of them hold one, and else into letters, each with its combining marks.
 
     Examples
     --------
@@ -182,10 +181,7 @@ class VQRNNTransducer(SequenceEstimator):
         X = rereadable(X)
         predicted = self.predict(X)
         y, sample_weight = pair_targets(y, sample_weight, self._unwrap(X).ids)
-        outputs = read_outputs(
-            y, len(predicted), self.pad_token, self._fitted["model"]["is_spaced"]
-        )
-        is_right = [tuple(own) == output for own, output in zip(predicted, outputs, strict=True)]
+        is_right = are_written(predicted, y, self.pad_token, self._fitted["model"]["is_spaced"])
         return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
 
     def _read_tokens(self, X: Any) -> TokenCases:
@@ -206,23 +202,31 @@ class VQRNNTransducer(SequenceEstimator):
         return np.flatnonzero(targets.weights[ends]), np.zeros(len(cases), dtype=int)
 
     def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
-        from protoseq.vqrnn.transduction.fit import TransducerConfig, fit_transducer
+        from protoseq.vqrnn.transduction.fit import TransducerSolver
+        from protoseq.vqrnn.transduction.network import Mealy
+        from protoseq.vqrnn.writing import write_back
 
-        assert isinstance(cases, TokenCases)
-        parameters, n_symbols = self.get_params(deep=False), len(cases.vocabulary) + 1
-        config = TransducerConfig.resolved(parameters, n_symbols, len(trainer.rows))
-        model, self.net_ = fit_transducer(config, cases, trainer)
-        return dict(vars(model)), asdict(config)
+        assert isinstance(cases, TokenCases) and isinstance(targets, ChunkTargets)
+        solver = TransducerSolver(self.get_params(deep=False), cases, trainer)
+        tables, self.net_ = solver.solve()
+        self.net_.classes = np.arange(len(tables["outputs"]))
+        write_back(self.net_, Mealy, Mealy.state_of(_transducer(tables, cases.vocabulary.tokens)))
+        return tables | {"is_spaced": targets.is_spaced}, solver.resolved
 
     def _restore_model(self, state: State) -> None:
-        alphabet = with_unknown(self._fitted["reader"]["tokens"])
-        tables = (state[name] for name in ("transitions", "writes", "outputs", "edge_counts"))
-        self._predictor = Transducer(alphabet, alphabet[0], *tables)
+        self._predictor = _transducer(state, self._fitted["reader"]["tokens"])
         self.n_states_ = self._predictor.n_states
+        self.classes_ = np.fromiter(self._predictor.outputs, object)
 
     def _net_recipe(self) -> State:
-        from protoseq.vqrnn.feed import net_recipe
-        from protoseq.vqrnn.transduction.network import Lookahead, MarkedFeedMaker
+        from protoseq.vqrnn.network import net_recipe
+        from protoseq.vqrnn.transduction.network import MarkedFeedMaker, Mealy
 
-        network = self._fitted["model"]["network"]
-        return net_recipe(Lookahead, network, MarkedFeedMaker(self._fitted["reader"]))
+        make_feed = MarkedFeedMaker(self._fitted["reader"])
+        return net_recipe(Mealy, Mealy.state_of(self._predictor), make_feed)
+
+
+def _transducer(state: State, tokens: tuple[Hashable, ...]) -> Transducer:
+    alphabet = with_unknown(tokens)
+    tables = (state[name] for name in ("transitions", "writes", "outputs", "edge_counts"))
+    return Transducer(alphabet, alphabet[0], *tables)

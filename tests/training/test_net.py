@@ -26,8 +26,9 @@ class Probabilities(Callback):
     def __init__(self, X):
         self.X = X
 
-    def on_epoch_end(self, net, **_):
-        self.latest = net.predict_proba(self.X)
+    def on_epoch_end(self, net, dataset_train, **_):
+        self.rows = dataset_train.rows
+        self.latest = net.predict_proba(self.X)[self.rows]
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -76,7 +77,9 @@ def test_uncached_scoring_is_the_score_of_the_nets_probabilities(model, kind, sc
     y, watcher = y[:, :2] if y.ndim == 2 else y, Probabilities(X)
     scorer = EpochScoring(scoring, on_train=True, name="score", use_caching=False)
     clf = make(model, kind, callbacks=[scorer, watcher]).fit(X, y)
-    assert clf.history_[-1]["score"] == pytest.approx(score(y, watcher.latest), abs=1e-4)
+    assert clf.history_[-1]["score"] == pytest.approx(
+        score(y[watcher.rows], watcher.latest), abs=1e-4
+    )
 
 
 @both

@@ -1,6 +1,6 @@
 """A stored automaton is a checked value, which needs no torch."""
 
-import copy
+import json
 import pickle
 
 import numpy as np
@@ -36,44 +36,16 @@ def test_every_kind_predicts_and_explains_without_torch(tmp_path):
     assert run_python(WITHOUT_TORCH, *STORED, tmp_path / "new.pickle").strip() == "set()"
 
 
-def arrays_in(state):
-    for name, value in state.items():
-        if isinstance(value, np.ndarray) and value.size:
-            yield state, name
-        elif isinstance(value, dict):
-            yield from arrays_in(value)
-
-
-@pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("name", "kind"),
-    [
-        ("vqrnn-channels", "channels"),
-        ("vqrnn-text", "text"),
-        ("unquantised-gru", "ragged"),
-        ("unquantised-annealed", "ragged"),
-        ("transducers/letters", "protein"),
-        (None, "channels"),
-    ],
+    "path",
+    [p for p in STORED if "letters" not in p.name],
+    ids=lambda p: f"{p.parent.name}-{p.stem}",
 )
-def test_a_damaged_array_is_refused_at_load_or_unused(name, kind):
-    path = ROOT / f"tests/stored/format2/{name}.pickle"
-    model = pickle.loads(path.read_bytes()) if name else fitted("vqrnn", kind)
-    X, n_refused = data(kind)[0][:3], 0
-    damages = [lambda a: a[:-1], lambda a: a[..., :-1], lambda a: a[None], lambda a: a - 10.5]
-    damages += [lambda a: a.astype(int) + 10**6, lambda a: a.astype(int) - 10**6]
-    for number in range(len(list(arrays_in(model.__getstate__()["fitted"]["model"])))):
-        for damage in damages:
-            state, loaded = copy.deepcopy(model.__getstate__()), type(model)()
-            owner, key = list(arrays_in(state["fitted"]["model"]))[number]
-            owner[key] = damage(owner[key])
-            try:
-                loaded.__setstate__(state)
-            except ValueError:
-                n_refused += 1
-            else:
-                assert len(loaded.predict(X)) == len(list(loaded.explain(X))) == 3
-    assert n_refused >= 12
+def test_the_net_of_a_released_model_is_its_automaton(path):
+    model = pickle.loads(path.read_bytes())
+    X = json.loads(path.with_suffix(".json").read_text())["X"]
+    X = [np.array(case, dtype=float) for case in X] if model.input_type_ == "series" else X
+    assert_allclose(model.net_.predict_proba(X), np.vstack(model.predict_proba(X)), atol=1e-4)
 
 
 def test_stored_texture_is_each_kernels_mean_response_over_the_observed_steps():

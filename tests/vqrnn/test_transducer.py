@@ -1,5 +1,7 @@
 import html
 import pickle
+import re
+import unicodedata
 from functools import cache
 
 import numpy as np
@@ -9,6 +11,7 @@ from sklearn.base import clone
 
 from protoseq import VQRNNTransducer, load, save
 from protoseq.automata.transducer import Transducer
+from tests.support.examples import ROOT
 
 
 def rewrite(word):
@@ -39,6 +42,39 @@ def test_a_rule_is_learned_from_unaligned_pairs_and_holds_on_longer_words(rule):
     model, X = learned(rule), words(100, 50, seed=1)
     assert model.predict(X) == list(map(rule, X)) == model.automaton_.predict(model.encode(X))
     assert model.score(X, list(map(rule, X))) == 1
+
+
+def test_the_net_writes_what_the_transducer_does_on_any_string():
+    X = words(40, 6)
+    stored = load(ROOT / "tests/stored/format2/transducers/letters.protoseq")
+    for model in learned(harmonise), quick(lookahead=3).fit(X, list(map(rewrite, X))), stored:
+        rng, letters = np.random.default_rng(0), [*model.automaton_.alphabet[1:], "?"]
+        strings = ["".join(rng.choice(letters, length)) for length in [0, 900, *range(30)]]
+        chunks = model.classes_[model.net_.predict(strings)]
+        for string, output in zip(strings, model.predict(strings), strict=True):
+            own, chunks = np.split(chunks, [len(string) + 1])
+            assert [token for chunk in own for token in chunk] == output
+
+
+def test_an_unseen_context_acts_as_the_part_of_it_that_was_seen():
+    def spoken(word):
+        return list(re.sub("c(?=e)", "s", word).replace("c", "k").replace("ab", "X"))
+
+    rng = np.random.default_rng(0)
+    X = ["".join(rng.choice(list("abcdefgh"), rng.integers(1, 8))) for _ in range(500)]
+    X = [word for word in X if not re.search("ce[fgh]|[fg]c|ch|ba|abc", word)]
+    model = VQRNNTransducer(max_epochs=40, random_state=0).fit(X, list(map(spoken, X)))
+    unseen = ["cef", "acegd", "fce", "gca", "chd", "bab", "abce", "hfcehab"]
+    assert model.predict(unseen) == list(map(spoken, unseen))
+
+
+def test_a_letter_keeps_its_marks_however_they_are_typed():
+    sounds = {"a": "e\u0303", "b": "t\u032a", "c": "i", "d": "\u0251\u0303"}
+    X = words(80, 6)
+    y = ["".join(map(sounds.get, word)) for word in X]
+    model = quick().fit(X, [unicodedata.normalize("NFC", own) for own in y[:20]] + y[20:])
+    assert model.predict(["bad"]) == [[sounds[letter] for letter in "bad"]]
+    assert model.score(X, [unicodedata.normalize("NFC", own) for own in y]) == 1
 
 
 def test_it_is_training_that_learns_the_rule():

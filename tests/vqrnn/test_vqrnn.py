@@ -8,9 +8,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import get_scorer, roc_auc_score
 
 from protoseq import VQRNNClassifier, VQRNNTagger, VQRNNTransducer
-from protoseq.automata.walking import Strings
 from protoseq.datasets import make_planted_series, make_tomita, tomita_automaton
-from protoseq.vqrnn.network import Steps, read_steps
+from protoseq.vqrnn.network import Steps
 from protoseq.vqrnn.solvers.annealed import Annealed
 from protoseq.vqrnn.solvers.straight_through import StraightThrough
 from tests.support.examples import data, fitted, make, tagger
@@ -32,8 +31,8 @@ def assert_same_gradients(first, second, network):
 
 
 def test_the_straight_through_network_follows_the_slides():
-    state = StraightThrough.starting_state("elman", 3, 2, 1, 5, 4, np.random.default_rng(0))
-    network = StraightThrough(state | PLAIN | {"revives": False, "commitment": 1.0}).double()
+    state = StraightThrough.starting_state("elman", 3, 2, (1, 5, 4), np.random.default_rng(0))
+    network = StraightThrough(state | PLAIN).double()
     steps, finals, errors = small_batch(), [], []
     for symbols, is_step in zip(*steps, strict=True):
         h = torch.zeros(4, dtype=torch.float64)
@@ -53,45 +52,34 @@ def test_the_straight_through_network_follows_the_slides():
     assert_same_gradients(output[0].sin().sum() + output[1], logits.sin().sum() + penalty, network)
 
 
-@pytest.mark.parametrize("n_codes", [3, 6])
-def test_the_annealed_network_multiplies_its_transition_matrices(n_codes):
-    network = Annealed(
-        Annealed.starting_state(3, 2, n_codes, 1.0, np.random.default_rng(0)) | PLAIN
-    ).double()
-    network.temperature, steps, beliefs = 0.7, small_batch(), []
+def test_the_gru_is_torchs():
+    state = StraightThrough.starting_state("gru", 3, 2, (1, 5, 4), np.random.default_rng(0))
+    network, gru = StraightThrough(state | PLAIN), torch.nn.utils.skip_init(torch.nn.GRUCell, 4, 4)
+    gru.weight_ih.data, gru.weight_hh.data = network.input_weights[0].T, network.state_weights[0].T
+    gru.bias_ih.data, gru.bias_hh.data = network.biases[0], torch.zeros(12)
+    inputs, states = network.embedding, network.codebooks[0, :3]
+    own = network.advance(0, network.drive(0, inputs), states)
+    assert_allclose(own.detach(), gru(inputs, states).detach(), atol=1e-6)
+
+
+def test_the_annealed_network_multiplies_its_transition_matrices():
+    rng = np.random.default_rng(0)
+    state = {"groups": np.array([1, 0, 1]), "rows": np.array([2, 0, 1]), "certainty": 1.5}
+    shapes = {"embedding": (3, 2), "edges": (2, 4, 4), "head": (4, 2)}
+    state |= {name: rng.normal(size=shape) for name, shape in shapes.items()}
+    network, steps, beliefs = Annealed(state | PLAIN).double(), small_batch(), []
+    network.temperature = 0.7
     for symbols, is_step in zip(*steps, strict=True):
-        belief = torch.eye(n_codes, dtype=torch.float64)[0]
+        belief = torch.eye(4, dtype=torch.float64)[0]
         for symbol in symbols[is_step]:
-            logits = network.shared + torch.tensordot(network.embedding[symbol], network.bases, 1)
-            belief = belief @ (logits / 0.7).softmax(dim=1)
+            learned = network.embedding[network.rows[symbol]]
+            logits = 1.5 * torch.eye(2)[network.groups[symbol]]
+            shares = ((logits + (learned.detach() if symbol == 1 else learned)) / 0.7).softmax(0)
+            belief = belief @ torch.tensordot(shares, (network.edges / 0.7).softmax(dim=2), 1)
         beliefs.append(belief)
     expected, logits = (torch.stack(beliefs) @ network.head.softmax(dim=1)).log(), network(steps)[0]
     assert_allclose(logits.detach(), expected.detach(), atol=1e-9)
     assert_same_gradients(logits.sin().sum(), expected.sin().sum(), network)
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"cell": "elman", "codebook_init": "random"},
-        {"cell": "gru"},
-        {"cell": "additive"},
-        {"n_layers": 3},
-        {"solver": "annealed"},
-        {"solver": "grouped"},
-    ],
-    ids=str,
-)
-def test_the_unmerged_table_agrees_with_the_trained_network(settings):
-    X, y = data("protein")
-    clf = make("vqrnn", "protein", merge_states=False, **settings).fit(X, y)
-    columns = [[clf.automaton_.alphabet.index(symbol) for symbol in case] for case in clf.encode(X)]
-    strings = Strings.joined(np.concatenate(columns), np.array([len(case) for case in columns]))
-    network = clf.net_.module_.double()
-    network.temperature = 1e-7
-    logits = network(read_steps(strings, np.arange(len(X)), network.embedding))[0]
-    assert_allclose(logits.detach().softmax(dim=1), clf.predict_proba(X), atol=1e-5)
-    assert clf.n_states_ <= 8 ** settings.get("n_layers", 1) + 1
 
 
 @pytest.mark.parametrize("language", [3, 5])
@@ -119,10 +107,11 @@ def test_series_get_a_true_automaton_whose_symbols_are_real_patches():
         assert clf.encode([patch.values]) == [[symbol]]
 
 
-@pytest.mark.parametrize("solver", ["annealed", "straight-through"])
-def test_unquantised_patches_have_a_path_but_no_automaton(solver):
+def test_unquantised_patches_have_a_path_but_no_automaton():
     X, y = data("ragged")
-    clf = make("vqrnn", "ragged", quantize_patches=False, solver=solver).fit(X, y)
+    with pytest.warns(UserWarning, match="solver has no effect with quantize_patches=False"):
+        clf = make("vqrnn", "ragged", quantize_patches=False, solver="annealed").fit(X, y)
+    assert clf.solver_ == "straight-through"
     with pytest.raises(AttributeError, match="quantize_patches=False"):
         _ = clf.automaton_
     with pytest.raises(ValueError, match="quantize_patches=False"):
@@ -201,6 +190,23 @@ def test_the_net_alone_learns_a_language():
     settings = {"merge_states": False, "n_restarts": 1, "max_epochs": 40, "random_state": 0}
     assert VQRNNClassifier(**settings).fit(X, y).score(X, y) == 1
     assert VQRNNClassifier(learning_rate=1e-9, **settings).fit(X, y).score(X, y) < 0.8
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [
+        ("protein", {"latent_dim": 5}),
+        ("protein", {"patch_size": 3}),
+        ("protein", {"quantize_patches": False}),
+        ("series", {"n_symbols": 5, "quantize_patches": False}),
+    ],
+    ids=str,
+)
+def test_a_parameter_without_effect_is_warned_of(kind, settings):
+    name = next(iter(settings))
+    with pytest.warns(UserWarning, match=f"{name} has no effect"):
+        clf = make("vqrnn", kind, max_epochs=1, **settings).fit(*data(kind))
+    assert getattr(clf, f"{name}_", None) is None
 
 
 def test_unknown_symbols_and_new_edges_are_marked_in_every_view():

@@ -1,1 +1,1 @@
-"""What works on transition tables: compiling, scoring, merging and starting them."""
+"""Improve a table by a discrete search."""

@@ -4,77 +4,85 @@ No single edit can add a memory that pays only several steps later. A product ad
 """
 
 from collections.abc import Iterator
-from itertools import count
+from functools import partial
+from itertools import chain, islice, zip_longest
 
 import numpy as np
 
-from protoseq.automata.reduction import keep_states
-from protoseq.vqrnn.induction.patterns import telling_detectors
+from protoseq.automata.reduction import keep_states, product
+from protoseq.vqrnn.induction.patterns import Runs, Spreads, association, residuals
 from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.induction.search import Search
+from protoseq.vqrnn.tuning import Tuning
 
-_BITS_TO_COMPARE = 24
-_PATIENCE = 12
 _SAME_COST = 0.5
 
 
-def grow(table: np.ndarray, search: Search, effort: float, rng: np.random.Generator) -> np.ndarray:
-    """The shortest description found before the products stop paying or ``effort`` is spent."""
-    sample, limit = search.sample, search.effort + effort
-    cost = sample.description_length(table)
-    products, misses = _products(table, sample, rng), 0
-    while misses < _PATIENCE and search.effort < limit:
-        product = next(products)
-        misses += 1
-        if len(product) > 2 * search.max_states:
-            continue
-        edited = search.improve(product)
-        length = sample.description_length(edited)
-        if length < cost - _SAME_COST and len(edited) <= search.max_states:
-            table, cost = edited, length
-            products, misses = _products(table, sample, rng), 0
+def grow(table: np.ndarray, search: Search, tuning: Tuning) -> np.ndarray:
+    """The shortest description found before the products stop paying, or the effort is spent."""
+    sample = search.sample
+    while not search.is_spent:
+        cost = sample.description_length(table) - _SAME_COST
+        machines = chain(_counter(sample, table, tuning), _detectors(sample, table, tuning))
+        for machine in islice(machines, tuning.growths):
+            if search.is_spent:
+                return table
+            if len(pairs := _visited_product(table, machine, sample)) <= 2 * search.max_states:
+                edited = search.improve(pairs)
+                if len(edited) <= search.max_states and sample.description_length(edited) < cost:
+                    table = edited
+                    break
+        else:
+            break
     return table
 
 
-def _products(table: np.ndarray, sample: Sample, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    detectors = telling_detectors(sample, table)
-    for _ in count():
-        if (detector := next(detectors, None)) is not None:
-            yield _product(
-                table, np.broadcast_to(detector[:, None], (len(detector), *table.shape)), sample
-            )
-        bits = [
-            _product(table, _random_bit(table, sample, rng), sample)
-            for _ in range(_BITS_TO_COMPARE)
-        ]
-        yield min(bits, key=sample.outcome_cost)
+def _counter(sample: Sample, table: np.ndarray, tuning: Tuning) -> Iterator[np.ndarray]:
+    """The count of one common symbol, modulo a small number, that says most about the labels.
+
+    Gradients cannot find such a count in long strings: a slightly soft cycle forgets its phase.
+    """
+    uses = np.bincount(sample.strings.symbols, minlength=sample.n_symbols)
+    counters = [
+        (np.arange(modulus)[:, None] + (np.arange(len(uses)) == symbol)) % modulus
+        for modulus in range(2, tuning.max_modulus + 1)
+        for symbol in np.argsort(-uses, kind="stable")[: tuning.beam]
+    ]
+    costs = [sample.outcome_cost(product(table, counter)) for counter in counters]
+    if costs and min(costs) < sample.outcome_cost(table):
+        yield counters[np.argmin(costs)]
 
 
-def _product(table: np.ndarray, machine: np.ndarray, sample: Sample) -> np.ndarray:
-    """The visited pairs of states. ``machine[own state, table's state, symbol]`` is its next."""
-    pairs = (machine * len(table) + table).reshape(-1, table.shape[1])
+def _detectors(sample: Sample, table: np.ndarray, tuning: Tuning) -> Iterator[np.ndarray]:
+    """For the patterns that go most with the table's mistakes, taking each kind in turn."""
+    walk, strings, ends = sample.walk(table), sample.strings, sample.ends
+    shares = walk.label_counts / walk.label_counts.sum(axis=1, keepdims=True).clip(min=1e-9)
+    truth = sample.labels.values[ends, None] == np.arange(shares.shape[1])
+    values = np.zeros((len(strings.lengths), shares.shape[1] + 1))
+    values[strings.lengths > 0] = residuals(
+        truth, shares[walk.after[ends]], sample.labels.weights[ends]
+    )
+    score = partial(association, total=values[:, -1].sum())
+
+    def best(holders: np.ndarray) -> np.ndarray:
+        return np.argsort(-score(holders @ values), kind="stable")[: tuning.growths]
+
+    # A run may also be blind to the symbols that the table has no use for.
+    is_idle = (table == np.arange(len(table))[:, None]).all(axis=0)
+    kinds, none = [], np.zeros_like(is_idle)
+    for is_skipped in [none, is_idle] if is_idle.any() else [none]:
+        runs = Runs(strings, tuning.pattern_length, is_skipped)
+        kinds.append([runs[number].detector(is_skipped) for number in best(runs.holders)])
+    spread, holders = Spreads(strings, tuning.pattern_length, tuning.beam).search(values, score)
+    kinds.append([spread[number].detector(none) for number in best(holders)])
+    yield from (d for d in chain.from_iterable(zip_longest(*kinds)) if d is not None)
+
+
+def _visited_product(table: np.ndarray, machine: np.ndarray, sample: Sample) -> np.ndarray:
+    pairs = product(table, machine)
     is_visited = np.bincount(sample.walk(pairs).after, minlength=len(pairs)) > 0
     is_visited[0] = True
     # An edge into an unvisited pair goes to a visited one with the same state of the table.
     twins = is_visited.reshape(-1, len(table)).argmax(axis=0) * len(table) + np.arange(len(table))
     pairs = np.where(is_visited[pairs], pairs, twins[pairs % len(table)])
     return keep_states(pairs, np.flatnonzero(is_visited))
-
-
-def _random_bit(table: np.ndarray, sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    """A bit that one event sets, and that another clears, or all others, or none."""
-
-    def event() -> np.ndarray:
-        state, symbol = rng.integers(len(table)), rng.choice(sample.strings.symbols)
-        symbols = np.arange(table.shape[1]) == symbol
-        if rng.random() < 0.5:
-            symbols = (table == table[:, [symbol]]).all(axis=0)
-        states = (np.arange(len(table)) == state) | (rng.random() < 0.5)
-        return states[:, None] & symbols
-
-    sets = event()
-    is_idle = table == np.arange(len(table))[:, None]
-    clears = [event() & ~sets, ~sets, ~sets & ~is_idle.all(axis=0), sets & False, sets][
-        rng.integers(5)
-    ]
-    return np.stack([sets, ~clears]).astype(np.int32)

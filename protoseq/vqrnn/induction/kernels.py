@@ -188,3 +188,18 @@ def table_cost(table: np.ndarray) -> float:
     for size in sizes[:n_groups]:
         cost -= size * log(size / n_symbols)
     return cost
+
+
+@kernel
+def recoding_costs(column: np.ndarray, state: int) -> np.ndarray:
+    """What leading one edge of a column to each target adds to ``table_cost``."""
+    n_states = len(column)
+    counts = np.full(n_states + 1, TARGET_PRIOR)
+    for source in range(n_states):
+        if source != state:
+            counts[n_states if column[source] == source else column[source]] += 1
+    own = counts[n_states if column[state] == state else column[state]]
+    counts[state] = counts[n_states]
+    costs = np.log(own / counts[:n_states])
+    costs[column[state]] = np.inf
+    return costs

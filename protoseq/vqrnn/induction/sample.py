@@ -59,15 +59,6 @@ class Sample:
         bounds = np.cumsum(np.bincount(symbols, minlength=self.n_symbols))
         return np.split(np.argsort(symbols, kind="stable"), bounds[:-1])
 
-    @cached_property
-    def total_weight(self) -> float:
-        return float(self.labels.weights.sum() + self.labels.at_start.sum())
-
-    @property
-    def has_two_classes_of_strings(self) -> bool:
-        n_labelled = np.count_nonzero(self.labels.values >= 0)
-        return len(self.labels.at_start) == 2 and n_labelled == len(self.ends) > 0
-
     def steps_of_label(self, label: int) -> np.ndarray:
         """Whether each step is in a string that ends with ``label``."""
         lengths = self.strings.lengths
@@ -83,21 +74,11 @@ class Sample:
         )
         return replace(self, following=following)
 
-    def renamed(self, new_names: np.ndarray, n_symbols: int) -> Self:
-        """This sample over another alphabet. It must have no next symbols to predict."""
-        symbols = new_names.astype(np.int32)[self.strings.symbols]
-        return replace(self, strings=self.strings._replace(symbols=symbols), n_symbols=n_symbols)
-
     def walk(self, table: np.ndarray) -> Walk:
         symbols, is_last = self.strings.symbols, self._is_last
         before, after = walk_table(_as_table(table), symbols, is_last)
         counts = (count_outcomes(after, own, len(table)) for own in (self.labels, self.following))
         return Walk(symbols, is_last, before, after, *counts)
-
-    def errors(self, table: np.ndarray) -> float:
-        """The weight that is wrong when each state takes its commonest label."""
-        counts = self.walk(table).label_counts
-        return float(counts.sum() - counts.max(axis=1).sum())
 
     def outcome_cost(self, table: np.ndarray) -> float:
         walk = self.walk(table)

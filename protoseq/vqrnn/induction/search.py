@@ -8,7 +8,7 @@ it does to the table's own cost is first guessed, and then checked for the best 
 import numpy as np
 
 from protoseq.automata.reduction import number_rows, reachable, restrict
-from protoseq.vqrnn.induction.kernels import TARGET_PRIOR, edit_costs, table_cost
+from protoseq.vqrnn.induction.kernels import edit_costs, recoding_costs, table_cost
 from protoseq.vqrnn.induction.sample import Sample
 
 _MAX_ROUNDS = 20
@@ -20,14 +20,21 @@ _SPARE = 2
 _MIN_USES_TO_SPLIT = 4
 # Trying an edit takes about as long as this many steps of a string.
 _EFFORT_PER_EDIT = 8_000
-_MAX_EFFORT_PER_DESCENT = 300_000_000
 
 
 class Search:
-    """Edits one table after another. ``effort`` counts the work done, in steps walked."""
+    """Edits one table after another. ``effort`` counts the work done, in steps walked.
 
-    def __init__(self, sample: Sample, max_states: int) -> None:
-        self.sample, self.max_states, self.effort = sample, max_states, 0
+    Once ``max_effort`` is spent, it only merges states. Unlike seconds, steps give one model.
+    """
+
+    def __init__(self, sample: Sample, max_states: int, max_effort: float) -> None:
+        self.sample, self.max_states, self.max_effort, self.effort = (
+            sample,
+            max_states,
+            max_effort,
+            0,
+        )
 
     def improve(
         self, table: np.ndarray, table_weights: tuple[float, ...] = (0.3, 1.0)
@@ -35,7 +42,6 @@ class Search:
         """Descend under each weight of the table's cost. A low one lets harmless edits go first."""
         self._restart_from(table)
         for self._table_weight in table_weights:
-            self._limit = self.effort + _MAX_EFFORT_PER_DESCENT
             for _ in range(_MAX_ROUNDS):
                 before = self._table[:-_SPARE].copy()
                 self._replace_states()
@@ -47,6 +53,10 @@ class Search:
                 if np.array_equal(self._table[:-_SPARE], before):
                     break
         return self._table[:-_SPARE].copy()
+
+    @property
+    def is_spent(self) -> bool:
+        return self.effort > self.max_effort
 
     @property
     def _n_states(self) -> int:
@@ -70,19 +80,18 @@ class Search:
     def _imitate_symbols(self) -> None:
         rows = np.arange(len(self._table))[:, None] * self._table.shape[1]
         for symbols in self._groups() + self._grouped_symbols():
-            if self.effort > self._limit:
+            if self.is_spent:
                 break
             columns = self._table[:, [group[0] for group in self._groups()]].T
             columns = columns[(columns != self._table[:, symbols[0]]).any(axis=1)]
             if len(columns):
                 guesses = np.full(len(columns), -self._table_cost / len(columns))
-                choices = np.repeat(columns, len(symbols), axis=1)
-                self._try(self._places(symbols), (rows + symbols).ravel(), choices, guesses, 2)
+                self._try(self._places(symbols), (rows + symbols).ravel(), columns, guesses, 2)
         self._restart_from(self._table)
 
     def _redirect_edges(self, groups: list[np.ndarray]) -> None:
         for symbols in groups:
-            if self.effort > self._limit:
+            if self.is_spent:
                 break
             places = self._places(symbols)
             for state in range(self._n_states):
@@ -93,7 +102,7 @@ class Search:
         table, n_states = self._table, self._n_states
         old, guesses = (
             table[state, symbols[0]],
-            _recoding_costs(table[:n_states, symbols[0]], state),
+            recoding_costs(table[:n_states, symbols[0]].copy(), state),
         )
         if not len(places) and guesses.min() >= 0:
             return
@@ -102,7 +111,7 @@ class Search:
             table[-2], table[-1] = table[old], np.where(table[old] == old, n_states + 1, table[old])
             if old == state:
                 table[-2, symbols] = n_states
-            guesses = np.append(guesses, [self._table_cost / n_states] * _SPARE)
+            guesses = np.concatenate([guesses, [self._table_cost / n_states] * _SPARE])
         cells = state * table.shape[1] + symbols
         target = self._try(places, cells, np.arange(len(guesses))[:, None], guesses)
         if target is not None and target >= n_states:
@@ -118,8 +127,11 @@ class Search:
         guesses: np.ndarray,
         n_checks: int = 1,
     ) -> int | None:
-        """Write the best of ``choices`` into ``cells`` if that pays, and return its number."""
-        choices = np.broadcast_to(choices, (len(choices), len(cells))).astype(np.int32, order="C")
+        """Write the best of ``choices`` into ``cells`` if that pays, and return its number.
+
+        Each column of ``choices`` fills an equal run of the cells.
+        """
+        choices = choices.astype(np.int32, order="C").repeat(len(cells) // choices.shape[1], axis=1)
         outcomes = self.sample.labels, self.sample.following
         costs, n_steps = edit_costs(self._table, self._walk, *outcomes, places, cells, choices)
         self.effort += n_steps + _EFFORT_PER_EDIT
@@ -154,15 +166,3 @@ class Search:
 
     def _places(self, symbols: np.ndarray) -> np.ndarray:
         return np.sort(np.concatenate([self.sample.places_of_symbols[s] for s in symbols]))
-
-
-def _recoding_costs(column: np.ndarray, state: int) -> np.ndarray:
-    """What leading one edge of a column to each target adds to ``table_cost``."""
-    n_states = len(column)
-    codes = np.where(column == np.arange(n_states), n_states, column)
-    counts = np.bincount(codes, minlength=n_states + 1) + TARGET_PRIOR
-    counts[codes[state]] -= 1
-    costs = np.log(counts[codes[state]] / counts[:-1])
-    costs[state] = np.log(counts[codes[state]] / counts[-1])
-    costs[column[state]] = np.inf
-    return costs

@@ -1,25 +1,25 @@
-"""The ways to train the net. A new one is a file with a ``Solver``, and a line here."""
+"""The kinds of net. A new one is a file with a ``Solver``, and a line here."""
 
-from protoseq.state import State
-from protoseq.vqrnn.config import Parameters, Profile
-from protoseq.vqrnn.network import RecurrentNetwork
+from protoseq.vqrnn.config import Parameters
 from protoseq.vqrnn.solvers.annealed import AnnealedSolver
 from protoseq.vqrnn.solvers.base import Solver
-from protoseq.vqrnn.solvers.grouped import GroupedSolver
 from protoseq.vqrnn.solvers.straight_through import StraightThroughSolver
+from protoseq.vqrnn.transduction.fit import TransducerSolver
 
-# Under "auto", the first that suits the data is taken.
-SOLVERS: dict[str, type[Solver]] = {
-    solver.name: solver for solver in (GroupedSolver, AnnealedSolver, StraightThroughSolver)
-}
+SOLVERS = {kind.name: kind for kind in (AnnealedSolver, StraightThroughSolver, TransducerSolver)}
 
 
-def choose_solver(parameters: Parameters, profile: Profile) -> type[Solver]:
-    if parameters.solver != "auto":
-        return SOLVERS[parameters.solver]
-    return next(solver for solver in SOLVERS.values() if solver.suits(parameters, profile))
-
-
-def network_type(state: State) -> type[RecurrentNetwork]:
-    """The module that reads a stored network, whose ``kind`` names its solver."""
-    return SOLVERS[state["kind"]].network
+def choose_solver(parameters: Parameters, n_classes: int, has_patches: bool) -> type[Solver]:
+    """``has_patches`` says that the cases are series with one label each."""
+    if parameters.solver == "auto":
+        is_plain = not parameters.asks_for_a_cell and not has_patches
+        is_annealed = is_plain and AnnealedSolver.has_room(parameters, n_classes)
+    else:
+        # "grouped" is the annealed solver, which always groups its symbols.
+        is_annealed = parameters.solver != StraightThroughSolver.name
+        if is_annealed and parameters.asks_for_a_cell:
+            raise ValueError(
+                f"solver={parameters.solver!r} has one layer of one-hot codes, and no cell. To set "
+                "n_layers, cell or codebook_init, use solver='straight-through' or 'auto'."
+            )
+    return AnnealedSolver if is_annealed and parameters.quantize_patches else StraightThroughSolver

@@ -1,175 +1,233 @@
-"""A network that carries a distribution over states, and hardens as its temperature falls.
+"""A net whose codes are one-hot. It carries a distribution over them, which hardens as it cools.
 
-The method is DeepDFA's (Umili and Capobianco, 2024). Here the symbols share a few transition
-matrices, so that symbols which act alike learn from each other's examples.
+The method is DeepDFA's (Umili and Capobianco, 2024). Here the symbols are quantised as well: each
+belongs to one of a few groups, and each group has one transition matrix. Any table is such a net.
 """
+
+from dataclasses import replace
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 import torch
+from torch.nn import functional
 
+from protoseq.automata.walking import step_states
 from protoseq.estimator.parameters import resolve
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
 from protoseq.state import State
-from protoseq.vqrnn.config import (
-    Config,
-    Defaults,
-    Parameters,
-    Profile,
-    check_mergeable,
-    codes_for_classes,
-    make_config,
-)
-from protoseq.vqrnn.induction.inducer import Inducer
-from protoseq.vqrnn.induction.starts import counting_table
-from protoseq.vqrnn.soft import SoftNetwork, temperature_at
-from protoseq.vqrnn.solvers.base import Candidate, Solver
+from protoseq.training.modules import to_numpy
+from protoseq.training.net import SequenceNet
+from protoseq.vqrnn.beliefs import FINAL_TEMPERATURE, carry_beliefs, soften, temperature_at
+from protoseq.vqrnn.config import SENTENCE_LENGTH, Config, Parameters, make_config
+from protoseq.vqrnn.judging import Candidate, judge_table
+from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps, logits_of
+from protoseq.vqrnn.solvers.base import Solver
+from protoseq.vqrnn.starts.rules import rule_list
+from protoseq.vqrnn.tuning import AnnealedTuning
 
-_MAX_RANK = 8
-_BASES_SPREAD = 0.3
-_TABLE_LOGIT = 4.0
-_TABLE_NOISE = 0.7
-# Small, so that in a large alphabet a symbol does nothing until the data says otherwise.
-_EMBEDDING_SPREAD = 0.05
-_STICKINESS = (6.0, 3.0)
-_SHORT_STRING = 15
-_MAX_STATES = 128
-# Restarts end once this many in a row have changed nothing.
-_PATIENCE = 2
+_MAX_GROUPS = 128
+# The most symbols whose groups a net may learn. A batch needs a transition matrix for each.
+_MAX_LEARNED = 2_048
+_TINY = 1e-12
+_DIVERGED_LOGIT = 1e6
 
 
-class Annealed(SoftNetwork):
-    """A symbol's embedding weighs a few matrices of logits."""
+class Annealed(RecurrentNetwork):
+    """Code 0 is the start. A symbol's logits for the groups are its start's, plus learned ones."""
 
-    trained = ("embedding", "shared", "bases", "head")
-    shared: torch.Tensor  # (codes, codes): logits that all symbols have
-    bases: torch.Tensor  # (dims, codes, codes): logits that each embedding dimension adds
-
-    embedding_rate = 0.1
+    trained = ("embedding", "edges", "head")
+    groups: torch.Tensor  # the start of each symbol, or of each fold's copy of it
+    certainty: float  # the logit of that group
+    rows: torch.Tensor  # each symbol's row of ``embedding``; 0 if it learns nothing
+    embedding: torch.Tensor  # (rows, groups)
+    edges: torch.Tensor  # (groups, codes, codes)
+    temperature = FINAL_TEMPERATURE
 
     @staticmethod
-    def starting_state(
-        n_inputs: int, n_classes: int, n_codes: int, stickiness: float, rng: np.random.Generator
+    def state_of_table(
+        table: np.ndarray, groups: np.ndarray, logits: np.ndarray, certainty: float = 4.0
     ) -> State:
-        """``stickiness`` favours staying in a state, which lets long sequences pass a gradient."""
-        rank = min(n_inputs, _MAX_RANK)
-        embedding = (
-            np.eye(rank)
-            if rank == n_inputs
-            else rng.normal(size=(n_inputs, rank)) * _EMBEDDING_SPREAD
-        )
+        """A net that, once cool, walks as ``table[:, groups]`` does."""
         return {
-            "kind": "annealed",
-            "embedding": embedding,
-            "shared": stickiness * np.eye(n_codes),
-            "bases": rng.normal(scale=_BASES_SPREAD, size=(rank, n_codes, n_codes)),
-            "head": 2.0 * (np.arange(n_codes)[:, None] % max(n_classes, 2) == np.arange(n_classes))
-            - 1,
+            "groups": groups.astype(np.int64),
+            "certainty": certainty,
+            "rows": np.zeros(1, dtype=np.int64),
+            "embedding": np.zeros((1, table.shape[1])),
+            "edges": certainty * np.eye(len(table), dtype=np.float32)[table.T],
+            "head": logits,
         }
 
-    @staticmethod
-    def state_like(
-        table: np.ndarray, proba: np.ndarray, n_codes: int, rng: np.random.Generator
-    ) -> State:
-        """A network that acts like ``table``, with spare copies of each state to grow into."""
-        columns, classes = np.unique(table, axis=1, return_inverse=True)
-        copied = np.arange(n_codes) % len(table)
-        leads_to = columns[copied].T[:, :, None] == copied
-        rank = max(len(leads_to), min(len(classes), _MAX_RANK))
-        bases = rng.normal(scale=_TABLE_NOISE, size=(rank, n_codes, n_codes))
-        bases[: len(leads_to)] += _TABLE_LOGIT * leads_to
-        embedding = np.eye(rank)[classes.ravel()] + rng.normal(
-            scale=_EMBEDDING_SPREAD, size=(len(classes), rank)
+    def forward(self, steps: Steps) -> Output:
+        values, lengths, size = (
+            steps.values[steps.is_step],
+            steps.is_step.sum(dim=1),
+            len(self.edges),
         )
-        return {
-            "kind": "annealed",
-            "embedding": embedding,
-            "shared": np.eye(n_codes),
-            "bases": bases,
-            "head": 2 * proba[copied] - 1,
-        }
+        # Symbols with the same logits share one transition matrix.
+        keys = self.rows[values % len(self.rows)] * size + self.groups[values]
+        keys, numbers = keys.unique(return_inverse=True)
+        shares = soften(self.group_logits(keys // size, keys % size), self.temperature)
+        moves = shares @ soften(self.edges, self.temperature).flatten(1)
+        beliefs = carry_beliefs(moves.unflatten(1, self.edges.shape[1:]), numbers, lengths)
+        ends = lengths.cumsum(dim=0) * (lengths > 0)
+        beliefs = beliefs[1:] if self.is_tagger else functional.embedding(ends, beliefs)
 
-    def moves(self, values: torch.Tensor) -> torch.Tensor:
-        logits = (self.embed(values) @ self.bases.flatten(1)).unflatten(1, self.shared.shape)
-        return self.soften(logits + self.shared)
+        penalty = beliefs.new_zeros(())
+        if self.is_multilabel:
+            present, absent = beliefs @ self.head.sigmoid(), beliefs @ (-self.head).sigmoid()
+            return (present + _TINY).log() - (absent + _TINY).log(), penalty
+        return (beliefs @ self.head.softmax(dim=1) + _TINY).log(), penalty
 
-    def move_logits(self, codes: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-        rows = self.bases[:, codes]
-        return torch.einsum("nd,dnk->nk", self.embed(values), rows) + self.shared[codes]
+    def group_logits(self, rows: torch.Tensor, groups: torch.Tensor) -> torch.Tensor:
+        learned = functional.embedding(rows, self.embedding, padding_idx=0)
+        return learned + self.certainty * functional.one_hot(groups, len(self.edges)).to(learned)
+
+    @torch.no_grad()
+    def hardened(self) -> tuple[np.ndarray, np.ndarray]:
+        """The table over groups, and the group of each of ``groups``' symbols."""
+        slabs = self.groups.split(len(self.rows))
+        groups = torch.cat([self.group_logits(self.rows, own).argmax(dim=1) for own in slabs])
+        return to_numpy(self.edges.argmax(dim=2)).T, to_numpy(groups)
+
+    def after_step(self, progress: float) -> None:
+        self.temperature = temperature_at(progress)
 
 
 class AnnealedSolver(Solver):
-    """With merging, each net's table is a start for the search, which may add states."""
+    """A net grows from the best table if it has not done so yet, and otherwise starts afresh."""
 
     name, network = "annealed", Annealed
+    tuning: ClassVar[AnnealedTuning] = AnnealedTuning()
+    _last_start: Candidate | None = None
 
     @classmethod
-    def suits(cls, parameters: Parameters, profile: Profile) -> bool:
-        is_plain = not parameters.asks_for_a_cell and parameters.embeddings is None
-        return profile.has_small_alphabet and is_plain
+    def sizes(cls, parameters: Parameters, n_classes: int) -> tuple[int, int]:
+        """The codes and the groups."""
+        n_codes = cls.tuning.states if n_classes <= 2 else max(2 * cls.tuning.states, 2 * n_classes)
+        n_groups = min(cls.tuning.groups * max(n_classes - 1, 1), _MAX_GROUPS)
+        return resolve(parameters.n_prototypes, n_codes), n_groups
 
     @classmethod
-    def configure(cls, parameters: Parameters, profile: Profile) -> Config:
-        parameters.refuse_a_cell(cls.name)
-        parameters.refuse_embeddings()
-        n_codes = resolve(parameters.n_prototypes, codes_for_classes(profile.n_classes))
-        can_merge = profile.has_small_alphabet and n_codes <= 128
-        # The search finishes what a shorter training leaves undone.
-        steps = 300 if resolve(parameters.merge_states, can_merge) else 600
-        defaults = Defaults(
-            n_codes,
-            0.2,
-            steps,
-            (2, profile.max_epochs),
-            profile.max_restarts,
-            can_merge,
-            max_states=_MAX_STATES,
+    def has_room(cls, parameters: Parameters, n_classes: int) -> bool:
+        return cls.sizes(parameters, n_classes)[0] ** 2 * _MAX_LEARNED <= MAX_TABLE_CELLS
+
+    def configure(self) -> Config:
+        task, (n_codes, n_groups) = self.task, self.sizes(self.parameters, self.task.n_classes)
+        defaults = {"n_codes": n_codes, "max_states": self.tuning.max_states, "merges": True}
+        config = make_config(
+            self.parameters, task.strings.lengths, task.n_symbols, self.tuning, **defaults
         )
-        config = make_config(parameters, profile, cls.name, defaults)
-        # One batch needs a transition matrix for each distinct input.
-        size = n_codes**2 * min(profile.alphabet_size or 1_024, 1_024)
+        size = n_codes**2 * max(n_groups, min(task.n_symbols, _MAX_LEARNED))
         remedy = "Lower n_prototypes, or use solver='straight-through'."
         check_limit("The annealed solver's transitions", size, MAX_TABLE_CELLS, remedy)
-        if config.merge_states:
-            check_mergeable(config.n_prototypes + 1, profile.alphabet_size)
         return config
 
-    def solve(self) -> Candidate:
-        config = self.config
-        if self.sample is None or not config.merge_states:
-            trained = (self._train(self._random_state(n)) for n in range(config.n_restarts))
-            return min(trained, key=lambda found: found.cost)
-        inducer = Inducer(self.sample, config.max_states, self.trainer.rng)
-        start, misses, best = counting_table(self.sample, config.n_prototypes), 0, None
-        for restart in range(config.n_restarts):
-            state = self._random_state(restart // 2) if start is None else self._state_like(start)
-            latest, before = self._train(state), inducer.table
-            assert latest.table is not None
-            inducer.add([latest.table] if start is None else [latest.table, start])
-            is_new = not np.array_equal(inducer.table, before)
-            best, misses = (latest, 0) if is_new or best is None else (best, misses + 1)
-            if inducer.is_finished or misses == _PATIENCE:
-                break
-            # A net grows from the best table while that helps, and otherwise starts afresh.
-            start = inducer.table if len(inducer.table) > 1 and (is_new or start is None) else None
-        assert best is not None
-        return self.with_table(best, inducer.table)
+    def starts(self) -> list[Candidate]:
+        """One state, two lists of rules, and the running score. They lose ties in that order."""
+        task, tuning, max_states = self.task, self.tuning, self.config.max_states
+        one_state = np.zeros((1, task.n_inputs), dtype=np.int32)
+        starts = [judge_table(one_state, np.zeros(len(task.truth), dtype=int), task, tuning)]
+        if not (task.readout.labels_each_step or task.targets.is_multilabel):
+            some = task.some_rows(tuning.sample_steps, self.rng)
+            starts.append(rule_list(task, np.arange(len(task.rows)), 1, max_states, tuning))
+            starts.append(rule_list(task, some, tuning.pattern_length, max_states, tuning))
+        return [*starts, self._score[0]] if tuning.scores else starts
 
-    def _train(self, state: State) -> Candidate:
-        net, feed = self.build(state)
-        self.trainer.run(net, "annealed", feed, self.config.max_epochs, temperature_at)
-        return self.compile(net)
-
-    def _state_like(self, table: np.ndarray) -> State:
-        n_codes = max(
-            self.config.n_prototypes, min(2 * len(table), self.config.max_states), len(table)
-        )
-        return Annealed.state_like(table, self.task.label_shares(table), n_codes, self.trainer.rng)
-
-    def _random_state(self, attempt: int) -> State:
+    def train(self, start: Candidate | None) -> tuple[SequenceNet, Candidate]:
+        assert start is not None
         task = self.task
+        is_new = start is not self._last_start and len(start.proba) > 1
+        self._last_start = start
+        if is_new and start.source == "scores":
+            state, is_fair = self._state_like(*self._score[1:], start.proba), True
+        elif is_new and start.source != "net" and self.config.merge_states and self.tuning.retrains:
+            table, groups = np.unique(start.transitions(), axis=1, return_inverse=True)
+            state, is_fair = self._state_like(table, groups.ravel(), start.proba), False
+        else:
+            state, is_fair = self._random_state(), True
+
+        versions = task.versions
+        if len(state["groups"]) > task.n_inputs:
+            versions = [task.in_folds(version) for version in versions]
+        net, feed = self.build(state, versions)
+        self.trainer.run(net, "annealed", feed, self.config.max_epochs, temperature_at)
+
+        # A softmax keeps the loss finite however far the logits run.
+        if net.module_.head.abs().max() > _DIVERGED_LOGIT:
+            raise ValueError("Training diverged: the logits are huge. Lower learning_rate.")
+        table, groups = net.module_.hardened()
+        strings = versions[0].take(task.rows)
+        visited = step_states(table, 0, strings._replace(symbols=groups[strings.symbols]))
+        believed = task.targets.objective.response(to_numpy(net.module_.head).astype(float))
+        found = self.judge("net", visited, believed)
+        # A start that was fitted to all labels leaves no fold to judge by. The search may use it.
+        found = found if is_fair else found.charged(np.inf)
+        return net, replace(found, table=table[:, groups[: task.n_inputs]])
+
+    @cached_property
+    def _score(self) -> tuple[Candidate, np.ndarray, np.ndarray]:
+        """The running score, its table over groups, and the groups in every fold."""
+        scores, (n_codes, n_groups) = self.scores, self.sizes(self.parameters, self.task.n_classes)
+        strings, tries = scores.strings, []
+        for _ in range(self.tuning.roundings):
+            codes = scores.codes(n_codes, self.rng)
+            table, groups = scores.table(codes, n_groups, self.rng)
+            visited = step_states(table, 0, strings._replace(symbols=groups[strings.symbols]))
+            found = self.judge("scores", visited, scores.proba(codes))
+            tries.append(
+                (replace(found, table=table[:, groups[: self.task.n_inputs]]), table, groups)
+            )
+        return min(tries, key=lambda parts: parts[0].total_loss)
+
+    def _state_like(self, table: np.ndarray, groups: np.ndarray, proba: np.ndarray) -> State:
+        """A net that acts like ``table``, with spare copies of its states to grow into."""
+        n_codes = max(self.config.n_prototypes, min(2 * len(table), self.config.max_states))
+        n_codes = max(n_codes, len(table)) if len(groups) == self.task.n_inputs else len(table)
+        copied, certainty = np.arange(n_codes) % len(table), self.tuning.certainty + self._memory
+        sureness = self.tuning.edge_certainty + self._memory
+        logits = logits_of(proba.clip(0.02, 0.98), self.task.targets.is_multilabel)
+        table = np.column_stack([table, *[np.arange(len(table))] * self.tuning.spare_groups])
+        state = Annealed.state_of_table(table, groups, logits[copied], certainty)
+        edges = (state["edges"] * sureness / certainty)[:, copied][:, :, copied]
+        edges += self.rng.normal(scale=0.7 if n_codes > len(table) else 0.1, size=edges.shape)
+        return state | self._learning(len(edges)) | {"edges": edges}
+
+    def _random_state(self) -> State:
+        task, tuning, rng = self.task, self.tuning, self.rng
+        n_codes, n_groups = self.sizes(self.parameters, task.n_classes)
+        n_groups = min(n_groups, task.n_inputs)
+        state = self._learning(n_groups)
+        embedding = rng.normal(scale=0.05, size=state["embedding"].shape)
+        # Where there are groups enough, every symbol starts in its own.
+        n_loners = len(embedding) - 1 if len(embedding) <= n_groups + 1 else tuning.loners
+        embedding[:, :n_loners] -= tuning.certainty - 1
+        embedding[1 + np.arange(n_loners), np.arange(n_loners)] = tuning.certainty + 1
         # With a label at every step, no long memory is needed to get a gradient.
-        is_long = np.median(task.versions[0].lengths) > _SHORT_STRING
-        needs_memory = is_long and not task.readout.labels_each_step
-        stickiness = _STICKINESS[attempt % len(_STICKINESS)] if needs_memory else 0.0
-        sizes = task.n_inputs, len(task.targets.classes), self.config.n_prototypes
-        return Annealed.starting_state(*sizes, stickiness, self.trainer.rng)
+        stickiness = 0 if task.readout.labels_each_step else tuning.stickiness + self._memory
+        return state | {
+            "groups": np.zeros(task.n_inputs, dtype=np.int64),
+            "certainty": 0.0,
+            "embedding": embedding,
+            "edges": rng.normal(size=(n_groups, n_codes, n_codes)) + stickiness * np.eye(n_codes),
+            "head": 2.0
+            * (np.arange(n_codes)[:, None] % max(task.n_classes, 2) == np.arange(task.n_classes))
+            - 1,
+        }
+
+    def _learning(self, n_groups: int) -> State:
+        """A row of logits for each symbol that is used often enough, the commonest first."""
+        uses = np.bincount(self.task.strings.symbols, minlength=self.task.n_inputs)
+        common = np.argsort(-uses, kind="stable")[:_MAX_LEARNED]
+        common = common[
+            (uses[common] >= self.tuning.min_uses) | (np.arange(len(common)) < n_groups)
+        ]
+        rows = np.zeros(len(uses), dtype=np.int64)
+        rows[common] = np.arange(len(common)) + 1
+        embedding = np.zeros((len(common) + 1, n_groups))
+        return {"rows": rows, "embedding": embedding}
+
+    @property
+    def _memory(self) -> float:
+        """The logit to add so that a long string forgets no more than a sentence does."""
+        return float(np.log(max(1, self.task.strings.lengths.mean() / SENTENCE_LENGTH)))

@@ -1,47 +1,39 @@
 """The slides' network: a recurrent cell whose state snaps to its nearest code at every step."""
 
+from dataclasses import replace
+from typing import Any, ClassVar
+
 import numpy as np
 import torch
-from scipy import sparse
 from torch.nn import functional
 
 from protoseq.estimator.parameters import resolve
-from protoseq.features.linear import symbol_logits
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
-from protoseq.state import State
+from protoseq.sequences.tokens.cases import UNKNOWN
+from protoseq.state import State, as_stored
 from protoseq.training.batches import by_length
 from protoseq.training.modules import keep_mask, to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.schedules import OneCycle
-from protoseq.vqrnn.clustering import cluster, nearest
-from protoseq.vqrnn.config import (
-    Config,
-    Defaults,
-    Parameters,
-    Profile,
-    check_mergeable,
-    codes_for_classes,
-    make_config,
-)
+from protoseq.vqrnn.cells import GATES, Cell, CellEquations
+from protoseq.vqrnn.clustering import cluster
+from protoseq.vqrnn.config import Config, make_config
+from protoseq.vqrnn.judging import Candidate
 from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
-from protoseq.vqrnn.pooling import count_symbols
-from protoseq.vqrnn.solvers.base import Candidate, Solver
+from protoseq.vqrnn.solvers.base import Solver
+from protoseq.vqrnn.tuning import StraightThroughTuning
 
-_GATES = {"elman": 1, "gru": 3, "additive": 0}
-_STEPS_BETWEEN_REVIVALS = 25
-_DROPOUT = 0.2
-_STEP_DROPOUT = 0.3
-_WARM_SHARE = 0.6
-_FINE_TUNING_RATE = 0.25
-_CASES_FOR_CODES = 2_000
-# This many series are enough to teach a GRU what the order of the patches means.
-_MANY_SERIES = 5_000
-_CODES_PER_CLASS = 16
+_MAX_SCORE_CODES = 512
+_STEPS_FOR_CODES = 50_000
 
 
-class StraightThrough(RecurrentNetwork):
-    """Gradients pass the snap as if it were not there (van den Oord et al., 2017)."""
+class StraightThrough(RecurrentNetwork, CellEquations):
+    """Gradients pass the snap as if it were not there (van den Oord et al., 2017).
 
+    Once an automaton is written back, it predicts among the ``known`` states alone.
+    """
+
+    xp: ClassVar[Any] = torch
     trained = (
         "embedding",
         "input_weights",
@@ -51,108 +43,87 @@ class StraightThrough(RecurrentNetwork):
         "head",
         "intercept",
     )
-    cell: str
-    commitment: float
-    revives: bool
-    input_weights: torch.Tensor  # (layers, dims, gates * dims)
-    state_weights: torch.Tensor
-    biases: torch.Tensor
-    codebooks: torch.Tensor  # (layers, codes, dims)
-    head: torch.Tensor
-    intercept: torch.Tensor
-
-    embedding_rate = 2.0
+    commitment = 1.0
+    dropout = 0.0
+    revival_steps = 0
     # Off during the warm start.
     is_quantised = True
+    known: torch.Tensor  # (states, layers)
+    corrections: torch.Tensor  # from the head's logits to each known state's calibrated ones
+    skips_unknown: bool
+
+    def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
+        super().__init__(state, rng)
+        self._recent_codes: list[list[torch.Tensor]] = []
+        if "known" in state:
+            # As ``Cell`` does, so that both find the same nearest code.
+            self.double()
 
     @staticmethod
     def starting_state(
         cell: str,
         n_inputs: int,
         n_classes: int,
-        n_layers: int,
-        n_codes: int,
-        dim: int,
+        shape: tuple[int, int, int],
         rng: np.random.Generator,
     ) -> State:
-        shape = (n_layers, dim, _GATES[cell] * dim)
-        biases = np.zeros(shape[::2])
-        if cell == "gru":
-            # The update gate starts mostly shut, so that the state is remembered.
-            biases[:, dim : 2 * dim] = 1.0
-        is_additive = cell == "additive"
+        """``shape`` is that of the codebooks."""
+        n_layers, _, dim = shape
+        weights, is_additive = (n_layers, dim, GATES[cell] * dim), cell == "additive"
+        biases = np.zeros(weights[::2])
+        # A GRU's update gate starts mostly shut, so that the state is remembered.
+        biases[:, dim : 2 * dim] = 1.0
+        head = np.eye(dim, n_classes) if is_additive else rng.normal(0, 0.1, (dim, n_classes))
         return {
             "kind": "straight-through",
             "cell": cell,
             "embedding": rng.normal(scale=0.0 if is_additive else 0.3, size=(n_inputs, dim)),
-            "input_weights": rng.normal(scale=dim**-0.5, size=shape),
-            "state_weights": rng.normal(scale=dim**-0.5, size=shape),
+            "input_weights": rng.normal(scale=dim**-0.5, size=weights),
+            "state_weights": rng.normal(scale=dim**-0.5, size=weights),
             "biases": biases,
-            "codebooks": rng.normal(scale=0.3, size=(n_layers, n_codes, dim)),
-            "head": np.eye(dim, n_classes)
-            if is_additive
-            else rng.normal(scale=0.1, size=(dim, n_classes)),
+            "codebooks": rng.normal(scale=0.3, size=shape),
+            "head": head,
             "intercept": np.zeros(n_classes),
         }
 
+    def parameter_groups(self) -> list[tuple[list[torch.Tensor], float]]:
+        others: list[torch.Tensor] = [p for p in self.parameters() if p is not self.embedding]
+        return [([self.embedding], 2.0), (others, 1.0)]
+
+    def embed(self, values: torch.Tensor) -> torch.Tensor:
+        if values.is_floating_point():
+            return super().embed(values)
+        # Unlike indexing, this adds up its gradients in one order on any number of threads.
+        return functional.embedding(values, self.embedding)
+
     def forward(self, steps: Steps) -> Output:
+        if hasattr(self, "known") and not self.training:
+            return self._among_known(steps), self.head.new_zeros(())
         is_step, below = steps.is_step, self.embed(steps.values)
-        if self.training and self.rng is not None and self.revives:
-            rate = _STEP_DROPOUT if self.cell == "additive" else _DROPOUT
-            shape = (*is_step.shape, 1) if self.cell == "additive" else below.shape
-            below = below * keep_mask(shape, rate, below, self.rng)
-        penalty = below.new_zeros(())
-        self._latest = []
+        if self.training and self.rng is not None and self.dropout:
+            below = below * keep_mask(below.shape, self.dropout, below, self.rng)
+        penalty, self._latest = below.new_zeros(()), []
         for layer in range(len(self.codebooks)):
             below, unsnapped, codes = self._run_layer(layer, below)
-            self._latest.append((unsnapped.detach()[is_step], codes[is_step]))
+            unsnapped, codes = unsnapped[is_step], codes[is_step]
+            self._latest.append((unsnapped.detach(), codes))
             if self.is_quantised and is_step.any():
-                # Unlike indexing, this adds up its gradients in one order on any number of threads.
-                chosen = functional.embedding(codes[is_step], self.codebooks[layer])
-                unsnapped = unsnapped[is_step]
+                chosen = functional.embedding(codes, self.codebooks[layer])
                 penalty = penalty + functional.mse_loss(chosen, unsnapped.detach())
                 penalty = penalty + self.commitment * functional.mse_loss(
                     unsnapped, chosen.detach()
                 )
-        if self.is_tagger:
-            states = below[is_step]
-        else:
-            cases = torch.arange(len(below), device=below.device)
-            states = functional.pad(below, (0, 0, 1, 0))[cases, is_step.sum(dim=1)]
+        states = self._deciding(functional.pad(below, (0, 0, 1, 0)), is_step)
         return states @ self.head + self.intercept, penalty
 
-    def start_codes(self) -> np.ndarray:
-        """The zero vector, which is numbered after the last code."""
-        return np.full(len(self.codebooks), self.codebooks.shape[1])
-
-    def hard_step(
-        self, codes: torch.Tensor, values: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor]:
-        below, next_codes, unsnapped = self.embed(values), [], []
-        for layer, state in enumerate(self.state_vectors(codes).chunk(len(self.codebooks), dim=1)):
-            unsnapped.append(self._advance(layer, self._drive(layer, below), state))
-            next_codes.append(nearest(unsnapped[-1], self.codebooks[layer]))
-            below = self.codebooks[layer][next_codes[-1]]
-        return torch.stack(next_codes, dim=1), torch.cat(unsnapped, dim=1)
-
-    def state_vectors(self, codes: torch.Tensor) -> torch.Tensor:
-        with_start = functional.pad(self.codebooks, (0, 0, 0, 1))
-        return with_start[torch.arange(codes.shape[1], device=codes.device), codes].flatten(1)
-
-    def state_logits(self, codes: torch.Tensor) -> torch.Tensor:
-        return self.state_vectors(codes)[:, -len(self.head) :] @ self.head + self.intercept
-
     @torch.no_grad()
-    def place_codes(self, batches: list[Steps], usual_length: float) -> None:
+    def place_codes(self, batches: list[Steps]) -> None:
         """End the warm start: put the codes at k-means centres of the visited states."""
         assert self.rng is not None
         visited = []
         for steps in batches:
             self(steps)
-            # Long cases are thinned, or their many states would take every code.
-            lengths = to_numpy(steps.is_step.sum(dim=1))
-            is_kept = self.rng.random(lengths.sum()) * np.repeat(lengths, lengths) < usual_length
-            visited.append([unsnapped[torch.from_numpy(is_kept)] for unsnapped, _ in self._latest])
+            visited.append([unsnapped for unsnapped, _ in self._latest])
         for codebook, parts in zip(self.codebooks, zip(*visited, strict=True), strict=True):
             if len(points := torch.cat(parts)):
                 centres = cluster(to_numpy(points), len(codebook), self.rng)
@@ -161,12 +132,11 @@ class StraightThrough(RecurrentNetwork):
 
     def after_step(self, progress: float) -> None:
         """Now and then, move each unused code onto a state of the latest batch."""
-        if not (self.is_quantised and self.revives and self.rng is not None):
-            return
-        self._recent_codes = [*getattr(self, "_recent_codes", []), [c for _, c in self._latest]]
         # Late in training a moved code would have no time to settle.
-        if len(self._recent_codes) < _STEPS_BETWEEN_REVIVALS or progress > 0.8:
-            self._recent_codes = self._recent_codes[-_STEPS_BETWEEN_REVIVALS:]
+        if not (self.is_quantised and self.revival_steps) or self.rng is None or progress > 0.8:
+            return
+        self._recent_codes.append([codes for _, codes in self._latest])
+        if len(self._recent_codes) < self.revival_steps:
             return
         for layer, (unsnapped, _) in enumerate(self._latest):
             used = torch.cat([codes[layer] for codes in self._recent_codes])
@@ -176,123 +146,120 @@ class StraightThrough(RecurrentNetwork):
                 self.codebooks[layer][is_dead] = unsnapped[picks]
         self._recent_codes = []
 
-    def _run_layer(
-        self, layer: int, below: torch.Tensor
-    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    def _run_layer(self, layer: int, below: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """The states after each step, the same before their snap, and their codes."""
-        no_codes = below.new_zeros(below.shape[:2], dtype=torch.int64)
-        if self.cell == "additive" and not self.is_quantised:
-            totals = below.cumsum(dim=1)
-            return totals, totals, no_codes
         codebook = self.codebooks[layer].detach()
         state, states, unsnapped, codes = torch.zeros_like(below[:, 0]), [], [], []
-        for drive in self._drive(layer, below).unbind(dim=1):
-            state = self._advance(layer, drive, state)
+        for drive in self.drive(layer, below).unbind(dim=1):
+            state = self.advance(layer, drive, state)
             unsnapped.append(state)
+            codes.append(self.snap(state.detach(), codebook if self.is_quantised else codebook[:1]))
             if self.is_quantised:
-                codes.append(nearest(state.detach(), codebook))
                 state = state + (codebook[codes[-1]] - state.detach())
             states.append(state)
-        all_codes = torch.stack(codes, dim=1) if codes else no_codes
-        return torch.stack(states, dim=1), torch.stack(unsnapped, dim=1), all_codes
+        return tuple(torch.stack(parts, dim=1) for parts in (states, unsnapped, codes))
 
-    def _drive(self, layer: int, below: torch.Tensor) -> torch.Tensor:
-        if self.cell == "additive":
-            return below
-        return below @ self.input_weights[layer] + self.biases[layer]
+    def _among_known(self, steps: Steps) -> torch.Tensor:
+        states = [self.known.new_zeros(len(steps.values))]
+        for values in steps.values.unbind(dim=1):
+            moved = self.step_among(self.known, states[-1], values)
+            states.append(
+                moved.where(values != UNKNOWN, states[-1]) if self.skips_unknown else moved
+            )
+        logits = self.vectors(self.known)[:, -len(self.head) :] @ self.head + self.intercept
+        return (logits + self.corrections)[self._deciding(torch.stack(states, 1), steps.is_step)]
 
-    def _advance(self, layer: int, drive: torch.Tensor, state: torch.Tensor) -> torch.Tensor:
-        if self.cell == "additive":
-            return state + drive
-        if self.cell == "elman":
-            return torch.addmm(drive, state, self.state_weights[layer]).tanh()
-        sizes = [2 * state.shape[1], state.shape[1]]
-        gate_drive, new_drive = drive.split(sizes, dim=1)
-        gate_memory, new_memory = (state @ self.state_weights[layer]).split(sizes, dim=1)
-        reset, keep = (gate_drive + gate_memory).sigmoid().chunk(2, dim=1)
-        return torch.lerp(torch.addcmul(new_drive, reset, new_memory).tanh(), state, keep)
+    def _deciding(self, states: torch.Tensor, is_step: torch.Tensor) -> torch.Tensor:
+        """Of the start and the state after each step, those that answer for a target."""
+        if self.is_tagger:
+            return states[:, 1:][is_step]
+        return states[torch.arange(len(states), device=states.device), is_step.sum(dim=1)]
 
 
 class StraightThroughSolver(Solver):
-    """Trains unquantised, places the codes and trains on, unless the codebook is to be random."""
+    """Trains unquantised, places the codes and trains on, unless the codebook is to be random.
+
+    Unless another cell is asked for, the running score competes, as an additive cell.
+    """
 
     name, network = "straight-through", StraightThrough
+    tuning: ClassVar[StraightThroughTuning] = StraightThroughTuning()
 
-    @classmethod
-    def suits(cls, parameters: Parameters, profile: Profile) -> bool:
-        return True
-
-    @classmethod
-    def configure(cls, parameters: Parameters, profile: Profile) -> Config:
-        cell = resolve(parameters.cell, "additive" if _can_add(parameters, profile) else "gru")
-        n_codes = codes_for_classes(profile.n_classes) if profile.has_small_alphabet else 64
-        rate, steps, dim = 0.01, 600, 32
-        if cell == "additive":
-            rate, steps, dim = 0.01 if profile.is_series else 0.002, 150, profile.n_classes
-            if profile.is_series:
-                n_codes = int(np.clip(_CODES_PER_CLASS * profile.n_classes, 64, 512))
-        else:
-            parameters.refuse_embeddings()
-        defaults = Defaults(
-            n_codes,
-            rate,
-            steps,
-            (4, profile.max_epochs),
-            profile.max_restarts,
-            cell=cell,
-            latent_dim=dim,
+    def configure(self) -> Config:
+        parameters, task, tuning = self.parameters, self.task, self.tuning
+        cell = resolve(parameters.cell, "gru")
+        if parameters.embeddings is not None and not self._can_score:
+            raise ValueError("embeddings needs solver='annealed', or one layer of cell='additive'.")
+        n_scores = min(tuning.score_codes_per_class * task.n_classes, _MAX_SCORE_CODES)
+        defaults = {"n_codes": tuning.codes, "max_states": n_scores * self._can_score}
+        config = make_config(
+            parameters, task.strings.lengths, task.n_symbols, tuning, merges=False, **defaults
         )
-        config = make_config(parameters, profile, cls.name, defaults)
-        dim = config.latent_dim or 0
-        size = dim * (profile.alphabet_size + config.n_layers * (6 * dim + config.n_prototypes))
+        dim = resolve(
+            parameters.latent_dim, task.n_classes if cell == "additive" else tuning.latent_dim
+        )
+        size = dim * (task.n_symbols + parameters.n_layers * (6 * dim + config.n_prototypes))
         check_limit("The size of the network", size, MAX_NETWORK_WEIGHTS, "Lower latent_dim.")
-        if config.merge_states:
-            check_mergeable(config.n_prototypes + 1, profile.alphabet_size)
-        return config
+        return replace(config, cell=cell, latent_dim=dim)
 
-    def solve(self) -> Candidate:
-        nets = (self._train(self._starting_state()) for _ in range(self.config.n_restarts))
-        return min((self.merged(self.compile(net)) for net in nets), key=lambda found: found.cost)
+    def starts(self) -> list[Candidate]:
+        if not (self._can_score and self.tuning.scores):
+            return []
+        task, scores = self.task, self.scores
+        codes = scores.codes(self.config.max_states, self.rng)
+        shape = 1, len(codes), task.n_classes
+        state = StraightThrough.starting_state("additive", 0, task.n_classes, shape, self.rng)
+        state |= {"embedding": scores.logits, "codebooks": codes[None], "snaps_by_proba": True}
+        state |= {"intercept": scores.intercept} | self.flags
+        state = {k: as_stored(v) if isinstance(v, np.ndarray) else v for k, v in state.items()}
+        known = np.arange(len(codes))[:, None]
+        visited = Cell.from_state(state).walk(known, scores.strings)
+        found = self.judge("scores", visited, scores.proba(codes))
+        state["embedding"] = state["embedding"][: task.n_inputs].copy()
+        return [replace(found, cell=state, codes=known)]
+
+    def train(self, start: Candidate | None) -> tuple[SequenceNet, Candidate]:
+        task, tuning, epochs = self.task, self.tuning, self.config.max_epochs
+        net, feed = self.build(self._starting_state(), task.versions)
+        if self.parameters.codebook_init == "random":
+            self.trainer.run(net, "quantised", feed, epochs)
+        else:
+            warm_epochs = max(1, round(tuning.warm_share * epochs))
+            net.module_.is_quantised = False
+            self.trainer.run(net, "warm", feed, warm_epochs)
+            rows = task.rows[task.some_rows(_STEPS_FOR_CODES, self.rng)]
+            chunks = by_length(rows, feed.lengths, self.config.batch_size)
+            net.module_.place_codes([feed.inputs(part) for part in chunks])
+            schedule = OneCycle(scale=tuning.fine_tuning_rate)
+            self.trainer.run(net, "quantised", feed, epochs - warm_epochs, schedule)
+
+        state = net.module_.to_state()
+        cell = Cell.from_state(state)
+        known, visited = cell.explore(task.strings)
+        logits = cell.vectors(known)[:, -len(state["head"]) :] @ state["head"] + state["intercept"]
+        found = self.judge("net", visited, task.targets.objective.response(logits))
+        return net, replace(found, cell=state, codes=known)
+
+    @property
+    def _can_score(self) -> bool:
+        parameters, task = self.parameters, self.task
+        is_open = parameters.cell in ("auto", "additive") and parameters.codebook_init == "warm"
+        has_sum = task.n_symbols > 0 and not task.readout.labels_each_step
+        return is_open and has_sum and parameters.n_layers == 1
 
     def _starting_state(self) -> State:
-        config, task = self.config, self.task
+        config, task, tuning = self.config, self.task, self.tuning
         assert config.cell is not None and config.latent_dim is not None
-        sizes = task.n_inputs, len(task.targets.classes)
-        shape = config.n_layers, config.n_prototypes, config.latent_dim
-        state = StraightThrough.starting_state(config.cell, *sizes, *shape, self.trainer.rng)
-        if config.cell == "additive" and task.has_symbols and not task.readout.labels_each_step:
-            state["embedding"] += self._symbol_logits() @ state["head"].T
-        is_warm = config.codebook_init == "warm"
-        return state | {"revives": is_warm, "commitment": 0.25 if is_warm else 1.0}
-
-    def _train(self, state: State) -> SequenceNet:
-        (net, feed), trainer, epochs = self.build(state), self.trainer, self.config.max_epochs
-        if self.config.codebook_init == "random":
-            trainer.run(net, "quantised", feed, epochs)
-            return net
-        warm_epochs = max(1, round(_WARM_SHARE * epochs))
-        net.module_.is_quantised = False
-        trainer.run(net, "warm", feed, warm_epochs)
-        rows = trainer.rng.permutation(trainer.rows)[:_CASES_FOR_CODES]
-        chunks = by_length(rows, feed.lengths, self.config.batch_size)
-        usual_length = max(1.0, np.median(feed.lengths[rows]))
-        net.module_.place_codes([feed.inputs(part) for part in chunks], usual_length)
-        trainer.run(net, "quantised", feed, epochs - warm_epochs, OneCycle(scale=_FINE_TUNING_RATE))
-        return net
-
-    def _symbol_logits(self) -> np.ndarray:
-        """A linear model of the symbols' counts, from which the additive cell starts."""
-        task = self.task
-        parts = [count_symbols(version.take(task.rows), task.n_inputs) for version in task.versions]
-        rows, targets = np.tile(task.rows, len(parts)), task.targets
-        counts = sparse.vstack(parts, format="csr")
-        labels = targets.codes[rows], targets.weights[rows]
-        return symbol_logits(counts, *labels, len(targets.classes), self.task.word_vectors)
-
-
-def _can_add(parameters: Parameters, profile: Profile) -> bool:
-    if profile.is_series and len(profile.lengths) >= _MANY_SERIES:
-        return False
-    is_large = profile.alphabet_size > 0 and not profile.has_small_alphabet
-    is_large = is_large or parameters.embeddings is not None
-    return is_large and parameters.n_layers == 1 and not profile.labels_each_step
+        shape = self.parameters.n_layers, config.n_prototypes, config.latent_dim
+        state = StraightThrough.starting_state(
+            config.cell, task.n_inputs, task.n_classes, shape, self.rng
+        )
+        if config.cell == "additive" and self._can_score:
+            # The first fold's logits, so that the fold can still judge the net.
+            state["embedding"] += (
+                self.scores.logits[task.n_inputs :][: task.n_inputs] @ state["head"].T
+            )
+        if self.parameters.codebook_init == "random":
+            return state
+        names = "commitment", "dropout", "revival_steps"
+        return state | {name: getattr(tuning, name) for name in names}

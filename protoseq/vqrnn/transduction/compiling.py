@@ -1,20 +1,26 @@
-"""Turn a memory and a table of chunks into a transducer that writes as early as it can.
+"""Turn a trained net into a transducer that writes as early as it can.
 
 A state is a code, with the symbols that have been read but whose chunks still depend on what
-comes next. Only states that training reaches are kept.
+comes next. Only runs of symbols that training saw are waited on. Where the input leaves those, the
+net decides at once, with the later symbols hidden from it as they sometimes were in training.
 """
 
+from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from protoseq.automata.reduction import equivalence_classes
-from protoseq.automata.walking import Strings, step_states
-from protoseq.sequences.tokens.cases import UNKNOWN
+from protoseq.automata.reduction import minimal
+from protoseq.automata.walking import Strings
+from protoseq.limits import MAX_TABLE_CELLS, check_limit
+from protoseq.training.modules import to_numpy
 from protoseq.vqrnn.transduction.alignment import Chunk
+from protoseq.vqrnn.transduction.network import Lookahead
 
-# A code, followed by the pending symbols.
-Context = tuple[int, ...]
+Run = tuple[int, ...]
+# A code, and the pending symbols.
+Context = tuple[int, Run]
 
 
 class Tables(NamedTuple):
@@ -25,94 +31,85 @@ class Tables(NamedTuple):
     outputs: list[Chunk]
 
 
-def compile_transducer(
-    memory: np.ndarray, chunk_table: np.ndarray, chunks: list[Chunk], strings: Strings
-) -> Tables:
-    """``memory`` is the table of codes. ``strings`` are the training inputs, unmarked."""
-    reader = _Reader(memory, chunk_table, chunks, skips_unknown=UNKNOWN not in strings.symbols)
-    contexts, whole = reader.explore()
-    blocks = equivalence_classes(whole.transitions, whole.writes)
-    uses = np.bincount(
-        np.append(0, step_states(whole.transitions, 0, strings)), minlength=len(contexts)
-    )
-    kept = np.unique(blocks[uses > 0])
-    numbers = {
-        c: int(n) for c, b in zip(contexts, blocks, strict=True) for n in np.flatnonzero(kept == b)
-    }
-    by_use = np.argsort(-uses, kind="stable")[: np.count_nonzero(uses)]
-    usual_code = {contexts[state][1:]: contexts[state][0] for state in by_use[::-1]}
+def seen_runs(marked: Strings, length: int) -> list[Run]:
+    """The distinct runs that start at each step. The end marker repeats past the end."""
+    lasts = np.repeat(marked.offsets + marked.lengths - 1, marked.lengths)[:, None]
+    places = np.minimum(np.arange(len(lasts))[:, None] + np.arange(length), lasts)
+    return list(map(tuple, np.unique(marked.symbols[places], axis=0).tolist()))
 
-    def settle(context: Context, written: Chunk) -> tuple[int, Chunk]:
-        """An unreached context takes another code, or gives up waiting for one pending symbol."""
-        while context not in numbers:
-            if context[1:] in usual_code:
-                context = (usual_code[context[1:]], *context[1:])
-            else:
-                context, written = reader.write_first(context, written)
-        return numbers[context], written
 
-    firsts = np.unique(blocks, return_index=True)[1][kept]
+def compile_transducer(network: Lookahead, chunks: list[Chunk], marked: Strings) -> Tables:
+    """``marked`` are the training inputs. Only the states that they reach are kept."""
+    reader = _Reader(network, chunks, marked)
+    numbers = {context: n for n, context in enumerate(reader.reached(marked.symbols.tolist()))}
+    size, remedy = len(numbers) * reader.end, "Lower lookahead, n_prototypes or max_vocabulary."
+    check_limit("The transducer's table", size, MAX_TABLE_CELLS, remedy)
+    codes_of: dict[Run, list[int]] = {}
+    for code, pending in numbers:
+        codes_of.setdefault(pending, []).append(code)
+
+    @cache
+    def settle(context: Context) -> tuple[int, Chunk]:
+        """An unreached context takes the most similar code that did come with its symbols."""
+        (code, pending), written = context, Chunk()
+        while pending not in codes_of:
+            (code, pending), more = reader.write_first((code, pending))
+            written += more
+        return numbers[reader.most_similar(code, codes_of[pending], pending), pending], written
+
     outputs: dict[Chunk, int] = {(): 0}
-    transitions = np.empty((len(kept), memory.shape[1] - 1), dtype=np.int32)
-    writes = np.empty((len(kept), memory.shape[1]), dtype=np.int32)
-    for state, first in enumerate(firsts):
-        written = [whole.outputs[number] for number in whole.writes[first]]
-        for symbol, target in enumerate(whole.transitions[first]):
-            transitions[state, symbol], written[symbol] = settle(contexts[target], written[symbol])
-        writes[state] = [outputs.setdefault(output, len(outputs)) for output in written]
-    return Tables(transitions, writes, list(outputs))
+    transitions, writes = np.zeros((2, len(numbers), reader.end + 1), dtype=np.int32)
+    for state, context in enumerate(numbers):
+        for symbol in range(reader.end + 1):
+            target, written = reader.read(context, symbol)
+            transitions[state, symbol], more = settle(target)
+            writes[state, symbol] = outputs.setdefault(written + more, len(outputs))
+    transitions, kept = minimal(transitions[:, :-1], writes)
+    return Tables(transitions.astype(np.int32), writes[kept], list(outputs))
 
 
 class _Reader:
-    def __init__(
-        self, memory: np.ndarray, chunk_table: np.ndarray, chunks: list[Chunk], skips_unknown: bool
-    ) -> None:
-        self.memory, self.chunk_table, self.chunks = memory.tolist(), chunk_table, chunks
-        self.end, self.skips_unknown = memory.shape[1] - 1, skips_unknown
-        # For each number of pending symbols: whether the first one's chunk is certain.
-        self.is_certain = [np.ones(chunk_table.shape, dtype=bool)]
-        low = high = chunk_table
-        while low.ndim > 2:
-            low, high = (
-                low[..., skips_unknown:].min(axis=-1),
-                high[..., skips_unknown:].max(axis=-1),
-            )
-            self.is_certain.insert(0, low == high)
+    def __init__(self, network: Lookahead, chunks: list[Chunk], marked: Strings) -> None:
+        self.memory, self.chunks = network.memory().tolist(), chunks
+        self.end, vectors = len(self.memory[0]) - 1, to_numpy(network.head)
+        self.gaps = np.square(vectors[:, None] - vectors).sum(axis=2).tolist()
+        self.known = set(np.unique(marked.symbols).tolist())
+        runs = [run for n in range(1, len(network.window)) for run in seen_runs(marked, n)]
+        # For each run, next symbol and code: the first symbol's chunk, and whether it is final.
+        self.chunk_of = {run: network.chunks(run) for run in [(), *runs]}
+        self.is_final = {run: np.ones(own.shape, dtype=bool) for run, own in self.chunk_of.items()}
+        for run in reversed(runs):
+            following = [self.end] if run[-1] == self.end else sorted(self.known)
+            options = self.chunk_of[run][following]
+            is_final = (self.is_final[run][following] & (options == options[0])).all(axis=0)
+            self.is_final[run[:-1]][run[-1]] = is_final
+            self.chunk_of[run[:-1]][run[-1], is_final] = options[0, is_final]
 
-    def explore(self) -> tuple[list[Context], Tables]:
-        """Every context that can be reached, and the tables over those."""
-        contexts: list[Context] = [(0,)]
-        numbers = {contexts[0]: 0}
-        outputs: dict[Chunk, int] = {(): 0}
-        transitions, writes = [], []
-        for context in contexts:
-            moves = [self._read(context, symbol) for symbol in range(self.end)]
-            for target, _ in moves:
-                if numbers.setdefault(target, len(contexts)) == len(contexts):
-                    contexts.append(target)
-            written = [*(output for _, output in moves), self._flush(context)]
-            transitions.append([numbers[target] for target, _ in moves])
-            writes.append([outputs.setdefault(output, len(outputs)) for output in written])
-        return contexts, Tables(np.array(transitions), np.array(writes), list(outputs))
+    def reached(self, symbols: Iterable[int]) -> list[Context]:
+        """The start, and the contexts that marked strings lead to."""
+        read, contexts = cache(self.read), [(0, Run())]
+        for symbol in symbols:
+            contexts.append(contexts[0] if symbol == self.end else read(contexts[-1], symbol)[0])
+        return list(dict.fromkeys(contexts))
 
-    def write_first(self, context: Context, written: Chunk) -> tuple[Context, Chunk]:
-        """Write the first pending symbol's chunk: the commonest over what may follow."""
-        options = self.chunk_table[context]
-        chunk = self.chunks[np.bincount(options.ravel()).argmax() if options.ndim else options]
-        return (self.memory[context[0]][context[1]], *context[2:]), written + chunk
+    def read(self, context: Context, symbol: int) -> tuple[Context, Chunk]:
+        """A symbol that training never saw changes nothing. The end leaves nothing pending."""
+        if symbol not in self.known:
+            return context, ()
+        (code, pending), written = (context[0], (*context[1], symbol)), Chunk()
+        while pending and self.is_final[pending[:-1]][symbol, code]:
+            (code, pending), more = self.write_first((code, pending))
+            written += more
+        return (code, pending), written
 
-    def _read(self, context: Context, symbol: int) -> tuple[Context, Chunk]:
-        written: Chunk = ()
-        if symbol == UNKNOWN and self.skips_unknown:
-            return context, written
-        context = (*context, symbol)
-        while len(context) > 1 and self.is_certain[len(context) - 2][context]:
-            context, written = self.write_first(context, written)
-        return context, written
+    def write_first(self, context: Context) -> tuple[Context, Chunk]:
+        code, pending = context
+        chunk = self.chunks[self.chunk_of[pending[:-1]][pending[-1], code]]
+        return (self.memory[code][pending[0]], pending[1:]), chunk
 
-    def _flush(self, context: Context) -> Chunk:
-        written: Chunk = ()
-        for _ in range(len(context)):
-            padded = context + (self.end,) * (self.chunk_table.ndim - len(context))
-            context, written = self.write_first(padded, written)
-        return written
+    def most_similar(self, code: int, others: list[int], pending: Run) -> int:
+        """That which writes the same most often, and of those the one with the nearest vector."""
+        options = self.chunk_of[pending]
+        differences = (options[:, others] != options[:, [code]]).sum(axis=0)
+        gaps = (self.gaps[code][other] + (other != code) for other in others)
+        return min(zip(differences, gaps, others, strict=True))[2]
