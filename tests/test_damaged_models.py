@@ -60,9 +60,10 @@ def assert_damage_is_refused_or_harmless(estimator, X):
             n_refused += 1
         else:
             assert len(opened.predict(X)) == len(list(map(repr, opened.explain(X)))), key
-            assert (
-                not hasattr(opened, "predict_proba") or np.isfinite(opened.predict_proba(X)).all()
-            )
+            if hasattr(opened, "predict_proba"):
+                assert all(np.isfinite(own).all() for own in opened.predict_proba(X)), key
+            if hasattr(opened, "n_states_"):
+                assert np.isfinite(opened.net_.predict_proba(X)).all(), key
     assert n_refused
 
 
