@@ -21,7 +21,13 @@ select { font: inherit; max-width: 18em; margin-right: 1em }
                 margin-top: 1em; color: #555 }
 .filters span { display: inline-block; max-width: 100%; margin-bottom: .3em }
 dt { font-weight: bold }
+/* A case's own headline would repeat the line that opens it. */
+.case .protoseq > p:first-child > :is(b, b + br) { display: none }
 @media (max-width: 600px) {
+  body { overflow-wrap: anywhere }
+  .confusion, td:not(:first-child) { overflow-wrap: break-word }
+  table { display: block; max-width: 100%; overflow-x: auto }
+  .sum tbody { display: block }
   .filters { position: static }
   .sum tr { display: grid; grid-template-columns: 1.5em minmax(0, 1fr) auto }
   .sum tr > :nth-child(2) { grid-column: 2 / 4; overflow-x: auto }
