@@ -5,27 +5,32 @@ import re
 
 import pytest
 
-from tests.support.examples import ROOT
+from tests.support.pages import STAND_INS, Example, examples_on, pages_with_examples
 from tests.support.printed import is_as_shown
 from tests.support.public import public_objects
 
-# A block of text right under an example is what it prints.
-EXAMPLE = re.compile(r"^```python\n(.*?)^```(?:\n+```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
-
-@pytest.mark.parametrize(
-    "page",
-    [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))],
-    ids=lambda p: p.name,
-)
+@pytest.mark.parametrize("page", pages_with_examples(), ids=lambda page: page.name)
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    if page.name in STAND_INS:
+        STAND_INS[page.name](tmp_path)
     namespace = {"__name__": "__main__"}
-    for example, shown in EXAMPLE.findall(page.read_text("utf-8")):
-        exec(compile(example, page.name, "exec"), namespace)
+    for example in examples_on(page):
+        exec(compile(example.code, page.name, "exec"), namespace)
         printed = capsys.readouterr().out
-        assert not shown or is_as_shown(shown, printed), f"It prints:\n{printed}"
+        assert example.accepts(printed), f"It prints:\n{printed}"
+    if page.parent.name == "examples":
+        (report,) = tmp_path.glob("*.html")
+        accuracy = re.search(r"Accuracy (\d\.\d+)", report.read_text("utf-8"))
+        assert float(accuracy[1]) > 0.8
+
+
+def test_one_runs_output_must_open_in_the_same_words():
+    example = Example("", True, "Predicted a (80.0%)\n  +1.20 'good'\n")
+    assert example.accepts("Predicted a (100.0%)\n  +3.00 'fine'\n")
+    assert not example.accepts("Predicted b (80.0%)\n  +1.20 'good'\n")
+    assert not example.accepts("")
 
 
 def test_shown_output_may_differ_in_rounding_alone():
