@@ -119,3 +119,14 @@ def test_the_filters_and_the_confusion_matrix_in_a_browser(browser, tmp_path):
     label = page.get_by_label("Prototype", exact=True).locator("option").nth(2).inner_text()
     words = f"prototype {label.split()[0][1:]} (class"
     assert shown(prototype=label) == [words in repr(e) for e in explanations]
+
+
+@pytest.mark.parametrize("kind", ["channels", "text", "dna"])
+def test_the_report_fits_a_phone(browser, kind, tmp_path):
+    clf, (X, y) = fitted("scnpro", kind), data(kind)
+    X = pd.Series(list(X), [f"{'a_long_id_' * 8}{n}" for n in range(len(X))])
+    page = browser.new_page(viewport={"width": 320, "height": 640})
+    page.goto(protoseq.report(clf, X, y, tmp_path / "report.html").as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
+    margin = page.locator(".sum td").locator("visible=true").last.bounding_box()
+    assert margin["x"] + margin["width"] <= 320

@@ -24,11 +24,11 @@ dt { font-weight: bold }
 /* A case's own headline would repeat the line that opens it. */
 .case .protoseq > p:first-child > :is(b, b + br) { display: none }
 @media (max-width: 600px) {
-  body { overflow-wrap: anywhere }
-  .confusion, td:not(:first-child) { overflow-wrap: break-word }
-  table { display: block; max-width: 100%; overflow-x: auto }
-  .sum tbody { display: block }
+  body, .sum td { overflow-wrap: anywhere }
+  table { display: block; max-width: 100%; overflow-x: auto; overflow-wrap: normal }
   .filters { position: static }
+  .sum tbody { display: block }
+  .sum tr:has(> td:first-child > b) { border-top: 1px solid #eee }
   .sum tr { display: grid; grid-template-columns: 1.5em minmax(0, 1fr) auto }
   .sum tr > :nth-child(2) { grid-column: 2 / 4; overflow-x: auto }
   .sum tr > :nth-child(3) { grid-column: 2 }
