@@ -53,17 +53,6 @@ def test_floors_give_the_probabilities_of_the_intercept(is_multilabel, step, n_b
     assert_array_equal(floors == 1, head.is_baseline)
 
 
-def test_the_mean_of_heads_has_the_mean_of_their_logits():
-    whole = random_head(is_multilabel=False)
-    parts = [np.arange(12) % 3 == 0, np.arange(12) % 3 > 0]
-    heads = [whole.keeping(part) for part in parts]
-    distances = np.random.default_rng(1).random((20, 12))
-    own = [distances[:, part] for part in parts]
-    first, second = map(net_logits, heads, own)
-    mean = RadiusHead.mean([head.to_state() for head in heads])
-    assert_allclose(net_logits(mean, np.hstack(own)), (first + second) / 2, atol=1e-5)
-
-
 def test_the_weights_reach_scikit_learns_optimum_where_no_bound_binds():
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=400)

@@ -10,7 +10,7 @@ from protoseq.scnpro.encoders.base import Matcher
 from protoseq.scnpro.heads.base import Head, Terms
 from protoseq.scnpro.selection import Prior, SoftTargets, best_radii, radius_options, solve_weights
 from protoseq.scnpro.tuning import StudentTuning
-from protoseq.state import Shapes, State, require
+from protoseq.state import Shapes, require
 
 # A distance below this share of the radius is rounding error, and counts as a perfect match.
 _PERFECT = 1e-5
@@ -91,14 +91,6 @@ class RadiusHead(Head):
             widest=float(max_radii.max()),
             is_baseline=is_baseline,
         )
-
-    @classmethod
-    def mean(cls, states: list[State]) -> Self:
-        """A head with all their prototypes, and the mean of their logits."""
-        joined = {name: np.concatenate([own[name] for own in states]) for name in _PER_PROTOTYPE}
-        joined["weights"] = joined["weights"] / len(states)
-        joined["intercept"] = np.mean([own["intercept"] for own in states], axis=0)
-        return cls.from_state(states[0] | joined)
 
     @cached_property
     def radii(self) -> np.ndarray:
