@@ -131,7 +131,8 @@ def _summary_html(
     prototypes, cases = route.prototypes, counted(len(explanations), "case")
     n_unfamiliar = sum(explanation.is_unfamiliar for explanation in explanations)
     classes = f" for {len(prototypes.classes)} classes" if len(prototypes.classes) else ""
-    model = f"The model has {len(prototypes)} prototypes{classes}."
+    parts = counted(len(prototypes), "prototype" if prototypes.branches else "state")
+    model = f"The model has {parts}{classes}."
     accepts = [words for own in prototypes for words in own.accepts or ()]
     if others := {word for words in accepts for word in [*words][1:]}:
         model += f" They accept {counted(len(others), 'other word')}, all listed below."

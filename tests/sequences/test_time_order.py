@@ -162,3 +162,10 @@ def test_dates_with_a_short_year_first_are_not_silently_read_day_first():
     frame = pd.DataFrame({"v": np.arange(4.0)}, index=days)
     with pytest.warns(UserWarning, match="short year"):
         assert as_cases([frame])[0].tolist() == [[0, 1, 2, 3]]
+
+
+def test_unreadable_times_do_not_silently_make_each_row_a_case():
+    times = [f"2024-01-01 10:0{minute} CET" for minute in range(3)]
+    index = pd.MultiIndex.from_product([["a", "b"], times], names=["id", "time"])
+    with pytest.warns(UserWarning, match="CET.* cannot be read"):
+        assert len(as_cases(pd.DataFrame({"x": range(6)}, index))) == 6

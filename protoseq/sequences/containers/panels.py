@@ -41,7 +41,14 @@ def is_panel(frame: pd.DataFrame, is_numeric: bool, is_long: bool | None) -> boo
     if not is_long or not all(map(pd.api.types.is_scalar, frame.head(1).to_numpy().flat)):
         return False
     # Where only a table of steps makes sense, times that cannot be read are an error.
-    return (is_known and is_time_name(times.name)) or time_ranks(times) is not None
+    if (is_known and is_time_name(times.name)) or time_ranks(times) is not None:
+        return True
+    if is_time_name(times.name):
+        warn(
+            f"The time {first_unread_time(times)!r:.60} of X cannot be read, so each row is read "
+            "as a case. If the rows are steps, convert the times with pd.to_datetime."
+        )
+    return False
 
 
 def group_rows(index: pd.Index, values: np.ndarray, keeps_repeats: bool) -> PanelRows:
