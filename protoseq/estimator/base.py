@@ -225,6 +225,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             "reader": reader_state,
             "classes": targets.classes,
             "is_multilabel": targets.is_multilabel,
+            "label_names": targets.label_names,
             "device": device,
             "resolved": resolved | {name: v for name, v in table.items() if v is not None},
             "history": trainer.history,

@@ -93,6 +93,7 @@ class Prototype(Record):
     def __repr__(self) -> str:
         case = "case" if self.source == "fit" else "edit case"
         place = f"{case} {self.sample_index}[{self.start}:{self.stop}]"
+        place += f" of update {self.fit_index}" * bool(self.fit_index)
         facts = [f"label={self.label}", place, quote(self), *standing(self), *reach(self, None)]
         return f"Prototype({'; '.join([', '.join(facts), *accepted(self)])})"
 
@@ -174,6 +175,8 @@ class Prototypes(Record, Sequence[Prototype]):
                 columns[name] = cells
         if any(item.kind != "pattern" for item in self._items):
             columns["kind"] = self._column("kind")
+        if any(item.fit_index for item in self._items):
+            columns["fit_index"] = self._column("fit_index")
         return pd.DataFrame(columns).rename_axis("prototype")
 
     def to_meme(self) -> str:

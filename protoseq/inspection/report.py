@@ -69,7 +69,7 @@ def report(
     X : container of series or tokens
     y : array-like, default=None
         The true labels. With them, the page has scores and lists mistakes, then right cases.
-        A regressor's mistakes are its errors of more than twice the root mean square.
+        For a regressor it lists the largest errors.
     path : str or path, default="report.html"
     max_cases : int, default=100
         How many cases to list, from every class in turn. The scores cover all of them.
@@ -122,6 +122,7 @@ class _Marking:
     truths: Any  # for each case: a label, a written number, a 0/1 row or a sequence of labels
     is_mistake: np.ndarray
     scores: Scores
+    worst_first: np.ndarray | None = None  # for numbers, the cases in order of their errors
 
 
 def _summary_html(
@@ -153,7 +154,8 @@ def _mark(route: Route, y: Any) -> _Marking:
         squares, places = (predicted - truth) ** 2, decimals(route.prototypes)
         is_large = squares > 4 * squares.mean()
         written = np.array([f"{value:.{places}f}" for value in truth])
-        return _Marking(written, is_large, errors_html(truth, predicted, places))
+        scores = errors_html(truth, predicted, places)
+        return _Marking(written, is_large, scores, np.argsort(-squares, kind="stable"))
     if not is_classifier(route.estimator):
         lengths = np.array([len(labels) for labels in predicted])
         truth = flatten_step_labels(pair_steps(y, unwrapped), lengths)
@@ -179,10 +181,10 @@ def _cases_html(
     is_mistake = np.zeros(len(groups), bool) if marking is None else marking.is_mistake
     ids = route.estimator._unwrap(route.X).ids
     ids = None if ids is None or ids.equals(pd.RangeIndex(len(groups))) else ids
-    entries = [
-        _entry(route, row, ids, explanations[row], marking, ruler)
-        for row in _choose(groups, is_mistake, max_cases)
-    ]
+    rows = _choose(groups, is_mistake, max_cases)
+    if marking is not None and marking.worst_first is not None:
+        rows = marking.worst_first[:max_cases].tolist()
+    entries = [_entry(route, row, ids, explanations[row], marking, ruler) for row in rows]
     uses = Counter(choice for entry in entries for choice in entry.choices[_part(route)])
     # y may hold classes that the model has never seen.
     truths = sorted({label for entry in entries for label in entry.choices.get("True class", ())})
@@ -190,10 +192,10 @@ def _cases_html(
     filters = {"True class": classes, "Predicted class": classes, "Outcome": _OUTCOMES}
     filters[_part(route)] = [choice for choice, _ in uses.most_common()]
     words = [f"{len(entries)} of {counted(len(explanations), 'case')} are listed."]
-    if marking is not None and len(entries) < len(explanations):
+    if marking is not None and marking.worst_first is not None:
+        words.append("The largest errors come first. A mistake is over twice the root mean square.")
+    elif marking is not None and len(entries) < len(explanations):
         words.append("The list favours mistakes, so it does not show their share.")
-    if marking is not None and is_regressor(route.estimator):
-        words.append("A mistake is an error of more than twice the root mean square.")
     words.append("Click a case to open it.")
     return f"<p>{safe(' '.join(words))}</p>{case_list(entries, filters, _OPEN_CASES)}"
 

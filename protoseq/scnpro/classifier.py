@@ -19,7 +19,7 @@ from protoseq.scnpro.editing import match_classes
 from protoseq.scnpro.encoders.registry import NAMES
 from protoseq.scnpro.estimator import SCNProEstimator
 from protoseq.scnpro.model import Model
-from protoseq.scnpro.warm_start import continued_reader, update, with_classes
+from protoseq.scnpro.warm_start import continued_reader, settled, update, with_classes
 from protoseq.sequences.containers.unwrapping import Unwrapped
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
@@ -27,6 +27,8 @@ from protoseq.state import State, require
 
 if TYPE_CHECKING:
     from protoseq.training.trainer import Trainer
+
+_KEPT_SETTINGS = ("encoder", "reverse_complement", "lowercase")
 
 
 class SCNProClassifier(SequenceClassifier, SCNProEstimator):
@@ -282,11 +284,16 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
     def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
         if (kept := self._kept) is None:
             return super()._fit_model(cases, targets, trainer)
-        model = with_classes(kept._predictor, kept.classes_, targets)
+        model = with_classes(kept._predictor, kept._fitted, targets)
         data = TrainingData(cases, targets, trainer.rows)
-        settled = {name: getattr(kept, f"{name}_") for name in ("encoder", "reverse_complement")}
-        encoder, config = self._choose_encoder(data, **settled)
+        same = {name: getattr(kept, f"{name}_") for name in _KEPT_SETTINGS}
+        changed = [
+            name for name, own in same.items() if getattr(self, name) not in (own, "summary")
+        ]
+        self._warn_of_ignored(changed, "on a warm start, which keeps the first fit's")
+        encoder, config = self._choose_encoder(data, **same)
         model, config = update(model, encoder, config, data, trainer)
+        config = settled(config, model, kept._fitted["resolved"])
         model = model.surveyed(cases, targets, trainer.rng)
         return model.to_state(), config.resolved(encoder.ignores(config, data))
 

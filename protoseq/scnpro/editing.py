@@ -8,6 +8,7 @@ import numpy as np
 from protoseq.estimator.parameters import is_whole
 from protoseq.explanations.records import plain
 from protoseq.limits import MAX_PROTOTYPES, check_limit
+from protoseq.objectives import Number
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.segments import Segment, is_observed
@@ -54,9 +55,10 @@ class Editor:
         kept = np.setdiff1d(np.arange(count), dropped)
         lost = np.setdiff1d(labels, model.labels[kept])
         if len(lost) and (not targets.objective.has_intercept or not len(kept)):
+            is_number = isinstance(targets.objective, Number)
+            whom = "the model" if is_number else f"class {targets.classes[lost[0]]}"
             raise ValueError(
-                f"This would leave class {targets.classes[lost[0]]} with no prototype. "
-                "Keep one, or add one in the same call."
+                f"This would leave {whom} with no prototype. Keep one, or add one in the same call."
             )
         return editor._keep(model, kept), new_tokens
 
@@ -116,9 +118,7 @@ class Editor:
         return segment, int(named[0])
 
     def _add(self, model: Model, segment: Segment, label: int, dropped: np.ndarray) -> Model:
-        # It joins the matcher of the last fit that has prototypes.
-        last_fit = model.prototypes[-1].get("fit_index", 0)
-        added = self.data.record(segment, "edit") | {"fit_index": last_fit}
+        added = self.data.record(segment, "edit") | {"fit_index": model.n_fits - 1}
         for number, known in enumerate(model.prototypes):
             is_series = isinstance(self.data.cases, SeriesCases)
             is_same = np.array_equal(known["values"], added["values"], equal_nan=is_series)

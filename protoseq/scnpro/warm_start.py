@@ -13,10 +13,13 @@ from protoseq.scnpro.encoders.joined.matcher import JoinedMatcher
 from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.selection import SoftTargets
+from protoseq.sequences.alerts import warn
+from protoseq.sequences.containers.columns import are_other_channels
 from protoseq.sequences.reader import Cases, Reader, SeriesReader, TokenReader, reader_from_state
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import UNKNOWN
+from protoseq.state import State
 
 if TYPE_CHECKING:
     from protoseq.training.trainer import Trainer
@@ -42,9 +45,16 @@ def continued_reader(kept: Reader, fresh: Reader) -> Reader:
     if _describe(kept) != _describe(fresh):
         raise ValueError(
             f"warm_start cannot go on from a model of {_describe(kept)} with {_describe(fresh)}. "
-            f"Pass data of the same kind. {_AFRESH}"
+            f"Pass data of the same kind, and set tokenizer if strings were misjudged. {_AFRESH}"
         )
     if isinstance(kept, SeriesReader):
+        assert isinstance(fresh, SeriesReader)
+        old, new_names = kept.channel_names, fresh.channel_names
+        if old and new_names and are_other_channels(new_names, old):
+            raise ValueError(
+                f"warm_start cannot go on from the channels {list(old)} with {list(new_names)}. "
+                f"Rename them if they are the same. {_AFRESH}"
+            )
         return kept
     assert isinstance(fresh, TokenReader)
     known = kept.vocabulary
@@ -53,9 +63,12 @@ def continued_reader(kept: Reader, fresh: Reader) -> Reader:
     return replace(kept, vocabulary=vocabulary, known_share=fresh.known_share)
 
 
-def with_classes(model: Model, classes: np.ndarray, targets: Targets) -> Model:
-    """``model``, which has ``classes``, with a logit for each class of ``targets``."""
-    head, names = model.head, targets.classes.tolist()
+def with_classes(model: Model, fitted: State, targets: Targets) -> Model:
+    """``model``, from the state ``fitted``, with a logit for each class of ``targets``."""
+    head, classes = model.head, fitted["classes"].tolist()
+    old, names = classes, targets.classes.tolist()
+    if fitted.get("label_names") and targets.label_names:
+        old, names = fitted["label_names"], list(targets.label_names)
     if not isinstance(head, RadiusHead) or model.matcher.kind == "sphere":
         raise ValueError(
             "warm_start cannot go on from a model of encoder='convolution' or of protoseq 0.1, "
@@ -63,16 +76,32 @@ def with_classes(model: Model, classes: np.ndarray, targets: Targets) -> Model:
         )
     if head.objective != targets.objective:
         raise ValueError(f"The model predicts {head.objective.name}, and y does not. {_AFRESH}")
-    if missing := [name for name in classes.tolist() if name not in names]:
+    has_cases = [targets.is_multilabel or len(targets.members(n)) for n in range(len(names))]
+    if missing := [own for own in old if own not in names or not has_cases[names.index(own)]]:
         raise ValueError(
             f"y has no case of the class {missing[0]!r}. warm_start fits every weight again, so "
             "pass cases of the old classes too."
         )
-    columns = np.array([names.index(name) for name in classes.tolist()])
+    columns = np.array([names.index(name) for name in old])
     shares, intercept = np.zeros((len(head.labels), len(names))), np.zeros(len(names))
     shares[:, columns], intercept[columns] = head.shares, head.intercept
     head = head.changed(labels=columns[head.labels], shares=shares, intercept=intercept)
-    return replace(model, head=head)
+    moved = dict(zip(classes, targets.classes[columns].tolist(), strict=True))
+    dropped = tuple(own | {"label": moved[own["label"]]} for own in model.dropped)
+    return replace(model, head=head, dropped=dropped)
+
+
+def settled(config: Config, model: Model, resolved: State) -> Config:
+    """``config`` with the sizes of the whole updated model. ``resolved`` has the old model's."""
+    added = [own for own in model.prototypes if own.get("fit_index") == model.n_fits - 1]
+    widths = {own["stop"] - own["start"] for own in added} & set(config.filter_sizes)
+    sizes = tuple(sorted(widths | set(resolved["filter_sizes"])))
+    count = -(-len(model.labels) // (len(np.unique(model.labels)) * len(sizes)))
+    if config.has_fixed_count:
+        count = config.n_prototypes if added else resolved["n_prototypes"]
+        if count != config.n_prototypes:
+            warn("n_prototypes has no effect on a warm start without a new class. Use 'auto'.")
+    return replace(config, filter_sizes=sizes, n_prototypes=count)
 
 
 def update(

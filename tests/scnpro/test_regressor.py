@@ -113,6 +113,14 @@ def test_a_target_that_is_no_number_is_named(wrong, message, hold):
         regressor("text").fit(X, hold([*y[:3], wrong, *y[4:]]))
 
 
+def test_constants_flags_and_wild_values_without_weight_are_targets_too():
+    X, y = days("text", 20)
+    assert_allclose(regressor("text").fit(X, [2**-30] * 20).predict(X), 2**-30, rtol=1e-6)
+    assert regressor("text").fit(X, list(y > 120)).score(X, y > 120) > 0.5
+    reg = regressor("text").fit([*X, "slip"], [*y, 1e300], [1] * 20 + [0])
+    assert_allclose(reg.predict(X), regressor("text").fit(X, y).predict(X), rtol=0.05)
+
+
 def test_several_targets_are_refused():
     X, y = days("text", 6)
     with pytest.raises(ValueError, match="2 columns"):
@@ -133,6 +141,7 @@ def test_every_view_shows_the_sum_in_the_targets_units(kind, unit, tmp_path):
     assert float(target) == pytest.approx(first.label, rel=1e-4)
     page = protoseq.report(reg, X, y * unit, tmp_path / "report.html", max_cases=3).read_text()
     assert f"R\u00b2 {reg.score(X, y * unit):.3f}" in page
+    assert re.search(r"Case (\d+)\.", page)[1] == str(np.abs(reg.predict(X) - y * unit).argmax())
     assert "Raises the prediction" in page
     assert "Lowers the prediction" in page
 

@@ -2,6 +2,7 @@ import copy
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -85,11 +86,33 @@ def test_a_dropped_word_stays_out_of_every_later_fit():
     assert (words["lovely"], words["splendid"]) == (0, 2)
 
 
-def test_a_label_can_be_added_to_several():
+@pytest.mark.parametrize(("hold", "order"), [(np.array, "azm"), (pd.DataFrame, "amz")])
+def test_a_label_can_be_added_to_several(hold, order):
     X, y = data("multilabel", 60)
-    labels = np.column_stack([y[:, :2], 1 - y[:, 1]])
-    clf = again(make("scnpro", "multilabel").fit(X, y[:, :2]), X, labels)
-    assert clf.score(X, labels) > 0.8
+    labels = pd.DataFrame({"a": y[:, 0], "z": y[:, 1], "m": 1 - y[:, 1]})
+    first = make("scnpro", "multilabel").fit(X, hold(labels[["a", "z"]]))
+    clf = again(first, X, hold(labels[list(order)]))
+    assert clf.score(X, labels[list(order)]) > 0.8
+    assert all(labels[order[own.label]][own.sample_index] for own in clf.prototypes_)
+    assert clf.prototypes_.to_frame()["fit_index"].iloc[[0, -1]].tolist() == [0, 1]
+
+
+def test_channels_may_move_but_not_change():
+    X, y = data("channels")
+    first = make("scnpro", "channels").fit([pd.DataFrame(c.T, columns=["p", "q"]) for c in X], y)
+    moved = [pd.DataFrame(case[::-1].T, columns=["q", "p"]) for case in X]
+    assert again(first, moved, y).score(X, y) > 0.9
+    with pytest.raises(ValueError, match=r"channels \['p', 'q'\] with \['q', 'r'\]"):
+        again(first, [frame.rename(columns={"p": "r"}) for frame in moved], y)
+
+
+@pytest.mark.parametrize(("name", "value"), [("encoder", "convolution"), ("n_prototypes", 4)])
+def test_a_setting_that_cannot_change_is_warned_of_and_not_reported(name, value):
+    first = fitted("scnpro", "series")
+    with pytest.warns(UserWarning, match=f"{name} has no effect on a warm start"):
+        clf = again(copy.deepcopy(first).set_params(**{name: value}), *data("series"))
+    assert getattr(clf, f"{name}_") == getattr(first, f"{name}_")
+    assert clf.filter_sizes_ == tuple(sorted(first.filter_sizes_))
 
 
 @pytest.mark.parametrize(
@@ -115,6 +138,8 @@ def test_an_old_class_needs_cases():
     X, y = data("series")
     with pytest.raises(ValueError, match="no case of the class 0"):
         again(fitted("scnpro", "series"), X[y > 0], y[y > 0])
+    with pytest.raises(ValueError, match="no case of the class 0"):
+        copy.deepcopy(fitted("scnpro", "series")).set_params(warm_start=True).fit(X, y, y > 0)
 
 
 @pytest.mark.parametrize("kind", ["ragged", "text", "dna"])

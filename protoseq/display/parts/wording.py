@@ -31,7 +31,8 @@ def label_of(prototype: Any) -> str:
     """Its class, or for a regressor its case's target."""
     if np.ndim(prototype.weights):
         return str(prototype.label)
-    return f"target {np.format_float_positional(float(f'{prototype.label:.5g}'), trim='-')}"
+    rounded = round(prototype.label) if abs(prototype.label) > 1e4 else f"{prototype.label:.5g}"
+    return f"target {np.format_float_positional(float(rounded), trim='-')}"
 
 
 def headline(explanation: Any) -> str:

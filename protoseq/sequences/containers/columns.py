@@ -55,12 +55,18 @@ def match_channels(names: tuple[str, ...], known: tuple[str, ...]) -> list[int] 
     pairs = list(zip(_plain(names), _plain(known), strict=True))
     if any(name != own and name in _plain(known) for name, own in pairs):
         raise ValueError(f"X has channels {list(names)}. Order them as in fit: {list(known)}.")
-    if not any(all(map(_MADE_UP_NAME.fullmatch, side)) for side in (names, known)):
+    if are_other_channels(names, known):
         warn(
             f"X has channels {list(names)}, but the model was fitted on {list(known)}. They are "
             "matched by position. Rename them if that is right, or pass the same channels."
         )
     return None
+
+
+def are_other_channels(names: tuple[str, ...], known: tuple[str, ...]) -> bool:
+    """Whether both are real names, and not the same ones in any order or spelling."""
+    is_made_up = any(all(map(_MADE_UP_NAME.fullmatch, side)) for side in (names, known))
+    return not is_made_up and names != known and _order_by_name(names, known) is None
 
 
 def refuse_records(frame: pd.DataFrame) -> None:

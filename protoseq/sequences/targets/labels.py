@@ -1,6 +1,6 @@
 """Targets and weights: one label per case, several per case, or one per step."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +23,8 @@ class Targets:
     classes: np.ndarray
     codes: np.ndarray
     weights: np.ndarray
+    # For multi-label, the names of a frame's columns. ``classes`` only counts them.
+    label_names: tuple[str, ...] | None = field(default=None, kw_only=True)
 
     @property
     def is_multilabel(self) -> bool:
@@ -78,7 +80,8 @@ def read_targets(
     check_count("y", len(labels), n_cases)
     weights = read_weights(sample_weight, n_cases)
     if labels.ndim == 2 and labels.shape[1] > 1:
-        return _read_indicator(labels, weights, class_weight)
+        columns = tuple(map(str, y.columns)) if hasattr(y, "columns") else None
+        return replace(_read_indicator(labels, weights, class_weight), label_names=columns)
     targets = _read_label_vector(column_or_1d(labels, warn=True), weights, class_weight)
 
     def place_of(label: int) -> str:

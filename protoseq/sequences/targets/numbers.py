@@ -1,6 +1,8 @@
 """A number for each case."""
 
 from dataclasses import dataclass, replace
+from decimal import Decimal
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -47,13 +49,15 @@ def read_numbers(
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     values = _as_floats(y)
     weights = read_targets(np.zeros(len(values), int), n_cases, sample_weight, None).weights
+    counted, shares = values[weights > 0], weights[weights > 0]
     if scaling is None:
-        center = np.average(values, weights=weights)
+        center = float(np.average(counted, weights=shares))
         # Dividing first keeps the squares of very large or very small units in range.
-        unit = np.abs(values[weights > 0] - center).max() or 1.0
-        spread = unit * np.sqrt(np.average(((values - center) / unit) ** 2, weights=weights))
-        scaling = Number(float(center), float(spread) or 1.0)
-    middle = np.median(values[weights > 0])
+        unit = np.abs(counted - center).max() or 1.0
+        spread = unit * np.sqrt(np.average(((counted - center) / unit) ** 2, weights=shares))
+        # A constant gets a scale so small that no match can move it.
+        scaling = Number(center, float(spread) or 1e-9 * (abs(center) or 1))
+    middle = np.median(counted)
     # Ties at the median, as among five-star ratings, go to the side that evens the halves.
     splits = (values > middle, values >= middle)
     is_higher = min(splits, key=lambda own: abs(own[weights > 0].mean() - 0.5))
@@ -69,7 +73,7 @@ def _as_floats(y: Any) -> np.ndarray:
         raise ValueError("y holds times. Convert them to numbers, as in y / pd.Timedelta(days=1).")
     given = column_or_1d(given, warn=True)
     for case, value in enumerate(given.tolist() if given.dtype.kind not in "biuf" else ()):
-        if not (pd.api.types.is_number(value) or pd.isna(value) is True):
+        if not (isinstance(value, Real | np.bool_ | Decimal) or pd.isna(value) is True):
             raise ValueError(
                 f"y[{case}] is {value!r:.40}, and not a number. Convert numbers with "
                 "pd.to_numeric, or use SCNProClassifier for labels."
