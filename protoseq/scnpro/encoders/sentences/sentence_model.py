@@ -40,7 +40,7 @@ class SentenceModel:
     def encode(self, texts: Sequence[str], verbose: bool = False) -> np.ndarray:
         """A unit vector for each text."""
         with self._lock:
-            new = sorted(set(texts) - self._known.keys(), key=lambda text: (len(text), text))
+            new = self._by_length(sorted(set(texts) - self._known.keys()))
             delay = 0 if verbose else _PATIENCE
             with tqdm(
                 total=len(new), desc="encode", unit="clause", delay=delay, disable=not new
@@ -54,11 +54,17 @@ class SentenceModel:
                 self._known.clear()
         return vectors if len(texts) else self.fingerprint[:0]
 
+    def _by_length(self, texts: list[str]) -> list[str]:
+        """In the model's own tokens, so that batches need next to no padding."""
+        tokenizer = getattr(self._encoder, "tokenizer", None)
+        if not texts or not callable(tokenizer):
+            return texts
+        lengths = map(len, tokenizer(_clean(texts), truncation=True)["input_ids"])
+        return [text for _, text in sorted(zip(lengths, texts, strict=True))]
+
     def _vectors(self, texts: list[str]) -> np.ndarray:
-        # Half of an emoji is a string to Python, but not to the tokenizer.
-        clean = [text.encode(errors="replace").decode() for text in texts]
-        found = self._encoder.encode(clean, normalize_embeddings=True, show_progress_bar=False)
-        return np.asarray(found, np.float32)
+        options = {"normalize_embeddings": True, "show_progress_bar": False}
+        return np.asarray(self._encoder.encode(_clean(texts), **options), np.float32)
 
 
 def sentence_model(name: str, device: str, fingerprint: np.ndarray | None = None) -> SentenceModel:
@@ -77,6 +83,11 @@ def sentence_model(name: str, device: str, fingerprint: np.ndarray | None = None
 def _cached(name: str, device: str, files: tuple[Any, ...]) -> SentenceModel:
     """``files`` makes a folder that was written to a different model."""
     return SentenceModel(name, device)
+
+
+def _clean(texts: list[str]) -> list[str]:
+    """Half of an emoji is a string to Python, but not to a tokenizer."""
+    return [text.encode(errors="replace").decode() for text in texts]
 
 
 def _is_same(first: np.ndarray, second: np.ndarray) -> bool:
