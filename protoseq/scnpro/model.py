@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
@@ -99,9 +100,20 @@ class Model:
 
     def logits(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
         logits = np.empty((len(rows), len(self.terms.intercept)))
-        for chunk, similarities, _ in self.scan(cases, rows):
-            logits[chunk] = self.logits_of(similarities)
+        for chunk, own, _ in self._answers(cases, rows):
+            logits[chunk] = own
         return logits
+
+    def _answers(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Any, Any]]:
+        """For each chunk: its positions in ``rows``, its logits and which prototypes match."""
+        floors, matches = self.terms.floors, self.matcher.matches(cases, rows)
+        for chunk, similarities, _ in self.scan(cases, rows) if matches is None else ():
+            yield chunk, self.logits_of(similarities), similarities > floors
+        for chunk, found in matches or ():
+            above = self.similarities_at(found.distances, found.prototypes)
+            cells = above - floors[found.prototypes], (found.cases, found.prototypes)
+            table = sparse.csr_array(cells, shape=(len(chunk), len(floors)))
+            yield chunk, table @ self.terms.coef.T + self.logits_of(floors), table > 0
 
     def logits_of(self, similarities: np.ndarray) -> np.ndarray:
         return similarities @ self.terms.coef.T + self.terms.intercept
@@ -130,10 +142,10 @@ class Model:
         rows, stands_for = balanced_sample(weighted, targets.strata(), _CASES_TO_SURVEY, rng)
         logits = np.empty((len(rows), len(targets.classes)))
         matched, own = np.zeros((2, len(self.prototypes)))
-        for chunk, similarities, _ in self.scan(cases, rows):
-            logits[chunk], is_match = self.logits_of(similarities), similarities > self.terms.floors
+        for chunk, found, is_match in self._answers(cases, rows):
+            logits[chunk], members = found, targets.indicator(rows[chunk]).T * stands_for[chunk]
             matched += stands_for[chunk] @ is_match
-            own += stands_for[chunk] @ (is_match & targets.indicator(rows[chunk])[:, self.labels])
+            own += (members @ is_match)[self.labels, np.arange(len(own))]
         if not isinstance(self.head.objective, Number):
             proba = self.head.objective.response(logits)
             weights = targets.weights[rows] * stands_for

@@ -92,6 +92,10 @@ class Matcher(Weights, ABC):
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         """With one more prototype, which comes last."""
 
+    def matches(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Places]] | None:
+        """Where a case matches few prototypes: as ``scan``, but listing only those."""
+        return None
+
     def describe_all(self) -> State:
         """The fields of the ``Prototypes`` record that are known here."""
         return {}

@@ -14,6 +14,7 @@ from protoseq.limits import MAX_CASE_LENGTH, check_limit
 from protoseq.sequences.containers.unwrapping import is_missing
 from protoseq.sequences.tokens import legacy
 from protoseq.sequences.tokens.nucleotides import may_read_u_as_t
+from protoseq.sequences.tokens.pieces import cut_pieces
 from protoseq.sequences.tokens.spelling import encodable, fold, lower, plain, tidy
 from protoseq.sequences.tokens.text import (
     RULES_1,
@@ -28,6 +29,7 @@ from protoseq.sequences.tokens.text import (
 UNKNOWN = 0
 PADDING = -1
 _SPLIT_AT_SPACES = ("word", "space")
+_CASES_PER_BLOCK = 10_000
 # The ASCII characters that are one token each, wherever they stand.
 _PLAIN_CHARACTERS = bytes(range(ord("!"), ord("~") + 1)).replace(b"*", b"")
 _AS_DNA = {"U": "T", "u": "t"}
@@ -121,12 +123,36 @@ class Vocabulary:
         return None if self.splitter is None else locate(text, self.splitter, self.rules)
 
     def encode(self, cases: Sequence[Any], ids: Sequence[Any] | None = None) -> "TokenCases":
-        numbers, lengths = self._number_plain_characters(cases) or self._number(cases)
+        numbers, lengths = self._number_plain_characters(cases) or self.number_all(cases)
         longest = int(lengths.argmax())
         check_limit(
             f"The length of case {longest}", lengths[longest], MAX_CASE_LENGTH, "Cut it shorter."
         )
         return TokenCases(cases, numbers, np.cumsum(lengths) - lengths, lengths, self, ids)
+
+    def number_all(
+        self, cases: Sequence[Any], otherwise: Callable[[Any], int] = lambda token: UNKNOWN
+    ) -> tuple[np.ndarray, ...]:
+        """The cases' numbers end to end, and their lengths. ``otherwise`` numbers unknown ones."""
+        pack = self._packer(otherwise)
+        if self.splitter not in _SPLIT_AT_SPACES or not all(isinstance(c, str) for c in cases):
+            return _unpack([pack(self.split(case)) for case in cases])
+        known, parts = self._number_of_key, []
+
+        def pack_piece(piece: str) -> bytes:
+            if piece.isascii() and piece.isalnum() and not self.reads_u_as_t:
+                number = known.get(piece.lower() if self.lowercase else piece) or otherwise(piece)
+                return number.to_bytes(4, "little")
+            return b"".join(pack(self.split(chunk)) for chunk in piece.split())
+
+        for first in range(0, len(cases), _CASES_PER_BLOCK):
+            pieces = cut_pieces(cases[first : first + _CASES_PER_BLOCK], self.splitter == "word")
+            numbers, sizes = _unpack(list(map(pack_piece, pieces.distinct)))
+            counts = sizes[pieces.numbers]
+            ends = np.append(0, np.cumsum(counts))
+            shifts = np.repeat(np.cumsum(sizes)[pieces.numbers] - ends[1:], counts)
+            parts.append((numbers[np.arange(ends[-1]) + shifts], np.diff(ends[pieces.bounds])))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
     def _number_of_key(self) -> dict[Hashable, int]:
@@ -165,11 +191,6 @@ class Vocabulary:
         numbers = self._number_of_byte[np.frombuffer(codes, np.uint8)]
         return numbers, np.fromiter(map(len, cases), np.int64, len(cases))
 
-    def _number(self, cases: Sequence[Any]) -> tuple[np.ndarray, ...]:
-        encoded = list(map(self._case_encoder(), cases))
-        lengths = np.fromiter(map(len, encoded), np.int64, len(encoded)) // 4
-        return np.frombuffer(b"".join(encoded), dtype="<i4"), lengths
-
     def _count_as_written(self, cases: Sequence[Any]) -> Counter[Hashable]:
         if self.splitter not in _SPLIT_AT_SPACES:
             return Counter(chain.from_iterable(map(self.split, cases)))
@@ -179,8 +200,8 @@ class Vocabulary:
                 counts[token] += count
         return counts
 
-    def _case_encoder(self) -> Callable[[Any], bytes]:
-        """Map a case to packed int32 numbers. Joining cached bytes keeps the loop out of Python."""
+    def _packer(self, otherwise: Callable[[Any], int]) -> Callable[[Iterable[Hashable]], bytes]:
+        """Map tokens to packed int32 numbers. Joining cached bytes keeps the loop out of Python."""
         known, lowercase = self._number_of_key, self.lowercase
         takes_shortcut = self.follows_unicode and not self.marks
 
@@ -188,28 +209,15 @@ class Vocabulary:
             # Most tokens are a known key as they stand, and need no normalising.
             quick = token.lower() if lowercase and isinstance(token, str) else token
             number = (takes_shortcut and known.get(quick)) or self.number(token)
-            return number.to_bytes(4, "little")
+            return (number or otherwise(token)).to_bytes(4, "little")
 
         token_bytes = _Memo(pack_token)
+        return lambda tokens: b"".join(map(token_bytes.__getitem__, tokens))
 
-        def pack(tokens: Iterable[Hashable]) -> bytes:
-            return b"".join(map(token_bytes.__getitem__, tokens))
 
-        def pack_chunk(chunk: str) -> bytes:
-            if chunk.isascii() and chunk.isalnum() and not self.reads_u_as_t:
-                number = known.get(chunk.lower() if lowercase else chunk, UNKNOWN)
-                return number.to_bytes(4, "little")
-            return pack(self.split(chunk))
-
-        # No word spans white space, so each distinct chunk is split only once.
-        chunk_bytes, has_chunks = _Memo(pack_chunk), self.splitter in _SPLIT_AT_SPACES
-
-        def encode(case: Any) -> bytes:
-            if has_chunks and isinstance(case, str):
-                return b"".join(map(chunk_bytes.__getitem__, case.split()))
-            return pack(self.split(case))
-
-        return encode
+def _unpack(packed: list[bytes]) -> tuple[np.ndarray, np.ndarray]:
+    lengths = np.fromiter(map(len, packed), np.int64, len(packed)) // 4
+    return np.frombuffer(b"".join(packed), dtype="<i4"), lengths
 
 
 class _Memo(dict[Any, bytes]):

@@ -70,7 +70,7 @@ class PhraseEncoder(Encoder):
         )
 
         def find(is_kept: np.ndarray, rows: np.ndarray) -> Places:
-            return matcher.keeping(is_kept).windows_in(data.cases, rows)
+            return matcher.keeping(is_kept).windows(data.cases, rows)
 
         net, is_kept = train(matcher, start, find, sample, config, self.tuning, trainer)
         return Fitted(net, [segments[n] for n in np.flatnonzero(is_kept)], new_tokens)

@@ -1,6 +1,5 @@
 """Phrases compared word by word, through a table of the words that each place accepts."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple, Self
@@ -85,15 +84,12 @@ class PhraseMatcher(SparseMatcher):
     def widths(self) -> np.ndarray:
         return np.count_nonzero(self.phrases, axis=1)
 
-    def windows(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Places]]:
-        return ((chunk, self.windows_in(cases, rows[chunk])) for chunk in self.chunks(len(rows)))
-
-    def windows_in(self, cases: Cases, rows: np.ndarray) -> Places:
+    def windows(self, cases: Cases, rows: np.ndarray) -> Places:
         assert isinstance(cases, TokenCases)
         strings = strings_of(cases).take(rows)
-        symbols, lengths = strings.symbols.astype(np.int64), strings.lengths.astype(np.int64)
         if self.reads_unknown:
-            self._word_reader(cases.vocabulary).fill_in(symbols, cases, rows)
+            self._word_reader(cases.vocabulary).fill_in(strings, cases, rows)
+        symbols, lengths = strings.symbols.astype(np.int64), strings.lengths.astype(np.int64)
         owners, prototypes, starts, distances = _near_windows(symbols, lengths, self._index)
         stops = np.minimum(starts + self.widths[prototypes], lengths[owners])
         return Places(owners, prototypes, starts, stops, distances, np.zeros(len(stops), bool))
@@ -242,7 +238,8 @@ def _near_windows(
                             count += 1
                         sums[owner] += likeness[entry]
                         highest[widths[owner]] = max(highest[widths[owner]], sums[owner])
-            for owner in touched[:count]:
+            for n in range(count):
+                owner = touched[n]
                 distance = (widths[owner] - sums[owner]) * scales[owner]
                 if distance < 1 and sums[owner] > highest[widths[owner]] - _TIE:
                     cases.append(case)
@@ -250,7 +247,8 @@ def _near_windows(
                     starts.append(start)
                     distances.append(distance)
                 sums[owner] = 0
-            highest[:] = 0
+            for width in range(widest + 1):
+                highest[width] = 0
         offset += lengths[case]
     return (
         np.array(cases, np.int64),

@@ -1,14 +1,13 @@
 """Read a word that training never saw as the known word that it plainly is."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from protoseq.automata.walking import Strings
 from protoseq.scnpro.encoders.phrases.spelling import Speller
 from protoseq.sequences.tokens.cases import UNKNOWN, TokenCases, Vocabulary
-
-_WORDS_TO_REMEMBER = 100_000
 
 
 class WordReader:
@@ -16,16 +15,14 @@ class WordReader:
 
     def __init__(self, vocabulary: Vocabulary, vetoed: tuple[Any, ...]) -> None:
         self.vocabulary, self._vetoed = vocabulary, frozenset(vetoed)
-        self.number = lru_cache(_WORDS_TO_REMEMBER)(self._number)
 
-    def fill_in(self, symbols: np.ndarray, cases: TokenCases, rows: np.ndarray) -> None:
-        """Replace unknown ``symbols`` where that can be done. They are ``rows``, end to end."""
-        lengths, unknown = cases.lengths[rows], np.flatnonzero(symbols == UNKNOWN)
-        owners = np.cumsum(lengths).searchsorted(unknown, side="right")
-        steps = unknown - (np.cumsum(lengths) - lengths)[owners]
-        written = {owner: cases.values(rows[owner]) for owner in set(owners.tolist())}
-        places = zip(owners.tolist(), steps.tolist(), strict=True)
-        symbols[unknown] = [self.number(written[owner][step]) for owner, step in places]
+    def fill_in(self, strings: Strings, cases: TokenCases, rows: np.ndarray) -> None:
+        """Replace the unknown symbols of ``strings``, which are ``rows``, where that can be done."""
+        unknown = np.flatnonzero(strings.symbols == UNKNOWN)
+        if len(owners := np.unique(strings.offsets.searchsorted(unknown, side="right") - 1)):
+            texts = [cases.source[row] for row in rows[owners].tolist()]
+            numbers, _ = self.vocabulary.number_all(texts, self.number)
+            strings.symbols[strings.places(owners)] = numbers
 
     def as_read(self, cases: TokenCases, row: int) -> tuple[Any, ...]:
         """One case's tokens as written, with a known word in place of each that is read as one."""
@@ -35,7 +32,7 @@ class WordReader:
                 tokens[step] = self.vocabulary.tokens[number - 1]
         return tuple(tokens)
 
-    def _number(self, unknown: Any) -> int:
+    def number(self, unknown: Any) -> int:
         key = self.vocabulary.key(unknown)
         position = None if key in self._vetoed else self._speller.read(key)
         return UNKNOWN if position is None else position + 1

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from protoseq.compiled import kernel
 from protoseq.scnpro.encoders.base import Found, Matcher, Places
 from protoseq.sequences.reader import Cases
 
-_NUMBERS_PER_CHUNK = 2**18
+_NUMBERS_PER_CHUNK, _TOKENS_PER_BLOCK = 2**18, 2**19
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -17,29 +18,33 @@ class SparseMatcher(Matcher):
     """Its subclasses list the windows that match, and all else follows from that list."""
 
     @abstractmethod
-    def windows(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Places]]:
-        """Chunks of positions in ``rows``, with every window that counts for some prototype.
-
-        The windows' cases are positions in the chunk.
-        """
+    def windows(self, cases: Cases, rows: np.ndarray) -> Places:
+        """Every window that counts for some prototype. Their cases are positions in ``rows``."""
 
     @abstractmethod
     def idle_widths(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
         """``(len(rows), prototypes)``: the width to report where a prototype does not match."""
 
+    def matches(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Places]]:
+        for block in _blocks(cases.lengths[rows]):
+            yield block, best_windows(self.windows(cases, rows[block]))
+
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
-        for chunk, windows in self.windows(cases, rows):
-            best, shape = best_windows(windows), (len(chunk), len(self))
-            distances, starts = np.full(shape, np.inf), np.zeros(shape, np.int32)
-            widths, cells = self.idle_widths(cases, rows[chunk]), (best.cases, best.prototypes)
-            distances[cells], starts[cells] = best.distances, best.starts
-            widths[cells] = best.stops - best.starts
-            yield chunk, Found(distances, starts, widths)
+        for block, found in self.matches(cases, rows):
+            for chunk in self.chunks(len(block)):
+                best = take(found, slice(*found.cases.searchsorted([chunk[0], chunk[-1] + 1])))
+                shape, cells = (len(chunk), len(self)), (best.cases - chunk[0], best.prototypes)
+                distances, starts = np.full(shape, np.inf), np.zeros(shape, np.int32)
+                widths = self.idle_widths(cases, rows[block[chunk]])
+                distances[cells], starts[cells] = best.distances, best.starts
+                widths[cells] = best.stops - best.starts
+                yield block[chunk], Found(distances, starts, widths)
 
     def places(self, cases: Cases, radii: np.ndarray) -> Iterator[Places]:
-        for chunk, found in self.windows(cases, np.arange(len(cases))):
+        for block in _blocks(cases.lengths):
+            found = self.windows(cases, block)
             near = take(found, found.distances < radii[found.prototypes])
-            yield near._replace(cases=chunk[near.cases])
+            yield near._replace(cases=block[near.cases])
 
     def chunks(self, n_rows: int) -> list[np.ndarray]:
         step = max(1, _NUMBERS_PER_CHUNK // max(len(self), 1))
@@ -47,15 +52,41 @@ class SparseMatcher(Matcher):
 
 
 def best_windows(windows: Places) -> Places:
-    """Each prototype's nearest window in each case. Of equals, the first."""
-    order = np.lexsort((windows.starts, windows.distances, windows.prototypes, windows.cases))
-    pairs = np.stack([windows.cases[order], windows.prototypes[order]])
-    return take(windows, order[np.diff(pairs, prepend=-1).any(axis=0)])
+    """Each prototype's nearest window in each case, by case. Of equals, the first."""
+    order = np.argsort(windows.cases, kind="stable")
+    cases, prototypes, starts = (np.asarray(own, np.int64) for own in windows[:3])
+    return take(windows, _nearest(order, cases, prototypes, starts, windows.distances))
 
 
-def take(windows: Places, chosen: np.ndarray) -> Places:
+def take(windows: Places, chosen: np.ndarray | slice) -> Places:
     return Places(*(column[chosen] for column in windows))
 
 
 def together(parts: list[Places]) -> Places:
     return Places(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _blocks(lengths: np.ndarray) -> list[np.ndarray]:
+    """Runs of positions in ``lengths``, with about so many tokens in each."""
+    cuts = np.flatnonzero(np.diff(np.cumsum(lengths + 1) // _TOKENS_PER_BLOCK)) + 1
+    return np.split(np.arange(len(lengths)), cuts)
+
+
+@kernel
+def _nearest(
+    order: np.ndarray,
+    cases: np.ndarray,
+    prototypes: np.ndarray,
+    starts: np.ndarray,
+    distances: np.ndarray,
+) -> np.ndarray:
+    best, count = np.empty(len(order), np.int64), 0
+    slots = np.full(prototypes.max() + 1 if len(order) else 0, -1)
+    for n in order:
+        slot = slots[prototypes[n]]
+        if slot < 0 or cases[best[slot]] != cases[n]:
+            slots[prototypes[n]], best[count] = count, n
+            count += 1
+        elif (distances[n], starts[n]) < (distances[best[slot]], starts[best[slot]]):
+            best[slot] = n
+    return best[:count]

@@ -12,9 +12,9 @@ _FOR_SWAP, _FOR_MISSING, _FOR_EXTRA, _FOR_WRONG_VOWEL = 5, 6, 7, 7
 _LONGEST_ENDING = 3
 # An ending counts if this share of the known pairs such as "refund" and "refunded" have it.
 _LEAST_ENDING_SHARE = 0.01
-_VOWELS = "aeiouy"
+_ONE_VOWEL = str.maketrans("eiouy", "aaaaa")
 _ORNAMENTS = re.compile("['\u0300-\u036f]")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATS = re.compile(r"(.)(?=\1)")
 _BARE_LIKENESS = 0.95
 
 Forms = Iterator[tuple[str, float]]
@@ -32,7 +32,7 @@ class Speller:
     def read(self, word: Hashable) -> int | None:
         """The position of the word that an unknown one plainly is: the likest, then commonest."""
         forms = self.forms(word)
-        return min(forms, key=lambda position: (-forms[position], position), default=None)
+        return min(forms, key=lambda position: (-forms[position], position)) if forms else None
 
     def forms(self, word: Hashable) -> dict[int, float]:
         """The positions of its other forms, each with about the share of letters that agree."""
@@ -54,15 +54,16 @@ class Speller:
 
     def _without_slips(self, word: str) -> Forms:
         """One slip, and not in the first letter, which writers seldom get wrong."""
-        tries = [(own, _FOR_MISSING) for own in self._by_gap.get(word, ())]
-        for at in range(1, len(word)):
-            head, letter, tail = word[:at], word[at], word[at + 1 :]
-            tries += [(head + tail[:1] + letter + tail[1:], _FOR_SWAP), (head + tail, _FOR_EXTRA)]
-            if letter in _VOWELS:
-                tries += [(head + own + tail, _FOR_WRONG_VOWEL) for own in _VOWELS]
-        for own, least in tries:
-            if own in self._positions and len(own) >= least:
-                yield own, 1 - 1 / (len(word) + len(own))
+        found, size = [*self._by_gap.get(word, ())], len(word)
+        if size > _FOR_EXTRA:
+            shorter = (word[:at] + word[at + 1 :] for at in range(1, size))
+            found += [own for own in shorter if own in self._positions]
+        for own in self._by_letters.get(_letters(word), ()) if size >= _FOR_SWAP else ():
+            first, *others = [at for at in range(size) if own[at] != word[at]] or [0]
+            is_swap = others == [first + 1] and own[first : first + 2] == word[first + 1 :: -1][:2]
+            if first and (is_swap or (not others and size >= _FOR_WRONG_VOWEL)):
+                found.append(own)
+        return ((own, 1 - 1 / (size + len(own))) for own in found)
 
     def _is_usual(self, ending: str) -> bool:
         """A vocabulary too small to show its endings allows any, but for the likes of "n't"."""
@@ -85,6 +86,10 @@ class Speller:
         return _grouped((w[:at] + w[at + 1 :], w) for w in long for at in range(1, len(w)))
 
     @cached_property
+    def _by_letters(self) -> dict[str, list[str]]:
+        return _grouped((_letters(word), word) for word in self._positions)
+
+    @cached_property
     def _by_bare_form(self) -> dict[str, list[str]]:
         return _grouped((_bare(word), word) for word in self._positions)
 
@@ -102,9 +107,16 @@ def _stems(word: str) -> list[tuple[str, str]]:
     return [(word[:at], word[at:]) for at in cuts]
 
 
+def _letters(word: str) -> str:
+    """What a swap or a wrong vowel leaves as it is."""
+    return "".join(sorted(word.translate(_ONE_VOWEL)))
+
+
 def _bare(word: str) -> str:
     """Without accents, apostrophes and doubled letters."""
-    return _REPEATS.sub(r"\1", _ORNAMENTS.sub("", unicodedata.normalize("NFD", word)))
+    if not (word.isascii() and word.isalpha()):
+        word = _ORNAMENTS.sub("", unicodedata.normalize("NFD", word))
+    return _REPEATS.sub("", word)
 
 
 def _is_word(word: str) -> bool:

@@ -85,7 +85,7 @@ class SentenceEncoder(Encoder):
         def find(is_kept: np.ndarray, rows: np.ndarray) -> Places:
             """A case is hidden from its own clauses, which would tell its class for free."""
             kept, own = matcher.keeping(is_kept), sources[is_kept[: len(chosen)]]
-            return kept.windows_in(cases, rows, *kept.encoded(cases, rows), own)
+            return kept.windows(cases, rows, own)
 
         net, is_kept = train(matcher, start, find, sample, config, tuning, trainer)
         return Fitted(net, [segments[n] for n in np.flatnonzero(is_kept)])

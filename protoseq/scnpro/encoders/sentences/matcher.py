@@ -19,7 +19,6 @@ from protoseq.sequences.reader import Cases, Reader
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import Shapes, State, require, require_whole
 
-_CASES_TO_ENCODE_TOGETHER = 20_000
 _CLAUSES_PER_PRODUCT = 1_024
 # Cosines that differ by less are equal but for rounding.
 _TIE = 1e-6
@@ -65,32 +64,15 @@ class SentenceMatcher(SparseMatcher):
     def on(self, device: str) -> Self:
         return self.changed(device=device)
 
-    def windows(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Places]]:
-        for first in range(0, len(rows), _CASES_TO_ENCODE_TOGETHER):
-            block = rows[first : first + _CASES_TO_ENCODE_TOGETHER]
-            clauses, vectors = self.encoded(cases, block)
-            for chunk in self.chunks(len(block)):
-                own = slice(*clauses.owners.searchsorted([chunk[0], chunk[-1] + 1]))
-                owners, starts, stops = (column[own] for column in clauses[:3])
-                part = Clauses(owners - chunk[0], starts, stops, clauses.texts[own])
-                yield first + chunk, self.windows_in(cases, block[chunk], part, vectors[own])
-
     def encoded(self, cases: Cases, rows: np.ndarray) -> tuple[Clauses, np.ndarray]:
         assert isinstance(cases, TokenCases)
         clauses = clauses_of(cases, rows, self.longest, self.whole_up_to)
         model = sentence_model(self.model, self.device, self.fingerprint)
         return clauses, model.encode(clauses.texts)
 
-    def windows_in(
-        self,
-        cases: Cases,
-        rows: np.ndarray,
-        clauses: Clauses,
-        vectors: np.ndarray,
-        sources: np.ndarray | None = None,
-    ) -> Places:
+    def windows(self, cases: Cases, rows: np.ndarray, sources: np.ndarray | None = None) -> Places:
         """Given the row that each clause prototype comes from, no case sees its own."""
-        words = self._phrases.windows_in(cases, rows)
+        (clauses, vectors), words = self.encoded(cases, rows), self._phrases.windows(cases, rows)
         parts = [words._replace(prototypes=np.flatnonzero(~self.is_clause)[words.prototypes])]
         for chunk, cosines in self._cosines(vectors):
             if sources is not None:
