@@ -6,6 +6,7 @@ import re
 import sqlite3
 from contextlib import closing
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ import torch
 # No estimator under test may use this model.
 TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
 _N_STRANGERS = 100
-_TEXTS_PER_BATCH = 64
+_TEXTS_PER_BATCH = 32
 _TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")  # noqa: RUF001
 _OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
@@ -129,6 +130,12 @@ class TextJudge(Judge):
         last = min(first + max(width, 1), len(spans)) - 1
         return case[spans[first][0] : spans[last][1]]
 
+    def approves(self, pairs, cases):
+        """Nothing is closer to a text than itself, so such pairs are not encoded."""
+        differ = [found.lower() != prototype.lower() for found, prototype in pairs]
+        verdicts = iter(super().approves(list(compress(pairs, differ)), cases))
+        return [next(verdicts) if own else True for own in differ]
+
     def prepare(self, segments):
         self.vectors = cached_vectors(set(segments))
 
@@ -151,13 +158,18 @@ def cached_vectors(texts):
         def stored(text):
             return store.execute("SELECT vector FROM vectors WHERE text = ?", [text]).fetchone()
 
-        missing = sorted((text for text in texts if not stored(text)), key=lambda t: (len(t), t))
+        missing = sorted((text for text in texts if not stored(text)), key=_size)
         for first in range(0, len(missing), _TEXTS_PER_BATCH):
             batch = missing[first : first + _TEXTS_PER_BATCH]
             rows = zip(batch, (vector.tobytes() for vector in embed(batch)), strict=True)
             with store:
                 store.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", rows)
         return {text: np.frombuffer(stored(text)[0], np.float32) for text in texts}
+
+
+def _size(text):
+    """Texts of one size make a batch without padding."""
+    return len(_text_model()[0].tokenize(text)), text
 
 
 @torch.inference_mode()

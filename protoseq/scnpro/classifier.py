@@ -292,7 +292,7 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         ]
         self._warn_of_ignored(changed, "on a warm start, which keeps the first fit's")
         encoder, config = self._choose_encoder(data, **same)
-        model, config = update(model, encoder, config, data, trainer)
+        model, config = update(model, kept._reader, encoder, config, data, trainer)
         config = settled(config, model, kept._fitted["resolved"])
         model = model.surveyed(cases, targets, trainer.rng)
         return model.to_state(), config.resolved(encoder.ignores(config, data))

@@ -14,7 +14,11 @@ from protoseq.training.trainer import Trainer
 
 
 def train_model(
-    encoder: Encoder, config: Config, data: TrainingData, trainer: Trainer
+    encoder: Encoder,
+    config: Config,
+    data: TrainingData,
+    trainer: Trainer,
+    kept: Model | None = None,
 ) -> tuple[Model, Config, SequenceNet]:
     """The model, the config with the values that were used, and the net that was trained."""
     _check_data(config, data)
@@ -27,10 +31,12 @@ def train_model(
         # The estimator and the net both read later input through this state.
         trainer.reader["tokens"] += new_tokens
     prototypes = [data.record(segment, "fit") for segment in segments]
+    if kept is not None:
+        prototypes = kept.prototypes + [own | {"fit_index": kept.n_fits} for own in prototypes]
     model = Model.from_state(net.module_.to_state(), prototypes).on(trainer.device)
     if not config.has_fixed_count:
         n_groups = len(data.members) * len(config.filter_sizes)
-        config = replace(config, n_prototypes=-(-len(segments) // n_groups))
+        config = replace(config, n_prototypes=-(-len(prototypes) // n_groups))
     return model, config, net
 
 

@@ -7,15 +7,14 @@ import numpy as np
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.editing import with_vetoes
-from protoseq.scnpro.encoders.base import Encoder
+from protoseq.scnpro.encoders.base import Encoder, Kept
 from protoseq.scnpro.encoders.joined.matcher import JoinedMatcher
 from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.model import Model
 from protoseq.scnpro.selection import SoftTargets
 from protoseq.sequences.alerts import warn
 from protoseq.sequences.containers.columns import are_other_channels
-from protoseq.sequences.reader import Cases, Reader, SeriesReader, TokenReader, reader_from_state
+from protoseq.sequences.reader import Cases, Reader, SeriesReader, TokenReader
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import UNKNOWN
@@ -105,11 +104,25 @@ def settled(config: Config, model: Model, resolved: State) -> Config:
 
 
 def update(
-    kept: Model, encoder: Encoder, config: Config, data: TrainingData, trainer: "Trainer"
+    kept: Model,
+    reader: Reader,
+    encoder: Encoder,
+    config: Config,
+    data: TrainingData,
+    trainer: "Trainer",
 ) -> tuple[Model, Config]:
-    """Fit new prototypes on the cases that ``kept`` gets wrong, and keep those that help it."""
+    """Fit new prototypes on the cases that ``kept`` gets wrong, and keep those that help it.
+
+    ``reader`` is the kept model's.
+    """
     from protoseq.scnpro.fit import train_model
 
+    if encoder.continues:
+        encoder.kept = _as_kept(kept, reader)
+        model, config, _ = train_model(encoder, config, data, trainer, kept)
+        return replace(
+            model, dropped=kept.dropped, vetoed=kept.vetoed, n_fits=kept.n_fits + 1
+        ), config
     rows, targets = kept.sample(data, trainer.rng)
     distances = kept.matcher.distances(data.cases, rows)
     errors = _errors(kept, distances, targets)
@@ -119,7 +132,6 @@ def update(
         encoder, config, replace(data, rows=hard), replace(trainer, rows=hard)
     )
     _check_letters(kept, new)
-    new = with_vetoes(new, kept.vetoed, reader_from_state(trainer.reader))
 
     new_distances = new.matcher.distances(data.cases, rows)
     is_new_class = ~np.isin(new.labels, kept.labels)
@@ -131,6 +143,13 @@ def update(
         distances = np.hstack([distances, new_distances[:, is_added]])
     model = replace(kept, head=kept.head.solved(distances, targets, kept.matcher))
     return replace(model, n_fits=model.n_fits + 1), config
+
+
+def _as_kept(model: Model, reader: Reader) -> Kept:
+    coef, _, floors = model.terms
+    dropped = (*(own["values"] for own in model.dropped), *((word,) for word in model.vetoed))
+    weights = (coef * (1 - floors)).T
+    return Kept(model.matcher, model.labels, model.head.radii, weights, dropped, reader)
 
 
 def _describe(reader: Reader) -> str:

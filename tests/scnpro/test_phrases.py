@@ -1,3 +1,4 @@
+import copy
 import pickle
 import sys
 from functools import cache
@@ -69,12 +70,16 @@ def logits_from_records(prototypes, words):
 def test_the_public_records_give_the_logits(n_prototypes):
     (_, X, y), rng = reviews(), np.random.default_rng(0)
     clf = SCNProClassifier(n_prototypes=n_prototypes, random_state=0).fit(X, y)
+    assert_records_give_the_logits(clf, X, rng)
+    assert any(len(place) > 1 for p in clf.prototypes_ for place in p.accepts)
+    assert {len(p.accepts) for p in clf.prototypes_} >= ({1, 2, 3} if n_prototypes == 3 else {1, 2})
+
+
+def assert_records_give_the_logits(clf, X, rng):
     known = sorted({word for text in X for word in text.split()})
     texts = [" ".join(rng.choice([*known, "zebra"], rng.integers(9))) for _ in range(150)] + X
     expected = [logits_from_records(clf.prototypes_, text.split()) for text in texts]
     assert_allclose(clf.decision_function(texts), expected, atol=1e-6)
-    assert any(len(place) > 1 for p in clf.prototypes_ for place in p.accepts)
-    assert {len(p.accepts) for p in clf.prototypes_} >= ({1, 2, 3} if n_prototypes == 3 else {1, 2})
 
 
 @pytest.mark.parametrize("is_lenient", [False, True])
@@ -167,6 +172,65 @@ def test_a_veto_removes_one_word_for_good(veto, tmp_path):
     texts = ["disappointed", "disappointedd", "disappointingly"]
     assert [bool(e.cited) for e in edited.explain(texts)] == [False, False, True]
     assert all(e.cited for e in clf.explain(texts))
+
+
+def going_on(clf, X, y):
+    return copy.deepcopy(clf).set_params(warm_start=True, n_prototypes="auto").fit(X, y)
+
+
+def test_a_warm_start_keeps_what_was_reviewed_and_is_as_visible():
+    clf, X, y = reviews()
+    more, labels = opinions({"late": ["late", "delayed", "not there", "a refund delayed"] * 2})
+    later = going_on(clf, X + more, y + labels)
+    kept, added = (
+        later.prototypes_[: len(clf.prototypes_)],
+        later.prototypes_[len(clf.prototypes_) :],
+    )
+    assert [(p.label, p.accepts) for p in kept] == [(p.label, p.accepts) for p in clf.prototypes_]
+    assert {"late", "delayed"} <= {p.text for p in added}
+    assert not {(p.label, p.text) for p in added} & {(p.label, p.text) for p in kept}
+    assert later.score(more, labels) == 1
+    assert_records_give_the_logits(later, X + more, np.random.default_rng(0))
+
+
+def test_a_new_class_can_claim_a_word_that_an_old_one_has():
+    X, y = opinions({"good": ["tasty"] * 2, "bad": ["cold", *["dire"] * 12]})
+    more, labels = opinions({"heating": ["cold"] * 10})
+    later = going_on(SCNProClassifier(random_state=0).fit(X, y), X + more, y + labels)
+    assert later.predict(["cold"])[0] == "heating"
+    assert [p.label for p in later.prototypes_ if p.text == "cold"] == ["bad", "heating"]
+
+
+def test_a_misspelling_still_counts_once_a_warm_start_has_seen_it():
+    clf, X, y = with_forms()
+    later = copy.deepcopy(clf).set_params(warm_start=True).fit([*X, "disapointing"], [*y, "bad"])
+    (explanation,) = later.explain(["disapointing"])
+    assert [(match.prototype, match.read_as) for match in explanation.cited] == [(0, None)]
+
+
+@pytest.mark.parametrize("veto", ["disappointed", [(0, "disappointed")]])
+def test_a_warm_start_brings_back_no_vetoed_word(veto):
+    clf, X, y = with_forms()
+    more, labels = opinions({"sad": ["disappointment"] * 3})
+    X, y, edited = (
+        [*X, *more, "disappointed"],
+        [*y, *labels, "sad"],
+        clf.edit_prototypes(X, y, veto=veto),
+    )
+    later = going_on(going_on(edited, X, y), X, y)
+    places = [list(place) for p in later.prototypes_ for place in p.accepts]
+    assert not any("disappointed" in place[1:] for place in places)
+    assert any(place[0] == "disappointed" for place in places) == (veto != "disappointed")
+
+
+def test_a_dropped_word_returns_neither_in_a_phrase_nor_as_a_substitute():
+    X, y = opinions({"good": ["tasty", "acmeco"], "bad": ["awful", "dire"]})
+    clf = SCNProClassifier(random_state=0).fit(X, y)
+    edited = clf.edit_prototypes(X, y, drop=[[p.text for p in clf.prototypes_].index("acmeco")])
+    more, labels = opinions({"good": ["acmecos"] * 2, "bad": ["not acmeco"] * 2})
+    for model, expected in ((clf, True), (edited, False)):
+        prototypes = going_on(model, X + more, y + labels).prototypes_
+        assert any("acmeco" in place for p in prototypes for place in p.accepts) == expected
 
 
 def test_a_veto_stops_an_unseen_word_from_being_read_as_a_known_one():

@@ -1,3 +1,4 @@
+import copy
 import pickle
 import shutil
 import sys
@@ -9,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.model_selection import GridSearchCV
 
 import protoseq
-from protoseq import SCNProClassifier
+from protoseq import SCNProClassifier, SCNProRegressor
 from protoseq.scnpro.encoders.sentences.clauses import clauses_of
 from protoseq.sequences.tokens.cases import Vocabulary
 from tests.support.guarantees import (
@@ -225,6 +226,27 @@ def test_words_beside_the_clauses_are_read_and_vetoed_as_by_default(clf):
     assert not any(readings(clf.edit_prototypes(X, y, veto=["welcomming"])))
     with pytest.raises(ValueError, match="prototype 0, which is a clause"):
         clf.edit_prototypes(X, y, veto=[(0, "never")])
+
+
+def test_a_warm_start_keeps_clauses_and_words_and_brings_back_no_dropped_clause(clf, reference):
+    edited = clf.edit_prototypes(X, y, drop=[0])
+    more = [f"{aside} {own}" for aside in ASIDES for own in ("It cost a fortune.", "So expensive.")]
+    later = copy.deepcopy(edited).set_params(warm_start=True).fit(X + more, [*y, *["dear"] * 8])
+    before, after = ([(p.label, p.text) for p in own.prototypes_] for own in (edited, later))
+    assert after[: len(before)] == before
+    assert ("dear", "It cost a fortune.") in after
+    assert clf.prototypes_[0].text not in {text for _, text in after}
+    assert later.predict(["The prices are very high."])[0] == "dear"
+    assert_prototypes_are_real(later, X + more, np.array([*y, *["dear"] * 8]))
+    assert_likeness_is_the_models(later, reference, "The prices are very high.")
+
+
+def test_a_number_is_predicted_from_clauses(reference):
+    stars = np.where(y == "good", 5.0, 1.0)
+    reg = SCNProRegressor(encoder="sentences", embeddings=MODEL, random_state=0).fit(X, stars)
+    assert reg.score(X, stars) > 0.8
+    low, high = reg.predict(["Will never come back here.", "The finest dinner in a long time."])
+    assert low < 3 < high
 
 
 def test_several_labels_and_lists_of_tokens(reference):

@@ -137,6 +137,17 @@ class Fitted(NamedTuple):
     filter_sizes: tuple[int, ...] | None = None  # if the fit used others than the config's
 
 
+class Kept(NamedTuple):
+    """What a warm start goes on from."""
+
+    matcher: Any
+    labels: np.ndarray
+    radii: np.ndarray
+    weights: np.ndarray  # (prototypes, classes)
+    dropped: tuple[Any, ...] = ()  # the values of prototypes that must not come back
+    reader: Any = None  # as it was
+
+
 class Encoder(ABC):
     """One way to fit SCNPro. It owns its defaults, starting state and candidates, for one fit."""
 
@@ -144,6 +155,10 @@ class Encoder(ABC):
     tuning: ClassVar[Any]  # a frozen dataclass of its tuned numbers
     reads: ClassVar[tuple[type, ...]]  # the kinds of cases
     has_strands: ClassVar[bool] = False  # whether it can follow ``reverse_complement``
+    # Whether ``fit`` can go on from ``kept``. Its prototypes then come first, without segments.
+    # Under other encoders, a warm start joins a new fit to the old model.
+    continues: ClassVar[bool] = False
+    kept: Kept | None = None
 
     @classmethod
     def suits(cls, cases: Cases) -> bool:

@@ -32,6 +32,7 @@ class Runs:
 
     strings: Strings
     widths: np.ndarray
+    keys: np.ndarray
     uses: _Uses  # sorted by run
 
     def __len__(self) -> int:
@@ -41,6 +42,10 @@ class Runs:
     def present(self) -> sparse.csr_array:
         """``(strings, runs)``: 1 where a string holds a run."""
         return _presence(self.uses, len(self.strings.lengths), len(self.widths))
+
+    def find(self, phrases: Strings) -> np.ndarray:
+        """The run that each of ``phrases`` is, or -1."""
+        return pd.Index(self.keys).get_indexer(pd.Index(_whole_keys(phrases)))
 
     def numbers(self, chosen: np.ndarray) -> np.ndarray:
         """``(len(chosen), widest)`` token numbers, then zeros."""
@@ -90,18 +95,23 @@ def propose(
     tokens: tuple[object, ...],
     least: int,
     least_lift: float,
+    kept: Strings,
+    dropped: Strings,
 ) -> Runs:
     """The runs of ``widths``, which are by size and class. A class gets ``least`` if it can.
 
     A phrase must recur, have a word at each end, and say more than the narrower runs at its ends:
     "not good" does, and "was wonderful" does not. A class with too few such phrases takes others.
+    Those of ``kept`` are always among them, and none holds one of ``dropped``.
     """
     is_word = np.array([False, *(not _is_punctuation(token) for token in tokens)])
     sizes: list[int] = []
+    keys, kept_keys = [], _whole_keys(kept)
     parts, distinct = [], np.setdiff1d(widths, 0).tolist()
     room, census = _MAX_WEIGHTS // (truth.shape[1] * len(distinct)), {}
+    reach = _reach(strings, dropped, max(distinct))
     for width in distinct:
-        own = census[width] = _Census(strings, truth, width)
+        own = census[width] = _Census(strings, truth, width, reach)
         is_good = np.ones(len(own.n_cases), bool)
         if width > 1:
             ends = strings.symbols[[own.firsts, own.firsts + width - 1]]
@@ -112,24 +122,47 @@ def propose(
         for label in np.flatnonzero((widths == width).any(axis=0)):
             held = np.flatnonzero(own.by_class[:, [label]].toarray())
             is_good[held[np.lexsort((-own.n_cases[held], ~is_good[held]))[:least]]] = True
-        kept = np.flatnonzero(is_good[own.uses.runs])
-        runs, owners, places = (
-            a[kept[np.argsort(own.uses.runs[kept], kind="stable")]] for a in own.uses
-        )
+        is_good |= np.isin(own.keys, kept_keys)
+        uses = np.flatnonzero(is_good[own.uses.runs])
+        uses = uses[np.argsort(own.uses.runs[uses], kind="stable")]
+        runs, owners, places = (column[uses] for column in own.uses)
+        keys.append(own.keys[is_good])
         parts.append(((np.cumsum(is_good) - 1 + len(sizes))[runs], owners, places))
         sizes += [width] * is_good.sum()
-    return Runs(strings, np.array(sizes), _Uses(*map(np.concatenate, zip(*parts, strict=True))))
+    all_uses = _Uses(*map(np.concatenate, zip(*parts, strict=True)))
+    return Runs(strings, np.array(sizes, np.int64), np.concatenate(keys), all_uses)
+
+
+def _whole_keys(phrases: Strings) -> np.ndarray:
+    keys = np.zeros(len(phrases.lengths), np.uint64)
+    for width in np.setdiff1d(phrases.lengths, 0).tolist():
+        rows = np.flatnonzero(phrases.lengths == width)
+        found = occurrences(phrases.take(rows), width)
+        keys[rows[found.owners]] = found.keys
+    return keys
+
+
+def _reach(strings: Strings, dropped: Strings, widest: int) -> np.ndarray:
+    """For each place, the last stop of a run from there that holds none of ``dropped``."""
+    stops, barred = np.full(len(strings.symbols), len(strings.symbols)), _whole_keys(dropped)
+    for width in np.intersect1d(dropped.lengths, range(1, widest + 1))[::-1].tolist():
+        keys, _, places = occurrences(strings, width)
+        places = places[pd.Index(keys).isin(barred)]
+        stops[places] = places + width - 1
+    return np.minimum.accumulate(stops[::-1])[::-1]
 
 
 class _Census:
     """Every distinct run of one width, with the number of each class's cases that hold it."""
 
-    def __init__(self, strings: Strings, truth: np.ndarray, width: int) -> None:
-        keys, owners, places = occurrences(strings, width)
-        runs, distinct = pd.factorize(keys)
-        self.uses, self.firsts = _Uses(runs, owners, places), np.zeros(len(distinct), np.int64)
+    def __init__(self, strings: Strings, truth: np.ndarray, width: int, reach: np.ndarray) -> None:
+        found = occurrences(strings, width)
+        is_allowed = found.places + width <= reach[found.places]
+        keys, owners, places = (column[is_allowed] for column in found)
+        runs, self.keys = pd.factorize(keys)
+        self.uses, self.firsts = _Uses(runs, owners, places), np.zeros(len(self.keys), np.int64)
         self.firsts[runs] = places
-        present = _presence(self.uses, len(truth), len(distinct))
+        present = _presence(self.uses, len(truth), len(self.keys))
         self.n_cases, self.usual = present.sum(axis=0), truth.mean(axis=0).clip(1e-6, 1 - 1e-6)
         self.by_class = sparse.csr_array(present.T @ sparse.csr_array(truth, dtype=np.float32))
 

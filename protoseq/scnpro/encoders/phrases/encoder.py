@@ -5,20 +5,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from protoseq.automata.walking import Strings
 from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted, Places
+from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted, Kept, Places
 from protoseq.scnpro.encoders.phrases.candidates import propose, usable_widths
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
-from protoseq.scnpro.encoders.phrases.screening import choose, ridges, screen
+from protoseq.scnpro.encoders.phrases.screening import choose, ridges, screen, share_out
 from protoseq.scnpro.encoders.phrases.substitutes import Lexicon
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
     Sample,
     Start,
     draw_sample,
+    nothing_kept,
     train,
     with_training_defaults,
 )
@@ -36,12 +38,17 @@ class Phrases(NamedTuple):
 
     matcher: PhraseMatcher
     start: Start
-    segments: list[Segment]
+    segments: list[Segment]  # of the new ones
     new_tokens: tuple[Any, ...]  # pretrained words that training never saw, among the substitutes
 
 
 class PhraseEncoder(Encoder):
     name, reads, tuning = "phrases", (TokenCases,), PhraseTuning()
+    continues = True
+
+    @property
+    def _tuning(self) -> Any:
+        return self.tuning if self.kept is None else self.tuning.for_warm_start()
 
     def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
         return *CONVOLUTION_PARAMETERS, "latent_dim"
@@ -61,18 +68,19 @@ class PhraseEncoder(Encoder):
             "Lower max_vocabulary or embedding_dim.",
         )
         check_limit("The size of the embedding table", size, MAX_NETWORK_WEIGHTS, remedy)
-        return with_training_defaults(config, data, self.tuning)
+        return with_training_defaults(config, data, self._tuning)
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        sample = draw_sample(data, self.tuning, trainer.rng)
+        tuning, rng = self._tuning, trainer.rng
+        sample = draw_sample(data, tuning, rng)
         matcher, start, segments, new_tokens = choose_phrases(
-            config, data, sample, self.tuning, trainer.rng
+            config, data, sample, self.kept, tuning, rng
         )
 
         def find(is_kept: np.ndarray, rows: np.ndarray) -> Places:
             return matcher.keeping(is_kept).windows(data.cases, rows)
 
-        net, is_kept = train(matcher, start, find, sample, config, self.tuning, trainer)
+        net, is_kept = train(matcher, start, find, sample, config, tuning, trainer)
         return Fitted(net, [segments[n] for n in np.flatnonzero(is_kept)], new_tokens)
 
 
@@ -80,6 +88,7 @@ def choose_phrases(
     config: Config,
     data: TrainingData,
     sample: Sample,
+    kept: Kept | None,
     tuning: PhraseTuning,
     rng: np.random.Generator,
 ) -> Phrases:
@@ -88,31 +97,44 @@ def choose_phrases(
     strings, truth = strings_of(cases).take(rows), data.targets.indicator(rows)
     widths = usable_widths(strings, truth, config.filter_sizes)
     _check_classes(widths, data)
-    tokens = cases.vocabulary.tokens
-    runs = propose(strings, truth, widths, tokens, config.n_prototypes, tuning.least_lift)
+    # Where there are no single words to fall back on, a long phrase must survive a wrong word.
+    empty = PhraseMatcher.empty(config.embedding_dim, is_lenient=1 not in config.filter_sizes)
+    kept = kept or nothing_kept(empty, data.n_classes)
+    old: PhraseMatcher = kept.matcher
+    known = Strings.joined(old.phrases[old.phrases > 0], old.widths)
+    dropped = Strings.joined(*cases.vocabulary.number_all([(), *kept.dropped]))
+    tokens, least = cases.vocabulary.tokens, config.n_prototypes
+    runs = propose(strings, truth, widths, tokens, least, tuning.least_lift, known, dropped)
     lexicon = Lexicon.of(config, cases.vocabulary, strings, targets, tuning)
 
     singles = np.flatnonzero(runs.widths == 1)
     words, centre = runs.numbers(singles)[:, 0], np.zeros((len(runs), data.n_classes), np.float32)
     centre[singles] = lexicon.expected_weights()[words]
     prior = Prior(centre, ridges(runs, truth * targets.weights[:, None], tuning))
-    penalty = tuning.penalty * config.sparsity
-    weights, intercept = screen(runs.present, prior, targets, penalty, tuning, rng)
+    own, first, penalty = runs.find(known), centre.copy(), tuning.penalty * config.sparsity
+    first[own[own >= 0]] = kept.weights[own >= 0]
+    weights, intercept = screen(runs.present, prior, first, targets, penalty, tuning, rng)
+    held, left = share_out(weights, own, kept)
     count = config.n_prototypes if config.has_fixed_count else None
-    chosen, labels = choose(runs, weights, truth, widths, count, tuning)
+    chosen, labels = choose(runs, weights, left, truth, widths, kept, count, tuning)
 
-    phrases, n_copies = runs.numbers(chosen), np.bincount(chosen)[chosen]
-    substitutes, likeness, new_tokens = lexicon.substitutes(phrases, words, weights[singles])
+    phrases = _stacked(old.phrases, runs.numbers(chosen))
+    substitutes, likeness, new_tokens = lexicon.substitutes(phrases, words, weights[singles], kept)
     vectors = lexicon.vectors(np.setdiff1d(phrases, 0), strings, config.embedding_dim, rng)
-    # Where there are no single words to fall back on, a long phrase must survive a wrong word.
-    is_lenient = 1 not in config.filter_sizes
-    start = (weights[chosen] / n_copies[:, None], intercept, prior.take(chosen))
+    first = np.vstack([held, left[chosen] / np.bincount(chosen)[chosen, None]])
+    # The last row serves any kept prototype that is no candidate.
+    prior = Prior(np.pad(centre, ((0, 1), (0, 0))), np.append(prior.ridges, tuning.ridge))
     return Phrases(
-        PhraseMatcher(phrases, substitutes, likeness, vectors, is_lenient, reads_unknown=True),
-        Start(labels, np.ones(len(labels)), *start),
+        old.changed(phrases=phrases, substitutes=substitutes, likeness=likeness, vectors=vectors),
+        Start.after(kept, labels, 1.0, first, intercept, prior.take(np.append(own, chosen))),
         runs.segments(chosen, truth.T[labels], cases, rows),
         new_tokens,
     )
+
+
+def _stacked(*tables: np.ndarray) -> np.ndarray:
+    widest = max(own.shape[1] for own in tables)
+    return np.vstack([np.pad(own, ((0, 0), (0, widest - own.shape[1]))) for own in tables])
 
 
 def _check_classes(widths: np.ndarray, data: TrainingData) -> None:

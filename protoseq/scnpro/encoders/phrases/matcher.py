@@ -51,12 +51,12 @@ class PhraseMatcher(SparseMatcher):
     # Whether distances beyond two words are scaled by 2 / width, to survive a wrong word.
     is_lenient: bool = True
     reads_unknown: bool = False  # whether an unknown word may be read as a known one
-    vetoed: tuple[Any, ...] = ()  # the keys of words that may stand in for no other
+    vetoed: tuple[Any, ...] = ()  # keys of words that are read as written, and offered to none
 
     @classmethod
-    def empty(cls, dim: int) -> Self:
+    def empty(cls, dim: int, is_lenient: bool = False) -> Self:
         phrases, substitutes = np.zeros((0, 1), np.int64), np.zeros((0, 3), np.int32)
-        return cls(phrases, substitutes, np.zeros(0), np.zeros((0, dim)), False, True)
+        return cls(phrases, substitutes, np.zeros(0), np.zeros((0, dim)), is_lenient, True)
 
     def __len__(self) -> int:
         return len(self.phrases)
@@ -166,7 +166,7 @@ class PhraseMatcher(SparseMatcher):
             is_misread = number == UNKNOWN and self._reaches(word, is_named, vocabulary)
             if not is_hit.any() and not is_misread and vocabulary.key(word) not in vetoed:
                 _warn_of_idle_veto(prototype, word, number in self._words)
-            if prototype is None or is_misread:
+            if prototype is None or is_misread or is_hit.any():
                 vetoed[vocabulary.key(word)] = None
             is_removed |= is_hit
         return self._without(is_removed).changed(vetoed=tuple(vetoed))

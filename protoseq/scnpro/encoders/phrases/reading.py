@@ -17,7 +17,7 @@ class WordReader:
         self.vocabulary, self._vetoed = vocabulary, frozenset(vetoed)
 
     def fill_in(self, strings: Strings, cases: TokenCases, rows: np.ndarray) -> None:
-        """Replace the unknown symbols of ``strings``, which are ``rows``, where that can be done."""
+        """Replace what can be read of the unknown symbols in ``strings``, which are ``rows``."""
         unknown = np.flatnonzero(strings.symbols == UNKNOWN)
         if len(owners := np.unique(strings.offsets.searchsorted(unknown, side="right") - 1)):
             texts = [cases.source[row] for row in rows[owners].tolist()]

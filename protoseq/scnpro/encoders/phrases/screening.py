@@ -7,6 +7,7 @@ import torch
 from scipy import sparse
 
 from protoseq.objectives import Objective
+from protoseq.scnpro.encoders.base import Kept
 from protoseq.scnpro.encoders.phrases.candidates import Runs
 from protoseq.scnpro.encoders.phrases.training import SMALL_CONTRIBUTION, Prior, surviving
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
@@ -43,6 +44,7 @@ def above_usual(weights: np.ndarray, objective: Objective) -> np.ndarray:
 def screen(
     present: sparse.csr_array,
     prior: Prior,
+    first: np.ndarray,
     targets: SoftTargets,
     penalty: float,
     tuning: PhraseTuning,
@@ -50,12 +52,13 @@ def screen(
 ) -> tuple[np.ndarray, np.ndarray]:
     """``(runs, classes)`` weights and an intercept, under the loss that training will use.
 
-    Each step reads all the cases, and the gradient is written out, as there are many candidates.
+    They start from ``first``. Each step reads all the cases, and the gradient is written out, as
+    there are many candidates.
     """
     wanted, case_weights = targets.wanted.astype(np.float32), targets.weights.astype(np.float32)
     start = targets.objective.link(np.average(wanted, axis=0, weights=case_weights))
-    weights, intercept = (torch.tensor(own, dtype=torch.float32) for own in (prior.centre, start))
-    centre, ridge = weights.clone(), torch.tensor(prior.ridges[:, None], dtype=torch.float32)
+    weights, intercept = (torch.tensor(own, dtype=torch.float32) for own in (first, start))
+    centre, ridge = (torch.tensor(own).float() for own in (prior.centre, prior.ridges[:, None]))
     costs = torch.from_numpy(penalty * (present.T @ case_weights))[:, None]
     optimizer = torch.optim.Adam([weights, intercept], betas=(0.8, 0.95), eps=1e-3, fused=True)
     thinned = present.copy()
@@ -74,34 +77,55 @@ def screen(
     return above_usual(weights.numpy(), targets.objective), intercept.numpy()
 
 
+def share_out(weights: np.ndarray, runs: np.ndarray, kept: Kept) -> tuple[np.ndarray, np.ndarray]:
+    """The weights of the kept prototypes, which are ``runs`` or -1, and what they leave of each.
+
+    None counts for another class more than for its own. A new prototype may add the rest.
+    """
+    held, left = kept.weights.copy(), weights.copy()
+    for n in np.flatnonzero(runs >= 0):
+        held[n] = np.minimum(left[runs[n]], left[runs[n], kept.labels[n]])
+        left[runs[n]] -= held[n]
+    return held, left
+
+
 def choose(
     runs: Runs,
     weights: np.ndarray,
+    left: np.ndarray,
     truth: np.ndarray,
     widths: np.ndarray,
+    kept: Kept,
     count: int | None,
     tuning: PhraseTuning,
 ) -> Choice:
-    """The best runs by class. A ``count`` is exact, for each of ``widths``: sizes by classes."""
-    n_cases = runs.present.T @ truth.astype(np.float32)
-    owners = np.where(n_cases > 0, weights, -1).argmax(axis=1)
-    own_weights = weights[np.arange(len(owners)), owners]
-    worth, recurs = own_weights**2 * runs.present.sum(axis=0), runs.present.sum(axis=0) > 1
-    has_weight = own_weights > tuning.least_weight
-    best = np.argsort(-worth * (recurs & has_weight), kind="stable")[: tuning.most_prototypes]
-    best = best[(recurs & has_weight)[best]]
-    parts = []
+    """The best runs by class, by what the kept prototypes have ``left`` of their ``weights``.
+
+    A ``count`` is exact for each of ``widths``, which are by size and class.
+    """
+    n_cases, n_holders = runs.present.T @ truth.astype(np.float32), runs.present.sum(axis=0)
+    recurs, n_kept = n_holders > 1, np.bincount(kept.labels, minlength=truth.shape[1])
+
+    def rank(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each run's class, and its worth, which is 0 if it has no weight to speak of."""
+        owners = np.where(n_cases > 0, table * n_cases**tuning.typicality, -1).argmax(axis=1)
+        own = table[np.arange(len(owners)), owners]
+        return owners, own**2 * n_holders * (own > tuning.least_weight)
+
+    bar = -np.sort(-rank(weights)[1] * recurs)[tuning.most_prototypes :].min(initial=0)
+    owners, worth = rank(left)
+    n_best = np.bincount(owners[recurs & (worth > bar)], minlength=len(n_kept))
+    parts = [(owners[:0], 0)]
     for label in np.flatnonzero(widths.any(axis=0)):
         pool = np.flatnonzero(n_cases[:, label])
-        is_own = (owners[pool] == label) & has_weight[pool]
+        is_own = (owners[pool] == label) & (worth[pool] > 0)
         order = np.lexsort((-n_cases[pool, label], -worth[pool] * is_own, ~recurs[pool], ~is_own))
         pool = pool[order]
         if count is None:
-            n_best = max(np.count_nonzero(owners[best] == label), tuning.least_per_class)
-            parts.append((pool[: max(min(n_best, is_own.sum()), 1)], label))
-        else:
-            parts += [
-                (np.resize(pool[runs.widths[pool] == w], count), label) for w in widths[:, label]
-            ]
+            size = min(max(n_best[label], tuning.least_per_class - n_kept[label]), is_own.sum())
+            parts.append((pool[: max(size, 1 - n_kept[label])], label))
+        elif not n_kept[label]:
+            pools = (pool[runs.widths[pool] == width] for width in widths[:, label])
+            parts += [(np.resize(own, count), label) for own in pools if len(own)]
     labels = np.repeat([label for _, label in parts], [len(chosen) for chosen, _ in parts])
     return Choice(np.concatenate([chosen for chosen, _ in parts]), labels)

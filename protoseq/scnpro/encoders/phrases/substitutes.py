@@ -16,6 +16,8 @@ from protoseq.automata.walking import Strings
 from protoseq.features.word_vectors import PretrainedSpace, context_vectors
 from protoseq.objectives import Objective
 from protoseq.scnpro.config import Config
+from protoseq.scnpro.encoders.base import Kept
+from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
 from protoseq.scnpro.encoders.phrases.screening import above_usual
 from protoseq.scnpro.encoders.phrases.spelling import Speller
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
@@ -67,19 +69,24 @@ class Lexicon:
         return self.space.vectors[numbers]
 
     def substitutes(
-        self, phrases: np.ndarray, words: np.ndarray, weights: np.ndarray
+        self, phrases: np.ndarray, words: np.ndarray, weights: np.ndarray, kept: Kept
     ) -> tuple[np.ndarray, np.ndarray, tuple[Any, ...]]:
         """Rows of a word, a prototype and a place; their likeness; and the unseen words in them.
 
         ``weights`` are those that the screening gave ``words``. Unseen words are numbered on from
-        the vocabulary.
+        the vocabulary. ``phrases`` begin with the kept ones, and their rows come first.
         """
         n_known, widths = len(self.vocabulary), np.count_nonzero(phrases, axis=1)
         keys = [*map(self.vocabulary.key, self.vocabulary.tokens)]
+        is_kept = np.arange(len(phrases)) < len(kept.labels)
         offers = _offers(phrases, _alike_by_spelling(keys))
+        if is_kept.any():
+            # Those gain only the forms that they used to read as their words, being unknown.
+            was_read = kept.matcher.reads_unknown & (offers["word"] >= len(kept.reader.vocabulary))
+            offers = offers[was_read | ~is_kept[offers["prototype"]]]
         # Meaning is for the narrowest prototypes. A phrase is chosen for its very words, and
         # "great and" must not accept "great but".
-        narrowest = phrases * (widths == widths.min())[:, None]
+        narrowest = phrases * ((widths == widths.min()) & ~is_kept)[:, None]
         own = np.setdiff1d(narrowest, 0)
         space = self.space and self.space.with_words_like(own)
         if space is not None:
@@ -89,7 +96,11 @@ class Lexicon:
         effects[words] = weights
         if not self.objective.has_intercept:
             effects -= effects.mean(axis=1, keepdims=True)
-        table, likeness = _choose(phrases, offers, effects, self.tuning)
+        barred = {self.vocabulary.key(own[0]) for own in kept.dropped if len(own) == 1}
+        all_keys = pd.Index([None, *keys, *(space.unseen if space else ())], dtype=object)
+        offers = offers[~all_keys.isin([*barred, *kept.matcher.vetoed])[offers["word"]]]
+        offers = _choose(phrases, is_kept, offers, effects, self.tuning)
+        table, likeness = _appended(kept.matcher, offers, self.tuning.most_accepted - 1)
         is_new = table[:, 0] >= n_known
         used, ranks = np.unique(table[is_new, 0] - n_known, return_inverse=True)
         table[is_new, 0] = n_known + ranks
@@ -152,9 +163,13 @@ def _offers(phrases: np.ndarray, alike: pd.DataFrame) -> pd.DataFrame:
 
 
 def _choose(
-    phrases: np.ndarray, offers: pd.DataFrame, effects: np.ndarray, tuning: PhraseTuning
-) -> tuple[np.ndarray, np.ndarray]:
-    """``effects`` has what each word adds to each class on its own."""
+    phrases: np.ndarray,
+    is_kept: np.ndarray,
+    offers: pd.DataFrame,
+    effects: np.ndarray,
+    tuning: PhraseTuning,
+) -> pd.DataFrame:
+    """The offers that stand, the likest first. ``effects`` is what each word adds to each class."""
     offers = offers.sort_values(["likeness", "word"], ascending=[False, True])
     offers = offers.drop_duplicates(["prototype", "place", "word"])
     is_single = np.count_nonzero(phrases, axis=1) == 1
@@ -164,13 +179,21 @@ def _choose(
     agreement = (offered * own).sum(axis=1)
     shares = agreement / (np.square(own).sum(axis=1) + 1e-12)
     # A word in a phrase may say nothing on its own. It is enough that the other does not oppose it.
-    limits = np.where(offers["is_single"], shares, agreement >= 0)
+    # So it is for a kept prototype, which responded to the word before.
+    limits = np.where(offers["is_single"] & ~is_kept[offers["prototype"]], shares, agreement >= 0)
     offers["likeness"] = np.minimum(offers["likeness"], limits)
     offers = offers[offers["likeness"] >= tuning.least_likeness]
 
     # A word counts for one single word at most: itself, or else the one that it is most like.
     is_taken = offers["word"].isin(phrases[is_single, 0]) | offers.duplicated(["is_single", "word"])
-    offers = offers[~(offers["is_single"] & is_taken)]
-    offers = offers.groupby(["prototype", "place"]).head(tuning.most_accepted - 1)
-    table = np.array(offers[["word", "prototype", "place"]], np.int32)
-    return table, offers["likeness"].to_numpy(np.float32)
+    return offers[~(offers["is_single"] & is_taken)]
+
+
+def _appended(old: PhraseMatcher, offers: pd.DataFrame, most: int) -> tuple[np.ndarray, np.ndarray]:
+    """The substitutes of ``old``, and then those offers for which their place has room."""
+    table = np.vstack([old.substitutes, offers[["word", "prototype", "place"]]]).astype(np.int32)
+    # Rounded as the views show it, so that they hide nothing.
+    likeness = np.append(old.likeness, offers["likeness"].to_numpy(float).round(2))
+    ranks = pd.DataFrame(table).groupby([1, 2]).cumcount().to_numpy()
+    has_room = (ranks < most) | (np.arange(len(table)) < len(old.likeness))
+    return table[has_room], likeness[has_room]

@@ -13,7 +13,7 @@ from protoseq.objectives import Objective
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Student, TransferSet
-from protoseq.scnpro.encoders.base import Places
+from protoseq.scnpro.encoders.base import Kept, Places
 from protoseq.scnpro.encoders.phrases.sparse import SparseMatcher, best_windows
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
 from protoseq.scnpro.heads.modules import RadiusHeadModule
@@ -27,7 +27,7 @@ from protoseq.training.trainer import Trainer
 
 # Below about this much, the penalty on a contribution is linear and not a root.
 SMALL_CONTRIBUTION = 0.02
-_BATCH_SIZE, _LEAST_EPOCHS, _LEARNING_RATE = 512, 4, 0.02
+_BATCH_SIZE, _LEARNING_RATE = 512, 0.02
 
 
 class Sample(NamedTuple):
@@ -55,12 +55,33 @@ class Start(NamedTuple):
     weights: np.ndarray  # (prototypes, classes)
     intercept: np.ndarray
     prior: Prior
+    is_pinned: np.ndarray  # whether it stays whatever its weight, as those of a warm start do
+
+    @classmethod
+    def after(
+        cls,
+        kept: Kept,
+        labels: np.ndarray,
+        radius: float,
+        weights: np.ndarray,
+        intercept: np.ndarray,
+        prior: Prior,
+    ) -> "Start":
+        """``labels`` and ``radius`` are for new prototypes. The rest begin with the kept ones."""
+        radii = np.append(kept.radii, np.full(len(labels), radius))
+        is_pinned = np.arange(len(radii)) < len(kept.labels)
+        return cls(np.append(kept.labels, labels), radii, weights, intercept, prior, is_pinned)
+
+
+def nothing_kept(matcher: SparseMatcher | None, n_classes: int) -> Kept:
+    """What a fresh fit goes on from."""
+    return Kept(matcher, np.zeros(0, np.int64), np.zeros(0), np.zeros((0, n_classes)))
 
 
 def with_training_defaults(config: Config, data: TrainingData, tuning: PhraseTuning) -> Config:
     config = config.filled(batch_size=_BATCH_SIZE, learning_rate=_LEARNING_RATE)
     n_batches = -(-len(data.rows) // config.batch_size)
-    return config.filled(max_epochs=max(-(-tuning.least_steps // n_batches), _LEAST_EPOCHS))
+    return config.filled(max_epochs=max(-(-tuning.least_steps // n_batches), tuning.least_epochs))
 
 
 def draw_sample(data: TrainingData, tuning: PhraseTuning, rng: np.random.Generator) -> Sample:
@@ -78,7 +99,7 @@ def train(
     tuning: PhraseTuning,
     trainer: Trainer,
 ) -> tuple[SequenceNet, np.ndarray]:
-    """The trained net, and which prototypes it has kept.
+    """The trained net, and which of the new prototypes it has kept.
 
     ``find(is_kept, rows)`` gives the windows of those rows that count for the kept prototypes.
     """
@@ -105,12 +126,12 @@ def train(
         return _MatchFeed(sparse.csr_array(cells, shape=(len(rows), len(radii))))
 
     student.train(feed(np.ones(len(matcher), bool)))
-    is_kept = student.living()
+    is_kept = student.living() | start.is_pinned
     student.net.restart_from(student.keeping(is_kept))
     student.tune(feed(is_kept))
     if trainer.targets.is_multilabel:
         student.network.head.intercept.data += np.log(tuning.label_odds)
-    return student.net, is_kept
+    return student.net, is_kept[~start.is_pinned]
 
 
 def surviving(n_matches: int, dropout: float, rng: np.random.Generator) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The tuned numbers of a fit on words."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from protoseq.scnpro.tuning import StudentTuning
 
@@ -17,6 +18,8 @@ class PhraseTuning(StudentTuning):
     most_prototypes: int = 3_000
     # A class gets this many if they have weight, even from words that it holds only once.
     least_per_class: int = 20
+    # A run's class has the most weight, times cases to this power. More favours its usual class.
+    typicality: float = 0.1
     # On squared weights. More trusts the counts less.
     ridge: float = 0.5
     # A run's weight is freer the more it leans to a class, plus this. More treats all alike.
@@ -28,6 +31,9 @@ class PhraseTuning(StudentTuning):
     screening_rate: float = 0.25
     # The fewest steps of training under max_epochs="auto". More suit small data, and take longer.
     least_steps: int = 60
+    least_epochs: int = 4
+    # The part of those steps that a warm start takes. More is slower, and nearer to a fresh fit.
+    warm_share: float = 0.5
     # The most words at a place, its own included. More cover more, and take longer to read.
     most_accepted: int = 20
     # A fainter substitute is left out. Less adds matches that hardly count.
@@ -40,3 +46,8 @@ class PhraseTuning(StudentTuning):
     label_odds: float = 2.0
     # The most tokens that a fit reads, in a sample of the cases. More takes longer.
     most_tokens: int = 10_000_000
+
+    def for_warm_start(self) -> Self:
+        names = ("screening_steps", "least_steps", "least_epochs")
+        steps = {name: round(self.warm_share * getattr(self, name)) for name in names}
+        return replace(self, **steps)

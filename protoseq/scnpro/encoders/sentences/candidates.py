@@ -27,6 +27,16 @@ def match_radius(vectors: np.ndarray, near_share: float) -> float:
     return float(np.quantile(apart, near_share)) if len(apart) else _LEAST_RADIUS
 
 
+def nearest(vectors: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each of ``vectors``, the nearest of ``others`` and its cosine, which is -1 if none."""
+    found, highest = np.zeros(len(vectors), np.int64), np.full(len(vectors), -1.0)
+    for first in range(0, len(vectors) if len(others) else 0, _CLAUSES_PER_PRODUCT):
+        chunk = slice(first, first + _CLAUSES_PER_PRODUCT)
+        cosines = vectors[chunk] @ others.T
+        found[chunk], highest[chunk] = cosines.argmax(axis=1), cosines.max(axis=1)
+    return found, highest
+
+
 def neighbour_graph(vectors: np.ndarray, owners: np.ndarray, count: int, radius: float) -> Graph:
     count, parts = min(count, len(vectors)), []
     for first in range(0, len(vectors), _CLAUSES_PER_PRODUCT):

@@ -2,20 +2,22 @@
 
 import os
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
-from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted, Places
-from protoseq.scnpro.encoders.phrases.encoder import DIM, Phrases, choose_phrases
+from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Fitted, Kept, Places
+from protoseq.scnpro.encoders.phrases.encoder import DIM, PhraseEncoder, choose_phrases
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
     Sample,
     Start,
     draw_sample,
+    nothing_kept,
     train,
     with_training_defaults,
 )
@@ -29,9 +31,12 @@ from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.batches import balanced_sample
 from protoseq.training.trainer import Trainer
 
+# From this cosine, two clauses are the same but for rounding.
+_COPY = 0.9999
 
-class SentenceEncoder(Encoder):
-    name, reads, tuning = "sentences", (TokenCases,), SentenceTuning()
+
+class SentenceEncoder(PhraseEncoder):
+    name, tuning = "sentences", SentenceTuning()
 
     @classmethod
     def suits(cls, cases: object) -> bool:
@@ -42,6 +47,11 @@ class SentenceEncoder(Encoder):
         return *CONVOLUTION_PARAMETERS, "latent_dim", "embedding_dim"
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
+        if self.kept is not None:
+            old = self.kept.matcher
+            config = replace(
+                config, embeddings=config.embeddings or old.model, filter_sizes=(old.longest,)
+            )
         if not isinstance(config.embeddings, str | os.PathLike):
             raise ValueError(
                 "encoder='sentences' needs the name or folder of a Hugging Face sentence model, "
@@ -52,103 +62,128 @@ class SentenceEncoder(Encoder):
                 "With encoder='sentences', filter_sizes is one number: the most tokens in a clause."
             )
         config = config.filled(filter_sizes=(self.tuning.longest_clause,), n_prototypes=1)
-        return with_training_defaults(config, data, self.tuning)
+        return with_training_defaults(config, data, self._tuning)
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        cases, tuning, rng = data.cases, self.tuning, trainer.rng
+        cases, tuning, rng = data.cases, self._tuning, trainer.rng
         assert isinstance(cases, TokenCases)
         sample, name = draw_sample(data, tuning, rng), os.fspath(config.embeddings)
-        (longest,), model = config.filter_sizes, sentence_model(name, trainer.device)
-        clauses = clauses_of(cases, sample.rows, longest, tuning.whole_up_to)
+        kept = self.kept or nothing_kept(_empty(config, tuning, trainer.device), data.n_classes)
+        old: SentenceMatcher = kept.matcher.changed(model=name, device=trainer.device)
+        model = sentence_model(name, trainer.device, old.fingerprint)
+        clauses = clauses_of(cases, sample.rows, old.longest, old.whole_up_to)
         vectors = model.encode(clauses.texts, bool(trainer.verbose))
+        glue = " " * cases.vocabulary.has_words
+        dropped = model.encode([glue.join(map(str, own)) for own in kept.dropped])
 
-        chosen, start = _choose_clauses(clauses, vectors, sample, config, data, tuning, rng)
-        sources = sample.rows[clauses.owners[chosen]]
-        places = np.column_stack([sources, clauses.starts[chosen], clauses.stops[chosen]])
-        segments, words = [Segment(*place) for place in places.tolist()], PhraseMatcher.empty(DIM)
-        if not config.has_fixed_count and tuning.most_prototypes:
-            words, beside, more, _ = _choose_words(config, data, sample, tuning, rng)
-            start, segments = _joined(start, beside), segments + more
-        matcher = SentenceMatcher(
-            model=name,
-            fingerprint=model.fingerprint,
-            longest=longest,
-            whole_up_to=tuning.whole_up_to,
-            nearest=tuning.nearest,
-            is_clause=np.arange(len(segments)) < len(chosen),
-            vectors=vectors[chosen],
-            words=words.to_state(),
-            unfamiliar_share=tuning.unfamiliar_share,
-            device=trainer.device,
-        )
+        before = _part(kept, old.vectors, old.is_clause)._replace(dropped=dropped)
+        chosen, start = _choose_clauses(clauses, vectors, sample, before, config, data, tuning, rng)
+        owners = sample.rows[clauses.owners]
+        places = np.column_stack([owners, clauses.starts, clauses.stops])[chosen]
+        segments, words = [Segment(*place) for place in places.tolist()], old.phrases
+        is_clause = np.ones(len(start.labels), bool)
+        if len(words) or (not config.has_fixed_count and tuning.most_prototypes):
+            sizes = tuple(range(1, tuning.widest + 1))
+            plain = replace(config, filter_sizes=sizes, embeddings=None, embedding_dim=DIM)
+            before = _part(kept, words, ~old.is_clause)
+            words, beside, more, _ = choose_phrases(plain, data, sample, before, tuning, rng)
+            # The kept prototypes come first, in their old order.
+            is_clause = np.concatenate(
+                [old.is_clause, is_clause[: len(chosen)], [False] * len(more)]
+            ).astype(bool)
+            start, segments = _merged(start, beside, is_clause), segments + more
+        all_vectors = np.vstack([old.vectors, vectors[chosen]])
+        matcher = old.changed(is_clause=is_clause, vectors=all_vectors, words=words.to_state())
+        copies, cosines = candidates.nearest(old.vectors, vectors)
+        sources = np.append(np.where(cosines > _COPY, owners[copies], -1), owners[chosen])
 
         def find(is_kept: np.ndarray, rows: np.ndarray) -> Places:
             """A case is hidden from its own clauses, which would tell its class for free."""
-            kept, own = matcher.keeping(is_kept), sources[is_kept[: len(chosen)]]
-            return kept.windows(cases, rows, own)
+            return matcher.keeping(is_kept).windows(cases, rows, sources[is_kept[is_clause]])
 
         net, is_kept = train(matcher, start, find, sample, config, tuning, trainer)
         return Fitted(net, [segments[n] for n in np.flatnonzero(is_kept)])
+
+
+def _empty(config: Config, tuning: SentenceTuning, device: str) -> SentenceMatcher:
+    name = os.fspath(config.embeddings)
+    fingerprint = sentence_model(name, device).fingerprint
+    return SentenceMatcher(
+        model=name,
+        fingerprint=fingerprint,
+        longest=config.filter_sizes[0],
+        whole_up_to=tuning.whole_up_to,
+        nearest=tuning.nearest,
+        is_clause=np.zeros(0, bool),
+        vectors=fingerprint[:0],
+        words=PhraseMatcher.empty(DIM).to_state(),
+        unfamiliar_share=tuning.unfamiliar_share,
+    )
+
+
+def _part(kept: Kept, matcher: object, is_own: np.ndarray) -> Kept:
+    labels, radii, weights = (column[is_own] for column in kept[1:4])
+    return kept._replace(matcher=matcher, labels=labels, radii=radii, weights=weights)
 
 
 def _choose_clauses(
     clauses: Clauses,
     vectors: np.ndarray,
     sample: Sample,
+    kept: Kept,
     config: Config,
     data: TrainingData,
     tuning: SentenceTuning,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, Start]:
-    """Their positions in ``clauses``, and their start."""
+    """The positions of new ones in ``clauses``, and the start of all. ``kept`` holds vectors."""
     strata, targets = data.targets.strata()[sample.rows][clauses.owners], sample.targets
     pool, stands_for = balanced_sample(np.arange(len(strata)), strata, tuning.most_candidates, rng)
-    owners, radius = clauses.owners[pool], candidates.match_radius(vectors[pool], tuning.near_share)
+    owners, vectors = clauses.owners[pool], vectors[pool]
     truth, weights = (
         data.targets.indicator(sample.rows[owners]),
         targets.weights[owners] * stands_for,
     )
-    graph = candidates.neighbour_graph(vectors[pool], owners, tuning.neighbours, radius)
+    radius = candidates.match_radius(vectors, tuning.near_share)
+    graph = candidates.neighbour_graph(vectors, owners, tuning.neighbours, radius)
     leanings = candidates.leanings(graph, truth, weights)
     labels, worth = np.where(truth, leanings, -1).argmax(axis=1), leanings.max(axis=1)
 
     order = candidates.in_order_of_cover(graph, labels, worth * weights)
+    order = order[
+        candidates.nearest(vectors[order], np.asarray(kept.dropped))[1] < tuning.same_cosine
+    ]
     is_repeat = pd.Index([clauses.texts[n].casefold() for n in pool[order]]).duplicated()
     best = order[~is_repeat & (worth[order] > 0)][: tuning.most_clauses]
-    order, parts = order[np.argsort(is_repeat, kind="stable")], []
-    for label in np.flatnonzero(truth.any(axis=0)):
-        own = order[truth[order, label]]
-        own = own[np.argsort(labels[own] != label, kind="stable")]
-        if config.has_fixed_count or not (labels[best] == label).any():
-            parts.append((np.resize(own, config.n_prototypes), label))
-        else:
+    if len(kept.labels):
+        closest, cosines = candidates.nearest(vectors[best], kept.matcher)
+        is_near = 1 - (1 - cosines) / radius > tuning.explained_strength
+        best = best[~(is_near & truth[best, kept.labels[closest]])]
+    order, parts = order[np.argsort(is_repeat, kind="stable")], [(order[:0], 0)]
+    for label in np.flatnonzero(truth[order].any(axis=0)):
+        if not config.has_fixed_count and (labels[best] == label).any():
             parts.append((best[labels[best] == label], label))
+        elif label not in kept.labels:
+            own = order[truth[order, label]]
+            own = own[np.argsort(labels[own] != label, kind="stable")]
+            parts.append((np.resize(own, config.n_prototypes), label))
     chosen = np.concatenate([own for own, _ in parts])
     labels = np.repeat([label for _, label in parts], [len(own) for own, _ in parts])
 
     # The clauses of a long text partly repeat each other, so each should say less.
     per_case = len(clauses.owners) / len(sample.rows)
-    centre = np.float32(tuning.clause_weight / per_case**0.5) * leanings[chosen]
-    usual = np.average(targets.wanted, axis=0, weights=targets.weights)
-    prior = Prior(centre, np.full(len(chosen), tuning.clause_ridge))
-    radii, intercept = np.full(len(chosen), radius), targets.objective.link(usual)
-    return pool[chosen], Start(labels, radii, centre, intercept, prior)
+    centre = np.vstack([kept.weights, tuning.clause_weight / per_case**0.5 * leanings[chosen]])
+    intercept = targets.objective.link(np.average(targets.wanted, axis=0, weights=targets.weights))
+    prior = Prior(centre, np.full(len(centre), tuning.clause_ridge))
+    return pool[chosen], Start.after(kept, labels, radius, centre, intercept, prior)
 
 
-def _choose_words(
-    config: Config,
-    data: TrainingData,
-    sample: Sample,
-    tuning: SentenceTuning,
-    rng: np.random.Generator,
-) -> Phrases:
-    """As the default encoder does, by spelling alone."""
-    sizes = tuple(range(1, tuning.widest + 1))
-    config = replace(config, filter_sizes=sizes, embeddings=None, embedding_dim=DIM)
-    return choose_phrases(config, data, sample, tuning, rng)
+def _merged(clauses: Start, words: Start, is_clause: np.ndarray) -> Start:
+    order = np.argsort(np.argsort(~is_clause, kind="stable"))
 
+    def merge(name: str, first: Any = clauses, second: Any = words) -> np.ndarray:
+        return np.concatenate([getattr(first, name), getattr(second, name)])[order]
 
-def _joined(clauses: Start, words: Start) -> Start:
-    labels, radii, weights = map(np.concatenate, zip(clauses[:3], words[:3], strict=True))
-    prior = Prior(*map(np.concatenate, zip(clauses.prior, words.prior, strict=True)))
-    return Start(labels, radii, weights, words.intercept, prior)
+    prior = Prior(*(merge(name, clauses.prior, words.prior) for name in Prior._fields))
+    columns = {name: merge(name) for name in ("labels", "radii", "weights", "is_pinned")}
+    return Start(intercept=words.intercept, prior=prior, **columns)

@@ -56,10 +56,10 @@ class SentenceMatcher(SparseMatcher):
             require_whole(name, getattr(self, name), 1)
         require(isinstance(self.model, str), "its sentence model has no name")
         require(0 <= self.unfamiliar_share <= 1, "its share of unfamiliar cases is no share")
-        require(len(self._phrases) == (~self.is_clause).sum(), "it has another number of words")
+        require(len(self.phrases) == (~self.is_clause).sum(), "it has another number of words")
 
     def check_reader(self, reader: Reader) -> None:
-        self._phrases.check_reader(reader)
+        self.phrases.check_reader(reader)
 
     def on(self, device: str) -> Self:
         return self.changed(device=device)
@@ -72,7 +72,7 @@ class SentenceMatcher(SparseMatcher):
 
     def windows(self, cases: Cases, rows: np.ndarray, sources: np.ndarray | None = None) -> Places:
         """Given the row that each clause prototype comes from, no case sees its own."""
-        (clauses, vectors), words = self.encoded(cases, rows), self._phrases.windows(cases, rows)
+        (clauses, vectors), words = self.encoded(cases, rows), self.phrases.windows(cases, rows)
         parts = [words._replace(prototypes=np.flatnonzero(~self.is_clause)[words.prototypes])]
         for chunk, cosines in self._cosines(vectors):
             if sources is not None:
@@ -93,7 +93,7 @@ class SentenceMatcher(SparseMatcher):
         clauses = clauses_of(cases, rows, self.longest, whole_up_to=1)
         widths, is_first = np.zeros((len(rows), len(self)), np.int32), clauses.starts == 0
         widths[clauses.owners[is_first]] = clauses.stops[is_first, None]
-        widths[:, ~self.is_clause] = self._phrases.widths
+        widths[:, ~self.is_clause] = self.phrases.widths
         return widths
 
     def doubts(self, cases: Cases) -> np.ndarray:
@@ -110,32 +110,32 @@ class SentenceMatcher(SparseMatcher):
 
     def branches(self) -> np.ndarray:
         branches = np.zeros(len(self), np.int64)
-        branches[~self.is_clause] = self._phrases.branches() + self.is_clause.any()
+        branches[~self.is_clause] = self.phrases.branches() + self.is_clause.any()
         return branches
 
     def describe(self, reader: Reader) -> list[State]:
         clauses = ({"vector": vector} for vector in self.vectors.astype(np.float64))
-        words = iter(self._phrases.describe(reader))
+        words = iter(self.phrases.describe(reader))
         return [next(clauses if is_clause else words) for is_clause in self.is_clause]
 
     def details(
         self, cases: Cases, row: int, prototypes: np.ndarray, starts: np.ndarray, stops: np.ndarray
     ) -> Details:
         own = ~self.is_clause[prototypes]
-        return self._phrases.details(cases, row, prototypes[own], starts[own], stops[own])
+        return self.phrases.details(cases, row, prototypes[own], starts[own], stops[own])
 
     def keeping(self, is_kept: np.ndarray) -> Self:
         return self.changed(
             is_clause=self.is_clause[is_kept],
             vectors=self.vectors[is_kept[self.is_clause]],
-            words=self._phrases.keeping(is_kept[~self.is_clause]).to_state(),
+            words=self.phrases.keeping(is_kept[~self.is_clause]).to_state(),
         )
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         """A whole clause is matched by its meaning, and any other segment word by word."""
         clauses, vectors = self.encoded(data.cases, np.array([segment.case]))
         vector = vectors[(clauses.starts == segment.start) & (clauses.stops == segment.stop)]
-        words = self._phrases if len(vector) else self._phrases.adding(data, segment, rng)
+        words = self.phrases if len(vector) else self.phrases.adding(data, segment, rng)
         return self.changed(
             is_clause=np.append(self.is_clause, len(vector) > 0),
             vectors=np.vstack([self.vectors, vector]),
@@ -146,11 +146,11 @@ class SentenceMatcher(SparseMatcher):
         for number, _ in vetoes:
             if number is not None and self.is_clause[number]:
                 raise ValueError(f"veto names prototype {number}, which is a clause. Use drop.")
-        words = self._phrases.vetoing(vetoes, reader, np.flatnonzero(~self.is_clause))
+        words = self.phrases.vetoing(vetoes, reader, np.flatnonzero(~self.is_clause))
         return self.changed(words=words.to_state())
 
     @cached_property
-    def _phrases(self) -> PhraseMatcher:
+    def phrases(self) -> PhraseMatcher:
         return PhraseMatcher.from_state(self.words)
 
     def _cosines(self, vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

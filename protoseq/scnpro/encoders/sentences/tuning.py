@@ -28,5 +28,9 @@ class SentenceTuning(PhraseTuning):
     clause_weight: float = 1.4
     # On the squared change from that. More trusts the neighbours, and less the training.
     clause_ridge: float = 0.5
+    # In a warm start, a clause that a kept one of its class matches so strongly is not added.
+    explained_strength: float = 0.6
+    # Nor is one from this cosine with a dropped one. Less also bars other ways to say the thing.
+    same_cosine: float = 0.9
     # The share of texts like the training ones that count as unfamiliar. More catches more others.
     unfamiliar_share: float = 0.08
