@@ -16,7 +16,7 @@ import torch
 # No estimator under test may use this model.
 TEXT_MODEL = "sentence-transformers/all-mpnet-base-v2"
 _N_STRANGERS = 100
-_TEXTS_PER_BATCH = 32
+_TEXTS_PER_BATCH = 512
 _TOKEN = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]")  # noqa: RUF001
 _OTHER_STRAND = str.maketrans("ACGT", "TGCA")
 
@@ -158,7 +158,7 @@ def cached_vectors(texts):
         def stored(text):
             return store.execute("SELECT vector FROM vectors WHERE text = ?", [text]).fetchone()
 
-        missing = sorted((text for text in texts if not stored(text)), key=_size)
+        missing = sorted((text for text in texts if not stored(text)), key=lambda t: (len(t), t))
         for first in range(0, len(missing), _TEXTS_PER_BATCH):
             batch = missing[first : first + _TEXTS_PER_BATCH]
             rows = zip(batch, (vector.tobytes() for vector in embed(batch)), strict=True)
@@ -167,17 +167,16 @@ def cached_vectors(texts):
         return {text: np.frombuffer(stored(text)[0], np.float32) for text in texts}
 
 
-def _size(text):
-    """Texts of one size make a batch without padding."""
-    return len(_text_model()[0].tokenize(text)), text
-
-
 @torch.inference_mode()
 def embed(texts):
+    """Texts of one length go through together, so none is padded."""
     tokenizer, encoder = _text_model()
-    inputs = tokenizer(texts, padding=True, truncation=True, max_length=64, return_tensors="pt")
-    states = encoder(**inputs).last_hidden_state * inputs["attention_mask"].unsqueeze(2)
-    return torch.nn.functional.normalize(states.sum(dim=1)).numpy()
+    pieces, vectors = tokenizer(texts, truncation=True, max_length=64).input_ids, {}
+    for length in set(map(len, pieces)):
+        rows = [row for row, own in enumerate(pieces) if len(own) == length]
+        states = encoder(torch.tensor([pieces[row] for row in rows])).last_hidden_state
+        vectors.update(zip(rows, torch.nn.functional.normalize(states.sum(dim=1)), strict=True))
+    return np.stack([vectors[row].numpy() for row in range(len(texts))])
 
 
 @cache

@@ -46,9 +46,8 @@ class PhraseEncoder(Encoder):
     name, reads, tuning = "phrases", (TokenCases,), PhraseTuning()
     continues = True
 
-    @property
-    def _tuning(self) -> Any:
-        return self.tuning if self.kept is None else self.tuning.for_warm_start()
+    def _tuning(self, data: TrainingData) -> Any:
+        return self.tuning.suited(data.targets.objective, is_warm=self.kept is not None)
 
     def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
         return *CONVOLUTION_PARAMETERS, "latent_dim"
@@ -68,10 +67,10 @@ class PhraseEncoder(Encoder):
             "Lower max_vocabulary or embedding_dim.",
         )
         check_limit("The size of the embedding table", size, MAX_NETWORK_WEIGHTS, remedy)
-        return with_training_defaults(config, data, self._tuning)
+        return with_training_defaults(config, data, self._tuning(data))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        tuning, rng = self._tuning, trainer.rng
+        tuning, rng = self._tuning(data), trainer.rng
         sample = draw_sample(data, tuning, rng)
         matcher, start, segments, new_tokens = choose_phrases(
             config, data, sample, self.kept, tuning, rng

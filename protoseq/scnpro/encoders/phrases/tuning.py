@@ -1,8 +1,9 @@
 """The tuned numbers of a fit on words."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
+from protoseq.objectives import Number, Objective
 from protoseq.scnpro.tuning import StudentTuning
 
 
@@ -22,6 +23,7 @@ class PhraseTuning(StudentTuning):
     typicality: float = 0.1
     # On squared weights. More trusts the counts less.
     ridge: float = 0.5
+    number_ridge: float = 3.0
     # A run's weight is freer the more it leans to a class, plus this. More treats all alike.
     least_leaning: float = 0.25
     # Each further word scales that freedom. Less leaves more of the evidence to single words.
@@ -47,7 +49,10 @@ class PhraseTuning(StudentTuning):
     # The most tokens that a fit reads, in a sample of the cases. More takes longer.
     most_tokens: int = 10_000_000
 
-    def for_warm_start(self) -> Self:
-        names = ("screening_steps", "least_steps", "least_epochs")
-        steps = {name: round(self.warm_share * getattr(self, name)) for name in names}
-        return replace(self, **steps)
+    def suited(self, objective: Objective, is_warm: bool) -> Self:
+        """Under a squared error, dropout would make every prediction too extreme."""
+        names = ("screening_steps", "least_steps", "least_epochs") if is_warm else ()
+        changes: Any = {name: round(self.warm_share * getattr(self, name)) for name in names}
+        if isinstance(objective, Number):
+            changes |= {"dropout": 0.0, "ridge": self.number_ridge}
+        return replace(self, **changes)

@@ -4,7 +4,9 @@ import heapq
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
+
+from protoseq.objectives import Objective, SeveralLabels
 
 _CLAUSES_PER_PRODUCT = 1_024
 _CLAUSES_FOR_RADIUS = 1_000
@@ -49,19 +51,23 @@ def neighbour_graph(vectors: np.ndarray, owners: np.ndarray, count: int, radius:
     return Graph(neighbours, strengths.clip(min=0))
 
 
-def leanings(graph: Graph, truth: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """``(clauses, classes)``: by how much a clause and its neighbours raise its classes' log odds.
+def leanings(
+    graph: Graph, wanted: np.ndarray, weights: np.ndarray, objective: Objective
+) -> np.ndarray:
+    """``(clauses, classes)``: by how much a clause and its neighbours raise each class's logit.
 
     "We parked outside" is in a bad review by chance. Its neighbours say so, and it gets 0.
     """
-    weights, n_clauses = weights / weights.mean(), len(truth)
+    weights, n_clauses = weights / weights.mean(), len(wanted)
     rows = np.repeat(np.arange(n_clauses), graph.neighbours.shape[1])
     votes = graph.strengths * weights[graph.neighbours]
     votes = sparse.csr_array((votes.ravel(), (rows, graph.neighbours.ravel())), (n_clauses,) * 2)
     votes += sparse.diags_array(weights)
-    usual = np.average(truth, axis=0, weights=weights).clip(1e-6, 1 - 1e-6)
-    shares = (votes @ truth.astype(float) + usual) / (votes.sum(axis=1)[:, None] + 1)
-    return (truth * np.maximum(special.logit(shares) - special.logit(usual), 0)).astype(np.float32)
+    usual = np.average(wanted, axis=0, weights=weights)
+    shares = (votes @ wanted.astype(float) + usual) / (votes.sum(axis=1)[:, None] + 1)
+    # A class is weighed against all the others, as a label is.
+    link = (objective if objective.has_intercept else SeveralLabels()).link
+    return np.maximum(link(shares) - link(usual), 0).astype(np.float32)
 
 
 def in_order_of_cover(graph: Graph, labels: np.ndarray, worth: np.ndarray) -> np.ndarray:

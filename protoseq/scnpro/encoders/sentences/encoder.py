@@ -62,10 +62,10 @@ class SentenceEncoder(PhraseEncoder):
                 "With encoder='sentences', filter_sizes is one number: the most tokens in a clause."
             )
         config = config.filled(filter_sizes=(self.tuning.longest_clause,), n_prototypes=1)
-        return with_training_defaults(config, data, self._tuning)
+        return with_training_defaults(config, data, self._tuning(data))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        cases, tuning, rng = data.cases, self._tuning, trainer.rng
+        cases, tuning, rng = data.cases, self._tuning(data), trainer.rng
         assert isinstance(cases, TokenCases)
         sample, name = draw_sample(data, tuning, rng), os.fspath(config.embeddings)
         kept = self.kept or nothing_kept(_empty(config, tuning, trainer.device), data.n_classes)
@@ -140,13 +140,13 @@ def _choose_clauses(
     strata, targets = data.targets.strata()[sample.rows][clauses.owners], sample.targets
     pool, stands_for = balanced_sample(np.arange(len(strata)), strata, tuning.most_candidates, rng)
     owners, vectors = clauses.owners[pool], vectors[pool]
-    truth, weights = (
-        data.targets.indicator(sample.rows[owners]),
-        targets.weights[owners] * stands_for,
-    )
+    truth = data.targets.indicator(sample.rows[owners])
+    weights = targets.weights[owners] * stands_for
     radius = candidates.match_radius(vectors, tuning.near_share)
     graph = candidates.neighbour_graph(vectors, owners, tuning.neighbours, radius)
-    leanings = candidates.leanings(graph, truth, weights)
+    leanings = truth * candidates.leanings(
+        graph, targets.wanted[owners], weights, targets.objective
+    )
     labels, worth = np.where(truth, leanings, -1).argmax(axis=1), leanings.max(axis=1)
 
     order = candidates.in_order_of_cover(graph, labels, worth * weights)
