@@ -33,6 +33,8 @@ def other_strand(bases):
 class Judge:
     """Ranks a match among strangers: random windows of its prototype's width."""
 
+    n_strangers = _N_STRANGERS  # fewer give a rougher limit, and cost less
+
     def width(self, segment):
         return len(segment)
 
@@ -50,7 +52,7 @@ class Judge:
     def strangers(self, cases, width):
         rng = np.random.default_rng(width)
         rows = rng.integers(len(cases), size=_N_STRANGERS)
-        return [self.window(cases[row], width, rng) for row in rows]
+        return [self.window(cases[row], width, rng) for row in rows[: self.n_strangers]]
 
     def approves(self, pairs, cases):
         """For each (match, prototype), whether under a tenth of the strangers are closer."""
@@ -62,7 +64,7 @@ class Judge:
             key = pickle.dumps(prototype)
             if key not in limits:
                 scores = self.likeness(strangers[self.width(prototype)], prototype)
-                limits[key] = np.sort(scores)[-_N_STRANGERS // 10]
+                limits[key] = np.sort(scores)[-self.n_strangers // 10]
             verdicts.append(self.likeness([found], prototype)[0] >= limits[key])
         return verdicts
 

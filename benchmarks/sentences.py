@@ -1,5 +1,7 @@
 """``encoder="sentences"``: beside its peers, from few cases, and on texts unlike any it knows."""
 
+from unittest.mock import patch
+
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -7,15 +9,16 @@ from sklearn.preprocessing import FunctionTransformer
 
 from benchmarks.accuracy import scores
 from benchmarks.data import load
+from benchmarks.judges import TextJudge
 from benchmarks.linear import LinearPeer
-from benchmarks.readability import readability
+from benchmarks.readability import read, readability
 from protoseq import SCNProClassifier
 from protoseq.scnpro.encoders.sentences.sentence_model import sentence_model
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MODELS = ["scnpro", "linear", "logistic"]
-# The judge is slow on clauses, so it reads fewer cases than it does for words.
-_CASES_TO_JUDGE = 50
+# The judge is slow on clauses, so it reads fewer cases and random windows than it does for words.
+_CASES_TO_JUDGE, _STRANGERS = 40, 30
 _CASES_PER_CLASS = 10
 _LEFT_OUT_SHARE = 0.25
 
@@ -36,8 +39,25 @@ def measure_sentences(dataset, model, seed, folder):
     result = scores(split.y_test, estimator.predict(split.X_test))
     if model == "scnpro":
         result["prototypes"] = len(estimator.prototypes_)
-        result |= readability(estimator, split.X_test, "text", n_cases=_CASES_TO_JUDGE)
+        with patch.object(TextJudge, "n_strangers", _STRANGERS):
+            result |= readability(estimator, split.X_test, "text", n_cases=_CASES_TO_JUDGE)
     return result
+
+
+def measure_ablation(dataset, model, seed, folder):
+    """Quick measures on the dev split, without the judge. ``model`` names the encoder."""
+    split = load(dataset, folder, "dev")
+    estimator = (
+        make("scnpro", seed) if model == "sentences" else SCNProClassifier(random_state=seed)
+    )
+    estimator.fit(split.X_train, split.y_train)
+    readings = read(estimator, split.X_test[:_CASES_TO_JUDGE])
+    return {
+        "accuracy": estimator.score(split.X_test, split.y_test),
+        "brief": np.mean([reading.brevity for reading in readings]),
+        "distinct": np.mean([own for reading in readings for own in reading.stand_apart()]),
+        "prototypes": len(estimator.prototypes_),
+    }
 
 
 def measure_few_cases(dataset, model, seed, folder):

@@ -12,11 +12,17 @@ _MORE_TEXTS = ["goemotions", "amazon-stars", "yelp-stars", "yelp-binary", "waima
 
 SUITES = {
     "text": accuracy(
-        grid([*_TEXTS, *_LONG_OR_GERMAN], ["scnpro", "scnpro-pretrained", "linear"]), pooled=True
+        grid(_TEXTS, ["scnpro"], 3)
+        + grid(_LONG_OR_GERMAN, ["scnpro"])
+        + grid([*_TEXTS, *_LONG_OR_GERMAN], ["scnpro-pretrained", "linear"]),
+        pooled=True,
     ),
     "sentences": Suite(sentences.measure_sentences, grid(_FOR_SENTENCES, sentences.MODELS), True),
     "sentences-few": Suite(sentences.measure_few_cases, grid(["banking77"], sentences.MODELS, 3)),
     "sentences-unfamiliar": Suite(sentences.measure_unfamiliar, grid(["banking77"], ["scnpro"], 3)),
+    "text-dev": Suite(
+        sentences.measure_ablation, grid(_FOR_SENTENCES, ["phrases", "sentences"]), True
+    ),
     "text-more": accuracy(grid(_MORE_TEXTS, ["scnpro", "linear"])),
     "text-cnn": accuracy(grid(["amazon-binary", "yelp-binary", "sst2", "trec"], ["cnn"])),
     "sparsity-text": accuracy(

@@ -120,9 +120,8 @@ def update(
     if encoder.continues:
         encoder.kept = _as_kept(kept, reader)
         model, config, _ = train_model(encoder, config, data, trainer, kept)
-        return replace(
-            model, dropped=kept.dropped, vetoed=kept.vetoed, n_fits=kept.n_fits + 1
-        ), config
+        history: Any = {"dropped": kept.dropped, "vetoed": kept.vetoed}
+        return replace(model, n_fits=kept.n_fits + 1, **history), config
     rows, targets = kept.sample(data, trainer.rng)
     distances = kept.matcher.distances(data.cases, rows)
     errors = _errors(kept, distances, targets)
