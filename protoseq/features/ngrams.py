@@ -1,10 +1,8 @@
-"""Runs of tokens as numbers, and which cases hold them."""
+"""Runs of tokens as numbers, with the places where they stand."""
 
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
 from protoseq.automata.walking import Strings
 from protoseq.sequences.tokens.cases import UNKNOWN
@@ -31,12 +29,3 @@ def occurrences(strings: Strings, width: int) -> Occurrences:
         keys = (keys ^ (keys >> np.uint64(29))) * _MULTIPLIER
         keys += strings.symbols[places + step].astype(np.uint64)
     return Occurrences(keys, owners[places], places)
-
-
-def count_matrix(strings: Strings, widths: tuple[int, ...], keys: pd.Index) -> sparse.csr_array:
-    """``(strings, keys)``: how often each run occurs."""
-    found = [occurrences(strings, width) for width in widths]
-    columns = keys.get_indexer(pd.Index(np.concatenate([part.keys for part in found])))
-    owners = np.concatenate([part.owners for part in found])[columns >= 0]
-    cells = (np.ones(len(owners), np.float32), (owners, columns[columns >= 0].astype(np.int32)))
-    return sparse.csr_array(cells, shape=(len(strings.lengths), len(keys)))

@@ -91,7 +91,10 @@ def notes(explanation: Any) -> list[str]:
     baselines = [own.label for own in explanation.prototypes if is_baseline(own)]
     is_class = not np.ndim(explanation.prediction) and not predicts_number(explanation.prototypes)
     if is_class and explanation.prediction in baselines:
-        sentences.append(f"Class {explanation.prediction} has no motif: the baseline carries it.")
+        sentences.append(
+            f"Class {explanation.prediction} has no motif: the baseline carries it, and wins when "
+            "no motif matches well enough."
+        )
     if (n_labels := len(_predicted_labels(explanation))) > _MAX_LABELS:
         sentences.append(f"The likeliest {_MAX_LABELS} of {n_labels} labels are shown.")
     return sentences

@@ -9,7 +9,7 @@ import numpy as np
 from protoseq.display.parts.html import folded, fragment, letter_row, safe
 from protoseq.display.parts.layout import Ruler, finite_range, gallery_rows, group_title, pieces
 from protoseq.display.parts.palette import FAINT, INK, colour
-from protoseq.display.parts.residues import has_logo
+from protoseq.display.parts.residues import has_logo, is_baseline, is_composition
 from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
 from protoseq.display.parts.wording import (
     accepted,
@@ -63,7 +63,8 @@ def gallery_html(
         for n in numbers:
             own = prototypes[n]
             first = [f"#{n}", worth(prototypes, weights[n]), *standing(own)]
-            source = [origin(own), *[label_of(own)] * predicts_number(prototypes)]
+            source = [] if is_baseline(own) else [origin(own)]
+            source += [label_of(own)] * predicts_number(prototypes)
             if own.sample_id is not None and str(own.sample_id) != str(own.sample_index):
                 source.append(f"id {shorten(own.sample_id, 40)}")
             lines = (", ".join(first), ", ".join([*source, *reach(own, ruler.channel_names)]))
@@ -106,7 +107,7 @@ def _content(prototype: Any, tint: str, chart: Chart, source: Any) -> str:
         logo = f'<div style="width:max-content">{logo_svg(prototype.profile)}{letters}</div>'
         return f'<div style="overflow-x:auto">{logo}</div>'
     text = safe(prototype_text(prototype)) or "<i>empty</i>"
-    if source is not None:
+    if source is not None and not is_composition(prototype):
         before, after = _context(source, prototype.start, prototype.stop)
         text = f'<mark style="background:{tint}40">{text}</mark>'
         text = f'<span style="color:#666">{safe(before)}{text}{safe(after)}</span>'

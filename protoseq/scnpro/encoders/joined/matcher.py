@@ -38,10 +38,6 @@ class JoinedMatcher(Matcher):
         return sum(map(len, self.parts))
 
     @property
-    def needs_torch(self) -> bool:  # type: ignore[override]
-        return any(part.needs_torch for part in self.parts)
-
-    @property
     def stiffness(self) -> Any:  # type: ignore[override]
         return np.concatenate([np.broadcast_to(own.stiffness, len(own)) for own in self.parts])
 
@@ -88,18 +84,7 @@ class JoinedMatcher(Matcher):
             numbers = prototypes[is_own] - own.start
             found = part.details(cases, row, numbers, starts[is_own], stops[is_own])
             whole.shares.update({own.start + n: value for n, value in found.shares.items()})
-            whole.read_as.update({own.start + n: value for n, value in found.read_as.items()})
         return whole
-
-    def doubts(self, cases: Cases) -> np.ndarray | None:
-        """A case is familiar if any fit finds it so."""
-        verdicts: Any = [part.doubts(cases) for part in self.parts]
-        if any(own is None for own in verdicts):
-            return None
-        return np.where(np.all([own.astype(bool) for own in verdicts], axis=0), verdicts[0], None)
-
-    def calibrated(self, cases: Cases, rows: np.ndarray) -> Self:
-        return self.changed(parts=tuple(part.calibrated(cases, rows) for part in self.parts))
 
     def keeping(self, is_kept: np.ndarray) -> Self:
         kept = (part.keeping(is_kept[own]) for part, own in self._slices if is_kept[own].any())
@@ -107,16 +92,6 @@ class JoinedMatcher(Matcher):
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         return self.changed(parts=(*self.parts[:-1], self.parts[-1].adding(data, segment, rng)))
-
-    def vetoing(self, vetoes: list[tuple[int | None, Any]], reader: Reader) -> Self:
-        parts = []
-        for part, own in self._slices:
-            numbers = {None: None} | {n + own.start: n for n in range(len(part))}
-            parts.append(part.vetoing([(numbers[n], w) for n, w in vetoes if n in numbers], reader))
-        return self.changed(parts=tuple(parts))
-
-    def on(self, device: str) -> Self:
-        return self.changed(parts=tuple(part.on(device) for part in self.parts))
 
     @cached_property
     def _slices(self) -> list[tuple[Matcher, slice]]:
