@@ -23,16 +23,13 @@ from protoseq.scnpro.encoders.phrases.training import (
 )
 from protoseq.scnpro.encoders.sentences import candidates
 from protoseq.scnpro.encoders.sentences.clauses import Clauses, clauses_of
-from protoseq.scnpro.encoders.sentences.matcher import SentenceMatcher
+from protoseq.scnpro.encoders.sentences.matcher import COPY, SentenceMatcher
 from protoseq.scnpro.encoders.sentences.sentence_model import sentence_model
 from protoseq.scnpro.encoders.sentences.tuning import SentenceTuning
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.batches import balanced_sample
 from protoseq.training.trainer import Trainer
-
-# From this cosine, two clauses are the same but for rounding.
-_COPY = 0.9999
 
 
 class SentenceEncoder(PhraseEncoder):
@@ -95,7 +92,7 @@ class SentenceEncoder(PhraseEncoder):
         all_vectors = np.vstack([old.vectors, vectors[chosen]])
         matcher = old.changed(is_clause=is_clause, vectors=all_vectors, words=words.to_state())
         copies, cosines = candidates.nearest(old.vectors, vectors)
-        sources = np.append(np.where(cosines > _COPY, owners[copies], -1), owners[chosen])
+        sources = np.append(np.where(cosines > COPY, owners[copies], -1), owners[chosen])
 
         def find(is_kept: np.ndarray, rows: np.ndarray) -> Places:
             """A case is hidden from its own clauses, which would tell its class for free."""

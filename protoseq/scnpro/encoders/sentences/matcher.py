@@ -22,6 +22,8 @@ from protoseq.state import Shapes, State, require, require_whole
 _CLAUSES_PER_PRODUCT = 1_024
 # Cosines that differ by less are equal but for rounding.
 _TIE = 1e-6
+# From this cosine, two clauses are the same.
+COPY = 0.9999
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -159,18 +161,22 @@ class SentenceMatcher(SparseMatcher):
             yield chunk, vectors[chunk] @ self.vectors.T
 
     def _nearest_distances(self, cases: Cases, rows: np.ndarray, is_training: bool) -> np.ndarray:
-        """From each case to a clause prototype. A training case skips those that it holds."""
+        """From each case to a clause prototype. A training case skips those that it holds.
+
+        What the prototypes have in common is taken out first, as new topics of a domain share it.
+        """
         clauses, vectors = self.encoded(cases, rows)
-        highest, bounds = (
-            np.full(len(rows), -1.0),
-            clauses.owners.searchsorted(range(len(rows) + 1)),
-        )
+        common = self.vectors.sum(axis=0) / (len(self.vectors) + 1)
+        vectors, prototypes = (_unit(own - common) for own in (vectors, self.vectors))
+        highest, bounds = np.empty(len(rows)), clauses.owners.searchsorted(range(len(rows) + 1))
         for chunk in self.chunks(len(rows)):
-            own = bounds[chunk[0]]
-            cosines = vectors[own : bounds[chunk[-1] + 1]] @ self.vectors.T
+            first = bounds[chunk[0]]
+            cosines = vectors[first : bounds[chunk[-1] + 1]] @ prototypes.T
             for case in chunk:
-                best = cosines[bounds[case] - own : bounds[case + 1] - own].max(axis=0, initial=-1)
-                highest[case] = best.max(
-                    where=(best < 1 - 10 * _TIE) | (not is_training), initial=-1
-                )
+                best = cosines[bounds[case] - first : bounds[case + 1] - first].max(0, initial=-1)
+                highest[case] = best[best < COPY if is_training else ...].max(initial=-1)
         return 1 - highest
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

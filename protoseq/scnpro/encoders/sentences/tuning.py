@@ -13,7 +13,7 @@ class SentenceTuning(PhraseTuning):
     # The most tokens in a clause under "auto". Longer ones mean more, and say less of where.
     longest_clause: int = 24
     # A text of up to this many clauses is also read whole. More keeps context, and cites more.
-    whole_up_to: int = 2
+    whole_up_to: int = 3
     # A clause counts for this many prototypes. More are more accurate, and repeat each other.
     nearest: int = 3
     # A match must be nearer than all but this share of pairs of clauses. Less is more alike.
@@ -33,4 +33,4 @@ class SentenceTuning(PhraseTuning):
     # Nor is one from this cosine with a dropped one. Less also bars other ways to say the thing.
     same_cosine: float = 0.9
     # The share of texts like the training ones that count as unfamiliar. More catches more others.
-    unfamiliar_share: float = 0.08
+    unfamiliar_share: float = 0.1
