@@ -9,7 +9,7 @@ import torch
 from numpy.testing import assert_allclose, assert_array_equal
 
 import protoseq
-from protoseq import SCNProClassifier
+from protoseq import SCNProClassifier, SCNProRegressor
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
 from protoseq.sequences.tokens.cases import Vocabulary
 from tests.support.examples import data, fitted, run_python
@@ -277,6 +277,16 @@ def test_one_word_counts_for_several_labels():
     assert clf.score(X, Y) == 1
     (refund,) = [prototype for prototype in clf.prototypes_ if prototype.text == "refund"]
     assert refund.weights.min() > 1
+
+
+def test_a_word_that_fixes_a_number_gets_its_whole_effect_and_noise_gets_little():
+    rng = np.random.default_rng(0)
+    X = [" ".join(f"w{n}" for n in rng.integers(200, size=8)) for _ in range(300)]
+    X = [text + " urgent" * (n % 12 == 0) for n, text in enumerate(X)]
+    exact = SCNProRegressor(random_state=0).fit(X, [1 + 4 * ("urgent" in text) for text in X])
+    assert_allclose(exact.predict(["w1 w2", "w1 urgent w2"]), [1, 5], atol=0.25)
+    noise = SCNProRegressor(random_state=0).fit(X[:200], rng.normal(size=200))
+    assert noise.predict(X[200:]).std() < 0.3
 
 
 def test_a_few_texts_are_learned_from_words_that_occur_once():

@@ -8,12 +8,19 @@ import numpy as np
 from protoseq.automata.walking import Strings
 from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
+from protoseq.objectives import Number
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted, Kept, Places
 from protoseq.scnpro.encoders.phrases.candidates import propose, usable_widths
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
-from protoseq.scnpro.encoders.phrases.screening import choose, ridges, screen, share_out
+from protoseq.scnpro.encoders.phrases.screening import (
+    choose,
+    noise_factor,
+    ridges,
+    screen,
+    share_out,
+)
 from protoseq.scnpro.encoders.phrases.substitutes import Lexicon
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
@@ -109,7 +116,11 @@ def choose_phrases(
     singles = np.flatnonzero(runs.widths == 1)
     words, centre = runs.numbers(singles)[:, 0], np.zeros((len(runs), data.n_classes), np.float32)
     centre[singles] = lexicon.expected_weights()[words]
-    prior = Prior(centre, ridges(runs, truth * targets.weights[:, None], tuning))
+    members = truth * targets.weights[:, None]
+    stiffness = ridges(runs, members, tuning)
+    if isinstance(targets.objective, Number):
+        stiffness *= noise_factor(runs, members, targets, tuning, rng)
+    prior = Prior(centre, stiffness)
     own, first, penalty = runs.find(known), centre.copy(), tuning.penalty * config.sparsity
     first[own[own >= 0]] = kept.weights[own >= 0]
     weights, intercept = screen(runs.present, prior, first, targets, penalty, tuning, rng)

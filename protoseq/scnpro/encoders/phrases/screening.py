@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import sparse
+from scipy.sparse import linalg
 
 from protoseq.objectives import Objective
 from protoseq.scnpro.encoders.base import Kept
@@ -12,6 +13,9 @@ from protoseq.scnpro.encoders.phrases.candidates import Runs
 from protoseq.scnpro.encoders.phrases.training import SMALL_CONTRIBUTION, Prior, surviving
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
 from protoseq.scnpro.selection import SoftTargets
+
+# The intercept's column is scaled so, which frees it from the ridge.
+_FREE, _FOLDS, _NOISE_STEPS = 10.0, 4, 40
 
 
 class Choice(NamedTuple):
@@ -32,6 +36,32 @@ def ridges(runs: Runs, members: np.ndarray, tuning: PhraseTuning) -> np.ndarray:
     return (
         tuning.ridge / (freedom * tuning.phrase_freedom ** (runs.widths - runs.widths.min())) ** 2
     )
+
+
+def noise_factor(
+    runs: Runs,
+    members: np.ndarray,
+    targets: SoftTargets,
+    tuning: PhraseTuning,
+    rng: np.random.Generator,
+) -> float:
+    """The factor on ``ridges`` under which a number is best predicted for held-out cases.
+
+    Words may fix a number exactly, or hardly at all, and no one ridge suits both.
+    """
+    logits, roots = targets.objective.link(targets.wanted) @ [-1, 1], np.sqrt(targets.weights)
+    held, rest = np.split(rng.permutation(len(roots)), [len(roots) // _FOLDS])
+    # The squared error of the response is an eighth of that of the logits.
+    scales = (4 * ridges(runs, members * np.isin(range(len(roots)), rest)[:, None], tuning)) ** -0.5
+    design = sparse.diags_array(roots) @ runs.present @ sparse.diags_array(scales)
+    design = sparse.hstack([design, _FREE * roots[:, None]], format="csr")
+    wanted, seen = roots * logits, design[rest]
+
+    def error(factor: float) -> float:
+        weights = linalg.lsqr(seen, wanted[rest], factor**0.5, iter_lim=_NOISE_STEPS)[0]
+        return float(np.square(design[held] @ weights - wanted[held]).sum())
+
+    return min(tuning.noise_factors, key=error)
 
 
 def above_usual(weights: np.ndarray, objective: Objective) -> np.ndarray:

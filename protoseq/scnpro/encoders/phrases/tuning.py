@@ -23,13 +23,15 @@ class PhraseTuning(StudentTuning):
     typicality: float = 0.1
     # On squared weights. More trusts the counts less.
     ridge: float = 0.5
-    number_ridge: float = 3.0
+    # For a number, the factors on that ridge among which held-out cases choose.
+    noise_factors: tuple[float, ...] = (0.1, 1, 5, 30)
     # A run's weight is freer the more it leans to a class, plus this. More treats all alike.
     least_leaning: float = 0.25
     # Each further word scales that freedom. Less leaves more of the evidence to single words.
     phrase_freedom: float = 0.6
     # Of the screening of all candidates. More steps choose better, and take longer.
     screening_steps: int = 30
+    number_steps: int = 90  # an outlying number needs a weight that takes longer to reach
     screening_rate: float = 0.25
     # The fewest steps of training under max_epochs="auto". More suit small data, and take longer.
     least_steps: int = 60
@@ -54,5 +56,5 @@ class PhraseTuning(StudentTuning):
         names = ("screening_steps", "least_steps", "least_epochs") if is_warm else ()
         changes: Any = {name: round(self.warm_share * getattr(self, name)) for name in names}
         if isinstance(objective, Number):
-            changes |= {"dropout": 0.0, "ridge": self.number_ridge}
+            changes |= {"dropout": 0.0, "screening_steps": self.number_steps}
         return replace(self, **changes)
