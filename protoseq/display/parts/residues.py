@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from protoseq.display.parts.palette import BASE_COLOURS, INK, RESIDUE_COLOURS, colour
 
@@ -120,7 +119,7 @@ def logo_letters(profile: Any) -> Iterator[tuple[int, str, float, float, str]]:
                 yield position, letters[n], float(head - heights[n]), float(head), tints[n]
 
 
-def _excess(prototype: Any) -> pd.Series:
+def _excess(prototype: Any) -> Any:
     """Each letter's share in a composition, less its share in the background."""
     shares = prototype.profile.iloc[0]
     # The vector holds log odds against the background.
@@ -128,7 +127,7 @@ def _excess(prototype: Any) -> pd.Series:
     return shares - background / background.sum()
 
 
-def _notable(excess: pd.Series) -> list[Any]:
+def _notable(excess: Any) -> list[Any]:
     is_notable = excess > max(_NOTABLE * excess.max(), 1e-9)
     return excess[is_notable].sort_values(ascending=False).index.tolist()
 
@@ -137,7 +136,7 @@ def _listed(letters: list[Any]) -> str:
     return ", ".join(sorted(map(str, letters)))
 
 
-def _group_name(excess: pd.Series) -> str:
+def _group_name(excess: Any) -> str:
     letters, gains = "".join(map(str, excess.index)), excess.clip(lower=0)
     groups = {DNA: _BASE_GROUPS, RNA: _BASE_GROUPS, AMINO_ACIDS: _AMINO_ACID_GROUPS}
     for name, members in groups.get(letters, {}).items() if len(_notable(excess)) > 1 else ():
