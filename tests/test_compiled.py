@@ -28,9 +28,10 @@ def for_count_firing(rng):
 
 
 def for_scan_lanes(rng):
-    limits = np.sort(rng.integers(40, size=(2, 32), dtype=np.int32), axis=0)
-    best = [np.full(32, np.inf, np.float32), np.zeros(32, np.int32)]
-    return [rng.integers(5, size=30, dtype=np.int32), whole_floats(rng, 6, 5, 32), limits, *best]
+    limits = np.sort(rng.integers(40, size=(2, 16), dtype=np.int16), axis=0)
+    costs = rng.integers(-900, 900, size=(6, 5, 16), dtype=np.int16)
+    best = [np.full(16, 2**15 - 1, np.int16), np.zeros(16, np.int16)]
+    return [rng.integers(5, size=30, dtype=np.int32), 2, costs, limits, *best]
 
 
 KERNELS = {

@@ -117,8 +117,8 @@ def update(
     """
     from protoseq.scnpro.fit import train_model
 
+    encoder.kept = _as_kept(kept, reader)
     if encoder.continues:
-        encoder.kept = _as_kept(kept, reader)
         model, config, _ = train_model(encoder, config, data, trainer, kept)
         history: Any = {"dropped": kept.dropped, "vetoed": kept.vetoed}
         return replace(model, n_fits=kept.n_fits + 1, **history), config

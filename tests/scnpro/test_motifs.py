@@ -154,6 +154,8 @@ def test_two_halves_with_a_varying_spacer_are_not_cited_on_top_of_each_other():
 
     clf, (X, y) = fit(*planted(site, 600)), planted(site, seed=1)
     assert 1 <= len(found(clf)) <= 2
+    for half in ("TTGACAGC", "TATAATGG"):
+        assert any(half in strand for own in found(clf) for strand in consensus(own))
     assert clf.score(X, y) > 0.97
     for explanation in clf.explain(X[1::2]):
         for a, b in combinations(explanation.cited, 2):

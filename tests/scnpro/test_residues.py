@@ -1,5 +1,6 @@
 import copy
 import io
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -7,9 +8,12 @@ import pytest
 import torch
 from Bio import motifs
 from Bio.Align import substitution_matrices
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.testing import assert_allclose
 
 from protoseq import SCNProClassifier
+from protoseq.automata.walking import Strings
+from protoseq.scnpro.encoders.residues.alignment import align
 from protoseq.scnpro.encoders.strings import strings_of
 from tests.support.examples import data, fitted, planted_dna, reverse_complement
 
@@ -129,7 +133,7 @@ def test_an_added_protein_segment_accepts_the_substitutions_of_blosum62():
     blosum = substitution_matrices.load("BLOSUM62")
     for letter, scores in zip(added.text, added.vector.reshape(9, 20), strict=True):
         expected = np.array([blosum[letter][other] for other in added.profile]) * np.log(2) / 2
-        assert_allclose(scores - scores.mean(), expected - expected.mean(), atol=1e-5)
+        assert_allclose(scores - scores.mean(), expected - expected.mean(), atol=1 / 128)
 
 
 @pytest.mark.parametrize("kind", ["protein", "text", "series"])
@@ -159,13 +163,51 @@ def logits_from_records(prototypes, case):
     return logits
 
 
-@pytest.mark.parametrize("kind", ["binder", "dna", "protein"])
-def test_the_logits_follow_from_the_public_records(kind, binder):
-    clf = binder if kind == "binder" else fitted("scnpro", kind)
-    X = planted(8, 1)[0] if kind == "binder" else data(kind)[0][:8]
+@pytest.fixture(scope="module")
+def updated(binder):
+    """With a new class, and a second motif in the old one, in sequences that are richer in A."""
+    sites = ["", MOTIF, "CCGGAAGTG", "", "GCACGTGAC", "CCGGAAGTG"]
+    X, y, _ = planted_dna(600, sites, np.random.default_rng(2))
+    return copy.deepcopy(binder).set_params(warm_start=True).fit([x + "AAAAAA" for x in X], y % 3)
+
+
+def test_a_warm_start_adds_the_new_motifs_and_not_the_old_one_again(binder, updated):
+    added = updated.prototypes_[len(binder.prototypes_) :]
+    assert [own.label for own in added] == [1, 2]
+    for own, core in zip(added, ["CACGTG", "CGGAAG"], strict=True):
+        assert core in own.text + " " + reverse_complement(own.text)
+
+
+@pytest.mark.parametrize("kind", ["binder", "updated", "dna", "protein"])
+def test_the_logits_follow_from_the_public_records(kind, request):
+    if kind in ("dna", "protein"):
+        clf, X = fitted("scnpro", kind), data(kind)[0][:8]
+    else:
+        clf, X = request.getfixturevalue(kind), planted(6, 1)[0] + ["TTCCGGAAGTGTAGCACGTGACTTA"]
     odd = [X[1][:5], X[1][:10] + "X" + X[1][11:], X[3] * 2]
-    # A neutral letter's score is rounded to a 4,096th of a nat.
-    for cases, tolerance in ((X, 1e-5), (odd, 5e-3)):
+    # A neutral letter's score is rounded to a 128th of a nat.
+    for cases, tolerance in ((X, 1e-5), (odd, 0.03)):
         for case, explanation in zip(cases, clf.explain(cases), strict=True):
             plain = logits_from_records(clf.prototypes_, case)
             assert_allclose(plain, explanation.logits, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    ("n_symbols", "largest", "length"),
+    [(5, 300, 50), (21, 300, 50), (30, 9_000, 50), (5, 9, 40_000)],
+)
+def test_alignment_is_exact_beyond_16_bits_and_for_any_word_length(n_symbols, largest, length):
+    rng, lengths = np.random.default_rng(0), np.array([length, 0, 3, 20])
+    strings = Strings.joined(rng.integers(n_symbols, size=lengths.sum(), dtype=np.int32), lengths)
+    widths = rng.integers(1, 14, size=20)
+    costs = rng.integers(-largest, largest, size=(20, 13, n_symbols))
+    costs[np.arange(13) >= widths[:, None]] = 0
+    anchors = np.sort(rng.integers(length, size=(20, 2)), axis=1)
+    found = align(strings, costs, widths, anchors)
+    assert np.isinf(found.distances[1]).all()
+    for case, j in product([0, 2, 3], range(20)):
+        own = np.pad(strings.take(np.array([case])).symbols, (0, 13))
+        first, last = np.minimum(anchors[j], max(lengths[case] - widths[j], 0))
+        totals = costs[j, range(13), sliding_window_view(own, 13)[first : last + 1]].sum(axis=1)
+        assert found.distances[case, j] == totals.min()
+        assert found.starts[case, j] == first + totals.argmin()

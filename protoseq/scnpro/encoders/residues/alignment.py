@@ -14,7 +14,9 @@ from protoseq.automata.walking import Strings
 from protoseq.compiled import aligned, in_llvm, is_array, kernel
 
 # Profiles are scored this many at a time, so that their costs stay in the nearest cache.
-_LANES = 32
+_LANES = 16
+# One look-up scores a word of several symbols: two amino acids, or three bases.
+_MOST_WORDS = 512
 
 
 class Aligned(NamedTuple):
@@ -25,20 +27,34 @@ class Aligned(NamedTuple):
 def align(strings: Strings, costs: np.ndarray, widths: np.ndarray, anchors: np.ndarray) -> Aligned:
     """Each profile's cheapest window in each string, as ``(strings, profiles)`` arrays.
 
-    ``costs`` is ``(profiles, widest, symbols)``, with zeros beyond each one's width. Steps past a
-    string's end cost as symbol 0. ``anchors`` is each profile's first and last start, and a string
-    that ends before the first is searched at its end. An empty string is infinitely far from all.
+    ``costs`` is ``(profiles, widest, symbols)``: whole numbers, with zeros beyond each one's width.
+    Steps past a string's end cost as symbol 0. ``anchors`` is each profile's first and last start,
+    and a string that ends before the first is searched at its end. An empty string is infinitely
+    far from all.
     """
-    # A block takes as long as its widest profile, so like widths go together.
-    order = np.argsort(widths, kind="stable")
-    rows = np.pad(order, (-len(order) % _LANES, 0), mode="edge").reshape(-1, _LANES)
-    blocks = aligned(costs[rows].transpose(0, 2, 3, 1))
+    n_profiles, widest, n_symbols = costs.shape
+    span = max(int(np.log(_MOST_WORDS) / np.log(n_symbols)), 1)
+    # A block takes as long as its widest profile and its latest start, so like ones go together.
+    order = np.lexsort((widths, anchors[:, 1]))
+    rows = np.append(np.full(-n_profiles % _LANES, order[0]), order).reshape(-1, _LANES)
+    blocks = np.zeros((len(rows), widest + -widest % span, n_symbols, _LANES), np.int32)
+    blocks[:, :widest] = costs[rows].transpose(0, 2, 3, 1)
+    # Centred costs have smaller sums. 16 bits give the same result as 32, in half the time.
+    lowest, highest = blocks.min(axis=2), blocks.max(axis=2)
+    middles = (lowest + highest) // 2
+    largest = max((highest - middles).sum(axis=1).max(), strings.lengths.max(initial=0))
+    kind = np.int16 if largest < np.iinfo(np.int16).max else np.int32
+    blocks = (blocks - middles[:, :, None]).astype(kind)
+
+    table = aligned(np.empty((blocks.shape[1] // span, n_symbols**span, _LANES), kind))
     layout = np.column_stack([anchors, widths]).astype(np.int32)[rows]
-    distances = np.full((len(strings.lengths), *rows.shape), np.inf, costs.dtype)
-    starts, symbols = np.zeros(distances.shape, np.int32), np.array(strings.symbols, np.int32)
-    _align(symbols, strings.offsets, strings.lengths, blocks, layout, distances, starts)
-    lanes = np.argsort(order) + rows.size - len(order)
-    return Aligned(*(part.reshape(-1, rows.size).take(lanes, 1) for part in (distances, starts)))
+    least = np.full((len(strings.lengths), *rows.shape), np.iinfo(kind).max, kind)
+    starts, symbols = np.zeros_like(least), np.array(strings.symbols, np.int32)
+    _align(symbols, strings.offsets, strings.lengths, blocks, layout, table, least, starts)
+    distances = least + middles.sum(axis=1, dtype=np.float32)
+    distances[strings.lengths == 0] = np.inf
+    lanes, parts = np.argsort(order) + rows.size - n_profiles, (distances, starts.astype(np.int32))
+    return Aligned(*(part.reshape(-1, rows.size).take(lanes, 1) for part in parts))
 
 
 @kernel
@@ -48,38 +64,62 @@ def _align(
     lengths: np.ndarray,
     blocks: np.ndarray,
     layout: np.ndarray,
+    table: np.ndarray,
     distances: np.ndarray,
     starts: np.ndarray,
 ) -> None:
-    """``layout`` has each lane's first start, last start and width."""
-    limits = np.empty((2, _LANES), np.int32)
-    padded = np.empty(lengths.max() + blocks.shape[1] if len(lengths) else 0, np.int32)
+    """``layout`` has each lane's first start, last start and width. ``table`` is scratch space."""
+    n_symbols, span = blocks.shape[2], blocks.shape[1] // len(table)
+    limits = np.empty((2, _LANES), starts.dtype)
+    words = np.empty(lengths.max() + blocks.shape[1] if len(lengths) else 0, np.int32)
     for block in range(len(blocks)):
-        widest = layout[block, :, 2].max()
+        n_words = -(-layout[block, :, 2].max() // span)
+        _fill_table(blocks[block], span, table[:n_words])
         for case in np.flatnonzero(lengths):
-            for step in range(lengths[case] + widest):
-                padded[step] = symbols[offsets[case] + step] if step < lengths[case] else 0
+            own = symbols[offsets[case] : offsets[case] + lengths[case]]
+            words[: len(own) + n_words * span] = 0
+            for letter in range(span):
+                rest, digit = own[letter:], np.int32(n_symbols**letter)
+                for step in range(len(rest)):
+                    words[step] += rest[step] * digit
             for lane in range(_LANES):
-                last = max(lengths[case] - layout[block, lane, 2], 0)
+                last = max(len(own) - layout[block, lane, 2], 0)
                 limits[0, lane] = min(layout[block, lane, 0], last)
                 limits[1, lane] = min(layout[block, lane, 1], last)
-            own, costs = padded[: limits[1].max() + widest], blocks[block, :widest]
-            scan_lanes(own, costs, limits, distances[case, block], starts[case, block])
+            least, places = distances[case, block], starts[case, block]
+            read = words[: limits[1].max() + 1 + (n_words - 1) * span]
+            scan_lanes(read, span, table[:n_words], limits, least, places)
 
 
-def _typing(context: Any, symbols: Any, costs: Any, limits: Any, least: Any, starts: Any) -> Any:
-    are_whole = all(
-        is_array(a, numba.int32, n) for a, n in ((symbols, 1), (limits, 2), (starts, 1))
-    )
-    for kind in (numba.float32, numba.float64):
-        if are_whole and is_array(costs, kind, 3) and is_array(least, kind, 1):
-            return numba.void(symbols, costs, limits, least, starts), _generate
+@kernel
+def _fill_table(costs: np.ndarray, span: int, table: np.ndarray) -> None:
+    """The cost of each word of ``span`` symbols. Its first symbol is its lowest digit."""
+    for step in range(len(table)):
+        table[step, 0], size = 0, 1
+        for letter in range(span):
+            for symbol in range(costs.shape[1] - 1, -1, -1):
+                cost = costs[step * span + letter, symbol]
+                for word in range(size):
+                    longer, shorter = table[step, symbol * size + word], table[step, word]
+                    for lane in range(_LANES):
+                        longer[lane] = shorter[lane] + cost[lane]
+            size *= costs.shape[1]
+
+
+def _typing(
+    context: Any, symbols: Any, span: Any, costs: Any, limits: Any, least: Any, starts: Any
+) -> Any:
+    lanes = (costs, 3), (limits, 2), (least, 1), (starts, 1)
+    for kind in (numba.int16, numba.int32):
+        if is_array(symbols, numba.int32, 1) and all(is_array(a, kind, n) for a, n in lanes):
+            return numba.void(symbols, numba.int64, costs, limits, least, starts), _generate
     return None
 
 
 @in_llvm(_typing)
 def scan_lanes(
     symbols: np.ndarray,
+    span: int,
     costs: np.ndarray,
     limits: np.ndarray,
     least: np.ndarray,
@@ -87,50 +127,51 @@ def scan_lanes(
 ) -> None:
     """Lower ``least`` and set ``starts`` wherever a window within a lane's ``limits`` is cheaper.
 
-    Only kernels can call it.
+    A window reads every ``span``-th of ``symbols``. Only kernels can call it.
     """
-    steps, last = np.arange(len(costs)), len(symbols) - len(costs)
-    for start in range(last + 1):
-        totals = costs[steps, symbols[start + steps]].sum(axis=0)
+    steps = np.arange(len(costs))
+    for start in range(len(symbols) - span * steps[-1]):
+        totals = costs[steps, symbols[start + span * steps]].sum(axis=0)
         is_better = (limits[0] <= start) & (start <= limits[1]) & (totals < least)
         least[is_better], starts[is_better] = totals[is_better], start
 
 
 def _generate(context: Any, code: Any, signature: Any, arguments: Any) -> None:
-    symbols, costs, limits, least, starts = (
-        context.make_array(kind)(context, code, value)
+    symbols, span, costs, limits, least, starts = (
+        value if kind == numba.int64 else context.make_array(kind)(context, code, value)
         for kind, value in zip(signature.args, arguments, strict=True)
     )
-    floats = ir.VectorType(context.get_data_type(signature.args[1].dtype), _LANES)
-    integers = ir.VectorType(ir.IntType(32), _LANES)
+    vector = ir.VectorType(context.get_data_type(signature.args[2].dtype), _LANES)
     width, n_symbols, _ = cgutils.unpack_tuple(code, costs.shape)
-    number, last = width.type, code.sub(symbols.nitems, width)
+    number = width.type
+    n_windows = code.sub(symbols.nitems, code.mul(span, code.sub(width, number(1))))
 
-    def lanes(array: Any, row: Any, kind: Any) -> Any:
+    def lanes(array: Any, row: Any) -> Any:
         first = code.gep(array.data, [code.mul(row, number(_LANES))])
-        return code.bitcast(first, kind.as_pointer())
+        return code.bitcast(first, vector.as_pointer())
 
     def spread(value: Any) -> Any:
-        first = code.insert_element(integers(None), code.trunc(value, ir.IntType(32)), number(0))
-        return code.shuffle_vector(first, first, integers(None))
+        first = code.insert_element(vector(None), code.trunc(value, vector.element), number(0))
+        return code.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _LANES)(None))
 
-    firsts, lasts = (code.load(lanes(limits, number(n), integers), align=4) for n in (0, 1))
-    outputs = lanes(least, number(0), floats), lanes(starts, number(0), integers)
-    best, places = (cgutils.alloca_once_value(code, code.load(own, align=4)) for own in outputs)
-    total = cgutils.alloca_once(code, floats)
-    with cgutils.for_range(code, code.add(last, number(1))) as window:
-        code.store(floats(None), total)
+    firsts, lasts = (code.load(lanes(limits, number(n)), align=2) for n in (0, 1))
+    outputs = lanes(least, number(0)), lanes(starts, number(0))
+    best, places = (cgutils.alloca_once_value(code, code.load(own, align=2)) for own in outputs)
+    total = cgutils.alloca_once(code, vector)
+    with cgutils.for_range(code, n_windows) as window:
+        code.store(vector(None), total)
         with cgutils.for_range(code, width) as step:
-            symbol = code.load(code.gep(symbols.data, [code.add(window.index, step.index)]))
+            place = code.add(window.index, code.mul(span, step.index))
+            symbol = code.load(code.gep(symbols.data, [place]))
             row = code.add(code.mul(step.index, n_symbols), code.zext(symbol, number))
-            cost = code.load(lanes(costs, row, floats), align=4)
-            code.store(code.fadd(code.load(total), cost), total)
+            cost = code.load(lanes(costs, row), align=2)
+            code.store(code.add(code.load(total), cost), total)
         start = spread(window.index)
         is_allowed = code.and_(
             code.icmp_signed("<=", firsts, start), code.icmp_signed("<=", start, lasts)
         )
-        is_better = code.and_(is_allowed, code.fcmp_ordered("<", code.load(total), code.load(best)))
+        is_better = code.and_(is_allowed, code.icmp_signed("<", code.load(total), code.load(best)))
         for kept, new in ((best, code.load(total)), (places, start)):
             code.store(code.select(is_better, new, code.load(kept)), kept)
     for output, kept in zip(outputs, (best, places), strict=True):
-        code.store(code.load(kept), output, align=4)
+        code.store(code.load(kept), output, align=2)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.residues.alphabet import Alphabet
 from protoseq.scnpro.encoders.residues.matcher import ResidueMatcher
 from protoseq.scnpro.encoders.residues.motifs import Motif, stacked
+from protoseq.scnpro.encoders.residues.profiles import UNITS_PER_NAT
 from protoseq.scnpro.encoders.residues.search import Candidate
 from protoseq.scnpro.encoders.residues.segments import on_real_segments
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
@@ -19,7 +21,7 @@ from protoseq.training.batches import balanced_sample
 
 LEAST_RADIUS = 0.5
 # A radius starts this far beyond a motif's weakest site, which must still count for something.
-_BEYOND_THRESHOLD = 1.5
+BEYOND_THRESHOLD = 1.5
 
 
 def choose(
@@ -57,19 +59,22 @@ def choose(
         for column, other in zip(distances.T, is_other.T, strict=True)
     ]
     max_radii = np.maximum(by_chance, to_threshold).clip(LEAST_RADIUS)
-    radii = np.clip(_BEYOND_THRESHOLD * to_threshold, LEAST_RADIUS, max_radii)
+    radii = np.clip(BEYOND_THRESHOLD * to_threshold, LEAST_RADIUS, max_radii)
     # Scaled, so that the ridge lets a long and specific motif outweigh a short one.
     scales = np.sqrt(radii)
     strengths = (hinge(distances, radii) * scales * ~is_baseline).astype(np.float32)
 
     is_kept, own = is_baseline.copy(), np.arange(n_motifs)
     if n_motifs:
-        quota, origins = config.quota(branches[own], tuning.least_gain), own
-        if not config.has_fixed_count:
-            starts = np.vstack([own.starts for own in found])
-            is_site = (distances <= to_threshold) & ~is_other
-            origins = _origins(candidates[:n_motifs], starts, is_site, tuning.same_sites)
-        is_kept[select(strengths[:, own], labels[own], origins, targets, quota)] = True
+        starts = np.vstack([own.starts for own in found])
+        is_site = (distances <= to_threshold) & ~is_other
+        variants = _variants(candidates[:n_motifs], starts, is_site, tuning.same_sites)
+
+        def novelty(numbers: np.ndarray, taken: list[int]) -> np.ndarray:
+            return np.array([variants[j].isdisjoint(numbers[taken]) for j in numbers])
+
+        quota = config.quota(branches[own], tuning.least_gain)
+        is_kept[select(strengths[:, own], labels[own], own, targets, quota, None, novelty)] = True
     if not config.has_fixed_count:
         is_kept = _without_mirrors(is_kept & ~is_baseline, candidates, strengths, targets, tuning)
         is_kept |= is_baseline
@@ -78,14 +83,14 @@ def choose(
     return matcher.keeping(is_kept), head.changed(weights=head.weights * scales[is_kept])
 
 
-def _origins(
+def _variants(
     candidates: list[Candidate], starts: np.ndarray, is_site: np.ndarray, same_sites: float
-) -> np.ndarray:
-    """One number for the candidates of a class and kind that are variants of one motif.
+) -> dict[int, set[int]]:
+    """For each candidate, those of its class and kind that have mostly the same sites.
 
     Erasing misses a motif's weakest sites, and a variant found in those also matches strong ones.
     """
-    origins = np.arange(len(candidates))
+    variants: dict[int, set[int]] = defaultdict(set)
     groups: dict[tuple[int, bool], list[int]] = defaultdict(list)
     for j, (motif, label, _) in enumerate(candidates):
         rows, earlier = np.flatnonzero(is_site[:, j]), groups[label, motif.is_composition]
@@ -93,11 +98,11 @@ def _origins(
         others = starts[np.ix_(rows, earlier)]
         shared = np.minimum(first + len(motif), others + widths) - np.maximum(first, others)
         is_same = (2 * shared > np.minimum(len(motif), widths)) & is_site[np.ix_(rows, earlier)]
-        if is_same.sum(axis=0).max(initial=0) > same_sites * len(rows):
-            origins[j] = earlier[is_same.sum(axis=0).argmax()]
-        else:
-            earlier.append(j)
-    return origins
+        for i in compress(earlier, is_same.sum(axis=0) > same_sites * len(rows)):
+            variants[i].add(j)
+            variants[j].add(i)
+        earlier.append(j)
+    return variants
 
 
 def _without_mirrors(
@@ -144,4 +149,5 @@ def _matcher(motifs: list[Motif], alphabet: Alphabet, config: Config) -> Residue
         profile_widths=widths,
         anchors=anchors,
         is_composition=np.array([motif.is_composition for motif in motifs]),
+        units_per_nat=UNITS_PER_NAT,
     )

@@ -11,9 +11,10 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted
 from protoseq.scnpro.encoders.residues.alphabet import Alphabet, find_alphabet, with_embeddings
 from protoseq.scnpro.encoders.residues.choice import choose
+from protoseq.scnpro.encoders.residues.kept import continued
 from protoseq.scnpro.encoders.residues.matcher import as_codes
 from protoseq.scnpro.encoders.residues.motifs import Sample
-from protoseq.scnpro.encoders.residues.search import propose
+from protoseq.scnpro.encoders.residues.search import Candidate, propose
 from protoseq.scnpro.encoders.residues.seeds import are_alike_on_both_strands
 from protoseq.scnpro.encoders.residues.training import train
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
@@ -33,6 +34,7 @@ class ResidueEncoder(Encoder):
     name, reads, has_strands = "residues", (TokenCases,), True
     tuning = ResidueTuning()
     alphabet: Alphabet
+    known: list[Candidate]  # the motifs that a warm start keeps
     has_free_widths: bool  # whether each motif is as wide as its columns warrant
 
     @classmethod
@@ -49,7 +51,8 @@ class ResidueEncoder(Encoder):
         return *CONVOLUTION_PARAMETERS, "latent_dim", "embedding_dim"
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
-        self.alphabet = alphabet = _alphabet(config, data)
+        alphabet, self.known = continued(_alphabet(config, data), self.kept)
+        self.alphabet = alphabet
         self.has_free_widths = not config.filter_sizes and not config.has_fixed_count
         if config.reverse_complement and not alphabet.has_strands:
             raise ValueError(
@@ -75,7 +78,8 @@ class ResidueEncoder(Encoder):
         length = int(np.median(data.lengths[data.lengths > 0]))
         widths = sorted({min(width, length) for width in tuning.composition_widths})
         widths = widths if self.has_free_widths else list(config.filter_sizes)
-        candidates = propose(self._samples(config, data, rng), widths, config, tuning, rng)
+        samples = self._samples(config, data, rng)
+        candidates = propose(samples, self.known, widths, config, tuning, rng)
         matcher, head = choose(candidates, self.alphabet, data, config, tuning, rng)
         fitted = train(matcher, head, data, config, tuning, trainer)
         used = np.unique(fitted.net.module_.matcher.profile_widths.tolist()).tolist()

@@ -12,15 +12,19 @@ from protoseq.automata.walking import Strings
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher, Places
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
-from protoseq.scnpro.encoders.residues.profiles import best_windows, seed_scores, with_neutral
+from protoseq.scnpro.encoders.residues.profiles import (
+    best_windows,
+    rounded,
+    seed_scores,
+    with_neutral,
+)
 from protoseq.scnpro.encoders.slices import places_by_slices
 from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader, TokenReader
-from protoseq.state import Shapes, State, require
+from protoseq.state import Shapes, State, require, require_whole
 
 _NUMBERS_PER_CHUNK = 2**20
-UNITS_PER_NAT = 4_096
 _PER_PROTOTYPE = ("scores", "residues", "profile_widths", "anchors", "is_composition")
 
 
@@ -39,12 +43,13 @@ class ResidueMatcher(Matcher):
     profile_widths: np.ndarray
     anchors: np.ndarray
     is_composition: np.ndarray  # such a profile has the same scores at every position
+    units_per_nat: int  # scores are rounded to whole units
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        """Format 2 had patterns only."""
-        patterns = {"is_composition": np.zeros(np.shape(state["profile_widths"]), bool)}
-        return super().from_state(patterns | state)
+        """Format 2 had patterns only, and finer units."""
+        patterns = np.zeros(np.shape(state["profile_widths"]), bool)
+        return super().from_state({"is_composition": patterns, "units_per_nat": 4_096} | state)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -61,6 +66,7 @@ class ResidueMatcher(Matcher):
         )
         shapes.indices("anchors", self.anchors, "prototypes", 2, below=2**31)
         shapes.flags("is_composition", self.is_composition, "prototypes")
+        require_whole("the units of its scores", self.units_per_nat, 1, below=2**16)
         require((self.background > 0).all(), "a letter has no share of the background")
         require(not self.both_strands or len(self.letters) == 4, "only bases have two strands")
 
@@ -72,15 +78,14 @@ class ResidueMatcher(Matcher):
         return as_codes(strings, self.codes)
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
-        # Whole multiples of a small unit add up exactly, in any order and so on either strand.
-        table = (self.table() * UNITS_PER_NAT).round().astype(np.float32)
-        own, strings = self.own_scores(table.astype(np.float64)), strings_of(cases)
-        layout = table, self.profile_widths, self.anchors, self.both_strands
+        table = rounded(self.table(), self.units_per_nat)
+        own, strings = self.own_scores(table), strings_of(cases)
+        layout = table, self.profile_widths, self.anchors, self.both_strands, self.units_per_nat
         step = max(1, _NUMBERS_PER_CHUNK // len(own))
         for first in range(0, len(rows), step):
             chunk = np.arange(first, min(first + step, len(rows)))
             best = best_windows(self.read(strings.take(rows[chunk])), *layout)
-            distances = np.maximum(own - best.scores, 0) / UNITS_PER_NAT
+            distances = np.maximum(own - best.scores, 0)
             is_reverse = best.is_reverse if self.both_strands else None
             yield chunk, Found(distances, best.starts, self.profile_widths, is_reverse)
 
@@ -127,7 +132,8 @@ class ResidueMatcher(Matcher):
         extra = max(len(codes) - self.scores.shape[1], 0)
         scores = np.pad(self.scores, ((0, 1), (0, extra), (0, 0)))
         residues = np.pad(self.residues, ((0, 1), (0, extra)))
-        scores[-1, : len(codes)] = seed_scores(codes, self.substitutions, self.background)
+        expected = seed_scores(codes, self.substitutions, self.background)
+        scores[-1, : len(codes)] = rounded(expected, self.units_per_nat)
         residues[-1, : len(codes)] = codes
         return self.changed(
             scores=scores,

@@ -24,6 +24,7 @@ class ResidueModule(PlainModule, MatcherModule):
     codes: torch.Tensor
     background: torch.Tensor
     both_strands: bool
+    units_per_nat: int
     scores: torch.Tensor
     residues: torch.Tensor
     profile_widths: torch.Tensor
@@ -50,7 +51,7 @@ class ResidueModule(PlainModule, MatcherModule):
         scores, drift = self._profiles()
         table = torch.cat([scores @ self.background[:, None], scores], dim=2) * self.is_inside
         layout = to_numpy(table), widths, to_numpy(self.anchors), self.both_strands
-        best = best_windows(strings, *layout)
+        best = best_windows(strings, *layout, self.units_per_nat)
         own = table.gather(2, self.residues[:, :, None]).sum(dim=(1, 2))
         distances = (own - _WindowScores.apply(table, best, strings, widths)).clamp(min=0)
         starts = torch.from_numpy(best.starts).to(self.profile_widths)

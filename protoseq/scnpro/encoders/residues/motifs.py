@@ -61,13 +61,14 @@ class Sample:
 
     def scan(self, motifs: Sequence[Motif]) -> Best:
         scores, widths, anchors = stacked(motifs)
-        table = with_neutral(scores, self.alphabet.background).astype(np.float32)
+        table = with_neutral(scores, self.alphabet.background)
         return best_windows(self.strings, table, widths, anchors, self.both_strands)
 
     def judged(self, motifs: Sequence[Motif], best: Best) -> list[Motif]:
         """Each motif with the threshold under which it is most enriched, given its best windows."""
         scores = best.scores - np.outer(self.is_own, [motif.optimism for motif in motifs])
-        lowest = np.quantile(scores[:: 1 + len(scores) // 200], 0.1, axis=0) - 1e-3
+        lowest = np.sort(scores[:: 1 + len(scores) // 200], axis=0)
+        lowest = lowest[len(lowest) // 10] - 1e-3
         steps = (scores.max(axis=0) - lowest) / _THRESHOLDS
         levels = ((scores - lowest) / steps).clip(0, _THRESHOLDS - 1).astype(int)
         shape = (2, len(motifs), _THRESHOLDS)

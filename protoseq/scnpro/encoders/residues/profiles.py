@@ -9,6 +9,9 @@ from protoseq.compiled import kernel
 from protoseq.scnpro.encoders.residues.alignment import align
 from protoseq.scnpro.encoders.residues.alphabet import COMPLEMENTS, NEUTRAL
 
+# Scores are whole multiples of this small a part of a nat. Their sums then mostly fit in 16 bits.
+UNITS_PER_NAT = 128
+
 
 class Best(NamedTuple):
     """``(strings, profiles)``. Starts count along the string as it is written."""
@@ -23,21 +26,32 @@ def seed_scores(codes: np.ndarray, substitutions: np.ndarray, background: np.nda
     return np.log(np.vstack([background, substitutions])[codes] / background)
 
 
+def rounded(scores: np.ndarray, units_per_nat: int = UNITS_PER_NAT) -> np.ndarray:
+    return (scores * units_per_nat).round() / units_per_nat
+
+
 def with_neutral(scores: np.ndarray, background: np.ndarray) -> np.ndarray:
     """Scores by letter as a table by code. The neutral code scores as an average letter."""
     return np.dstack([scores @ background, scores])
 
 
 def best_windows(
-    strings: Strings, table: np.ndarray, widths: np.ndarray, anchors: np.ndarray, both_strands: bool
+    strings: Strings,
+    table: np.ndarray,
+    widths: np.ndarray,
+    anchors: np.ndarray,
+    both_strands: bool,
+    units_per_nat: int = UNITS_PER_NAT,
 ) -> Best:
     """Each profile's highest-scoring window.
 
     ``table`` is ``(profiles, widest, codes)``, with zeros beyond each profile's width.
     """
+    # Whole numbers add up exactly, in any order and so on either strand.
+    table = (table * units_per_nat).round()
     if not both_strands:
         costs, starts = align(strings, -table, widths, anchors)
-        return Best(-costs, starts, np.zeros(starts.shape, bool))
+        return Best(costs / -units_per_nat, starts, np.zeros(starts.shape, bool))
     backwards = (widths[:, None] - 1 - np.arange(table.shape[1]))[:, :, None]
     mirrored = np.take_along_axis(table, backwards, axis=1)[:, :, COMPLEMENTS]
     twice = np.tile(widths, 2), np.tile(anchors, (2, 1))
@@ -45,7 +59,7 @@ def best_windows(
     forward, reverse = np.hsplit(costs, 2)
     is_reverse = reverse < forward
     starts = np.where(is_reverse, *np.hsplit(starts, 2)[::-1])
-    return Best(-np.minimum(forward, reverse), starts, is_reverse)
+    return Best(np.minimum(forward, reverse) / -units_per_nat, starts, is_reverse)
 
 
 def count_letters(

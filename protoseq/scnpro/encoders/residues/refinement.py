@@ -15,8 +15,6 @@ from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
 _FLANK = 12
 # Letters' worth of the class's composition in that of a motif's flanks.
 _PRIOR_FOR_FLANKS = 200
-# Nats granted to each column. They keep a motif wide while it has too few sites to judge by.
-_BENEFIT_OF_DOUBT = 0.5
 # The prior grows by this much with each site, so that no letter becomes impossible.
 _PRIOR_PER_SITE = 0.05
 
@@ -70,7 +68,7 @@ def _estimated(
     is_flank = (columns < flank) | (columns >= frames[:, None] - flank)
     nearby = (counts * is_flank[:, :, None]).sum(axis=1) + _PRIOR_FOR_FLANKS * composition
     worth = information - (counts * _log_odds(nearby, alphabet)[:, None]).sum(axis=2)
-    worth += _BENEFIT_OF_DOUBT - tuning.least_information * n_sites
+    worth -= tuning.column_cost + tuning.least_information * n_sites
     # Columns that mostly hang over the end of the cases, or lie in erased sites.
     worth = np.where(counts.sum(axis=2) <= n_sites / 2, -n_sites, worth)
 

@@ -17,6 +17,8 @@ _ONE_HELD_OUT_IN = 4
 _LEAST_SHUFFLES = 200
 # A few held-out cases can confirm little. Each beyond the first few must show this many nats.
 _TOO_FEW_TO_CONFIRM, _NATS_PER_CASE = 3, 2.0
+# About the nats that noise gains from a free choice of threshold.
+_COST_OF_A_THRESHOLD = 2.0
 
 
 class Candidate(NamedTuple):
@@ -27,18 +29,22 @@ class Candidate(NamedTuple):
 
 def propose(
     samples: dict[int, Sample],
+    known: list[Candidate],
     composition_widths: list[int],
     config: Config,
     tuning: ResidueTuning,
     rng: np.random.Generator,
 ) -> list[Candidate]:
-    """``samples`` has each class with its controls, in random order."""
+    """``samples`` has each class with its controls, in random order.
+
+    ``known`` are the motifs that a warm start keeps, which are not proposed again.
+    """
     if config.has_fixed_count:
         return [c for pair in samples.items() for c in _fixed_count(*pair, config, tuning)]
-    searches = {
-        label: _search(sample, composition_widths, config, tuning, rng)
-        for label, sample in samples.items()
-    }
+    searches = {}
+    for label, sample in samples.items():
+        own = [candidate.motif for candidate in known if candidate.label == label]
+        searches[label] = _search(sample, own, composition_widths, config, tuning, rng)
     # Words can be rarer in the other classes, and still be no motif of this one. But if no class
     # has a motif, it is by such words that they differ.
     kept = [label for label, search in searches.items() if search.beats_shuffles]
@@ -60,12 +66,15 @@ class _Search:
 
 def _search(
     sample: Sample,
+    known: list[Motif],
     composition_widths: list[int],
     config: Config,
     tuning: ResidueTuning,
     rng: np.random.Generator,
 ) -> _Search:
     """Any profile fits the cases that it came from, so each is confirmed on others."""
+    for motif in known:
+        sample = sample.without(motif)
     ranks = np.where(sample.is_own, sample.is_own.cumsum(), (~sample.is_own).cumsum())
     is_held = ranks % _ONE_HELD_OUT_IN == 0
     searched, held = (sample.take(np.flatnonzero(part)) for part in (~is_held, is_held))
@@ -75,19 +84,23 @@ def _search(
 
     seeds = composition_seeds(searched, composition_widths)
     compositions = refined(seeds, searched, widths, tuning) if seeds else []
-    compositions = [own for own in compositions if held.enrichment_of(own) >= structure]
 
     motifs: list[Motif] = []
-    nats: list[float] = []
-    shuffles, beats_shuffles = _beside_shuffles(held, rng), False
-    while len(motifs) < config.n_prototypes and len(nats) - len(motifs) < tuning.patience:
+    shuffles, whole, n_failures = _beside_shuffles(held, rng), held, 0
+    beats_shuffles, beats_controls = bool(known), False
+    while len(known) + len(motifs) < config.n_prototypes and n_failures < tuning.patience:
         motif = _next_motif(searched, widths, tuning)
-        nats.append(held.enrichment_of(motif))
-        if nats[-1] >= confirmation:
+        nats = held.enrichment_of(motif)
+        n_failures = 0 if nats >= confirmation else n_failures + 1
+        if not n_failures:
             motifs.append(motif)
-            beats_shuffles = beats_shuffles or shuffles.enrichment_of(motif) >= structure
+            beats_controls = beats_controls or nats >= structure
+            beats_shuffles = beats_shuffles or _at_best(motif, shuffles) >= structure
         searched, held = searched.without(motif), held.without(motif)
-    return _Search(compositions, motifs, beats_shuffles, max(nats) >= structure)
+    compositions = [
+        own for own in compositions if _outside_patterns(own, motifs, whole) >= structure
+    ]
+    return _Search(compositions, motifs, beats_shuffles, beats_controls)
 
 
 def _fixed_count(
@@ -109,6 +122,22 @@ def _fixed_count(
 
 def _next_motif(sample: Sample, widths: np.ndarray, tuning: ResidueTuning) -> Motif:
     return best_of(refined(word_seeds(sample, tuning), sample, widths, tuning), tuning)
+
+
+def _outside_patterns(composition: Motif, motifs: list[Motif], sample: Sample) -> float:
+    """Its enrichment outside the sites of stronger patterns. TATAAT alone makes a class AT-rich."""
+    for motif in motifs:
+        if not motif.is_composition and motif.enrichment > composition.enrichment:
+            sample = sample.without(motif)
+    return sample.enrichment_of(composition)
+
+
+def _at_best(motif: Motif, sample: Sample) -> float:
+    """Its enrichment in cases that it was not made from, under the threshold that suits them."""
+    if not sample.is_own.any():
+        return 0.0
+    (judged,) = sample.judged([replace(motif, optimism=0.0)], sample.scan([motif]))
+    return judged.enrichment - _COST_OF_A_THRESHOLD
 
 
 def _beside_shuffles(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -16,7 +16,7 @@ def on_real_segments(
     matcher: ResidueMatcher, labels: np.ndarray, data: TrainingData
 ) -> tuple[ResidueMatcher, list[Segment]]:
     """Give each profile the best-scoring window of its class that no other has."""
-    table, widths = matcher.table().astype(np.float32), matcher.profile_widths
+    table, widths = matcher.table(), matcher.profile_widths
     scores, residues = matcher.scores.copy(), np.full_like(matcher.residues, NEUTRAL)
     segments = {}
     for label in np.unique(labels):

@@ -12,7 +12,8 @@ from protoseq.scnpro.distillation import Student, TransferSet
 from protoseq.scnpro.encoders.base import Fitted
 from protoseq.scnpro.encoders.module import StringFeed
 from protoseq.scnpro.encoders.residues.choice import LEAST_RADIUS
-from protoseq.scnpro.encoders.residues.matcher import UNITS_PER_NAT, ResidueMatcher
+from protoseq.scnpro.encoders.residues.matcher import ResidueMatcher
+from protoseq.scnpro.encoders.residues.profiles import rounded
 from protoseq.scnpro.encoders.residues.segments import on_real_segments
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
 from protoseq.scnpro.encoders.strings import strings_of
@@ -101,7 +102,7 @@ def train(
     matcher, head = _parts(student)
     is_kept = _worth_keeping(matcher, head, data, tuning, trainer.rng) | config.has_fixed_count
     # In the units of the scan, so that the public profiles give its very scores.
-    matcher = matcher.changed(scores=(matcher.scores * UNITS_PER_NAT).round() / UNITS_PER_NAT)
+    matcher = matcher.changed(scores=rounded(matcher.scores))
     matcher, head = matcher.keeping(is_kept), head.keeping(is_kept)
     student.net.restart_from(_joined(matcher, head))
     # The net's loss follows its prototypes, for a user who trains it further.

@@ -15,10 +15,10 @@ class ResidueTuning(StudentTuning):
     # Motifs in a class and in all. More of them catch rarer evidence, and take longer.
     most_per_class: int = 24
     most_in_all: int = 1_000
-    # The search ends after this many motifs that the held-out cases do not confirm.
-    patience: int = 4
-    # On held-out cases, against other classes. Less admits more motifs, some of them chance.
-    confirmation: float = 2.0
+    # The search ends after this many motifs in a row that the held-out cases do not confirm.
+    patience: int = 3
+    # On held-out cases, against other classes: p = 0.05. Less admits more motifs, some by chance.
+    confirmation: float = 1.35
     # On held-out cases, against their shuffles. A class with no motif that has it is background.
     structure: float = 6.0
 
@@ -35,8 +35,10 @@ class ResidueTuning(StudentTuning):
     # Widths under filter_sizes="auto". A motif beyond the widest is split, and slows every scan.
     narrowest: int = 4
     widest: int = 30
-    # The nats a site must gain from a column. Less keeps flanks that help a little and blur logos.
-    least_information: float = 0.02
+    # The nats that a column must give each site, and all of its sites besides. Less keeps flanks
+    # that help a little and blur logos.
+    least_information: float = 0.01
+    column_cost: float = 1.0
     # Sites' worth of prior in each column. More generalises further from few sites, and blurs.
     pseudocount: float = 10.0
 
@@ -54,7 +56,7 @@ class ResidueTuning(StudentTuning):
     # The share of other classes' cases that a radius may take in. More admits fainter matches.
     false_matches: float = 0.5
     # For a match on a site that a stronger one holds. More cites fewer sites twice, at some loss.
-    overlap_cost: float = 0.15
+    overlap_cost: float = 0.7
     # Holds each profile near the letters of its sites. Less fits the training cases more closely.
     stiffness: float = 2.0
     # A prototype that adds less to its class's average case is dropped.
