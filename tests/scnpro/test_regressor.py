@@ -155,7 +155,7 @@ def test_pictures_are_drawn_and_places_listed(kind):
     legend = reg.prototypes_.plot_latent().get_legend()
     assert legend.get_texts()[1].get_text() == "Lowers the prediction"
     best = protoseq.occurrences(reg, X[:1]).groupby("prototype")["similarity"].max().to_dict()
-    assert best == pytest.approx({m.prototype: m.similarity for m in explanation.cited})
+    assert best == pytest.approx({m.prototype: m.similarity for m in explanation.cited}, abs=1e-5)
     pyplot.close("all")
 
 

@@ -154,6 +154,73 @@ def test_one_event_is_cited_once_because_the_fit_avoids_repeats():
     assert repeats() < 0.6 * repeats(repeat_aversion=0, repeat_penalty=0)
 
 
+def with_bumps(places, shape, noise=0.3, width=12):
+    """Noise, with a bump of some height anywhere on each ``(case, channel, height)``."""
+    rng = np.random.default_rng(0)
+    X, starts = noise * rng.normal(size=shape), {}
+    for case, channel, height in places:
+        starts[case] = start = rng.integers(shape[2] - width)
+        X[case, channel, start : start + width] += height * np.hanning(width + 2)[1:-1]
+    return X, starts
+
+
+def test_a_bump_is_cited_at_its_peak_and_noise_gets_no_anchor():
+    y = np.arange(140) % 2
+    X, starts = with_bumps([(case, 0, 3) for case in np.flatnonzero(y)], (140, 1, 120), width=16)
+    clf = SCNProClassifier(**QUICK).fit(X[:80], y[:80])
+    assert not any(prototype.anchor for prototype in clf.prototypes_)
+    counts = []
+    for case, explanation in zip(range(81, 140, 2), clf.explain(X[81::2]), strict=True):
+        cited = [m for m in explanation.cited if clf.prototypes_[m.prototype].label == 1]
+        assert cited[0].start <= starts[case] + 8 <= cited[0].stop
+        counts.append(len(cited))
+    assert max(counts) <= 2
+
+
+def test_a_pattern_in_a_few_cases_of_a_class_is_found_on_its_own_channel():
+    y, is_rare = np.arange(400) % 2, np.arange(400) % 14 == 1
+    places = [(case, 2, -3) if is_rare[case] else (case, 0, 3) for case in np.flatnonzero(y)]
+    X, _ = with_bumps(places, (400, 3, 50))
+    clf = SCNProClassifier(**QUICK).fit(X[:160], y[:160])
+    assert clf.predict(X[160:][is_rare[160:]]).mean() >= 0.9
+
+
+def test_a_faint_label_is_learned_beside_a_loud_one():
+    Y = np.random.default_rng(1).integers(2, size=(320, 2))
+    X, _ = with_bumps([(case, c, (5, 0.9)[c]) for case, c in np.argwhere(Y)], (320, 2, 50))
+    assert (
+        SCNProClassifier(**QUICK).fit(X[:160], Y[:160]).predict(X[160:]) == Y[160:]
+    ).mean() > 0.93
+
+
+def test_every_class_may_have_a_channel_of_its_own():
+    y = np.arange(140) % 14
+    X, _ = with_bumps([(case, label, 4) for case, label in enumerate(y)], (140, 14, 24), width=8)
+    clf = SCNProClassifier(**QUICK).fit(X, y)
+    assert {p.label for p in clf.prototypes_ if p.channels == (p.label,)} == set(y)
+
+
+def test_the_screening_follows_the_weights():
+    y, is_light = np.arange(300) % 2, np.arange(300) >= 40
+    places = [(case, 1 if is_light[case] else 6, 3) for case in np.flatnonzero(y)]
+    X, _ = with_bumps(places, (300, 8, 40))
+    clf = SCNProClassifier(**QUICK).fit(X, y, sample_weight=np.where(is_light, 1e-4, 1))
+    assert {clf.prototypes_[e.cited[0].prototype].channels for e in clf.explain(X[1:40:2])} == {
+        (6,)
+    }
+
+
+def test_an_added_segment_reads_the_channel_on_which_it_stands_out():
+    clf, X, y, _ = two_events()
+    X = X.copy()
+    X[np.flatnonzero(y)[:4], 4, 30:40] += 3 * np.hanning(10)
+    edited = clf.edit_prototypes(X, y, add=[(np.flatnonzero(y)[0], 28, 42)])
+    assert edited.prototypes_[-1].channels == (4,)
+    is_match = edited.transform(X)[:, -1] > edited.prototypes_[-1].floor
+    assert is_match[np.flatnonzero(y)[:4]].all()
+    assert_matches_are_local(edited, X[:4])
+
+
 def test_a_class_of_far_shorter_series():
     X, y, _ = make_planted_series(30, length=200, random_state=0)
     short = 2 * np.sin(np.arange(8)) + 0.3 * np.random.default_rng(0).normal(size=(16, 8))

@@ -129,7 +129,8 @@ def quote(prototype: Any, limit: int = 60) -> str:
     """A prototype's content in a few words."""
     if isinstance(prototype.values, np.ndarray):
         n_channels, n_steps = prototype.values.shape
-        return f"{n_steps} steps" + (f" of {n_channels} channels" if n_channels > 1 else "")
+        reads_all = n_channels > 1 and len(prototype.channels or range(n_channels)) == n_channels
+        return f"{n_steps} steps" + (f" of {n_channels} channels" if reads_all else "")
     if is_composition(prototype):
         return visible(shorten(composition_text(prototype), 90))
     return repr(shorten(prototype_text(prototype), limit))

@@ -15,8 +15,8 @@ def shares_of_steps(
 ) -> list[np.ndarray]:
     """For some matches in one scaled case, ``(channels, steps)`` shares that add up to 1.
 
-    A stretch of the window, or one channel, is faded to the case's median. What that adds to the
-    distance is shared among the faded steps by how far each was moved.
+    A stretch of the window, or one channel, is faded to the case's median. A step's share is what
+    the fades over it add to the distance, times how far it stands from that median.
     """
     channels, width = branch.filter.channels, min(branch.filter.width, series.shape[1])
     read, stretches, found = series[channels], _stretches(width), []
@@ -35,9 +35,7 @@ def shares_of_steps(
         distances += np.square(latents - branch.patterns.centers[prototype]).sum(axis=1)
         losses = np.maximum(distances[1:] - distances[0], 0) + _EVEN
         moves = np.nan_to_num(np.abs(deviations) + _EVEN)
-        own = moves * (
-            losses[: len(stretches)] / (stretches @ moves.sum(axis=0) + _EVEN) @ stretches
-        )
+        own = moves * (losses[: len(stretches)] @ stretches)
         if n_alone:
             own *= losses[len(stretches) :, None] / (own.sum(axis=1, keepdims=True) + _EVEN**3)
         shares = np.zeros((len(series), width))

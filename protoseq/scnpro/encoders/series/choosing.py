@@ -3,6 +3,7 @@
 import numpy as np
 
 from protoseq.scnpro.config import Config
+from protoseq.scnpro.encoders.series.association import correlations, effective_size, unexplained
 from protoseq.scnpro.encoders.series.candidates import Candidates, Matches
 from protoseq.scnpro.encoders.series.repeats import Extents, repeated_shares
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
@@ -31,30 +32,52 @@ def discount_own_cases(
             matches.distances[cells] = np.maximum(distances, is_home * usual)
 
 
-def are_telling(
-    candidates: Candidates, distances: np.ndarray, indicator: np.ndarray, tuning: SeriesTuning
+def are_significant(
+    candidates: Candidates,
+    distances: np.ndarray,
+    indicator: np.ndarray,
+    weights: np.ndarray,
+    tuning: SeriesTuning,
 ) -> np.ndarray:
     """``(ways, candidates)``: whether each follows its class in real cases better than luck would.
 
-    Once the true pattern is taken, noise is all that is left to be distinct. So the more of its
-    class the best candidate explains, the more is asked of the others.
+    Once the true pattern is taken, noise is all that is left to be distinct. So the more of a
+    class one candidate explains, by matching it or by not, the more is asked of the others.
     """
-    found = np.empty(distances.shape[1:], bool)
+    nearness, found = np.exp(-2 * distances), np.empty(distances.shape[1:], bool)
+    table = correlations(indicator, nearness.reshape(len(nearness), -1), weights)
+    luck, share = tuning.luck / effective_size(weights) ** 0.5, tuning.least_correlation
+    matcher = candidates.matcher
+    credit = matcher.reads.sum(axis=1)[matcher.branches()] ** (-tuning.channel_cost / 2)
+    credit *= candidates.centering**tuning.centering
     for label in np.unique(candidates.labels):
-        is_own, truth = candidates.labels == label, indicator[:, label].astype(np.float32)
-        nearness = np.exp(-2 * distances[:, :, is_own])
-        products = np.tensordot(truth - truth.mean(), nearness, 1)
-        scores = products / (len(truth) ** 0.5 * truth.std() * nearness.std(axis=0) + 1e-9)
-        explained = scores.max() ** 2 / len(truth)
-        least = min(tuning.telling_share * explained * scores.max(), tuning.telling_score)
-        found[:, is_own] = scores >= min(least, scores.max())
+        is_own, truth = candidates.labels == label, indicator[:, label] > 0
+        scores, best = table[label].reshape(found.shape)[:, is_own], np.abs(table[label]).max()
+        passes = scores * credit[is_own] >= share * best**6
+
+        # A pattern in a few cases of the class is judged by those that lack the best one.
+        own = nearness[:, :, is_own]
+        flat = own.reshape(len(own), -1)
+        if (is_left := unexplained(-flat[:, scores.argmax()], truth)).any():
+            rows = is_left | ~truth
+            again = correlations(is_left[rows], flat[rows], weights[rows]).reshape(scores.shape)
+            passes |= again * credit[is_own] >= max(share * again.max() ** 2, 2 * luck)
+
+        # An anchor says that a pattern has its place. So it is found there more often than chance
+        # would have it, or else nothing tells the class better.
+        chance, count = candidates.anchor_shares[1:, is_own], max(truth.sum(), 1)
+        inside = (own[truth, 1:] >= own[truth, :1]).sum(axis=0) / count
+        is_placed = inside - chance > tuning.luck * np.sqrt(chance * (1 - chance) / count)
+        passes[1:] &= is_placed | (scores[1:] >= max(share * best, luck))
+        passes[0, scores[0].argmax()] |= not passes.any()
+        found[:, is_own] = passes
     return found
 
 
 def choose(
     candidates: Candidates,
     matches: Matches,
-    is_telling: np.ndarray,
+    is_significant: np.ndarray,
     targets: SoftTargets,
     config: Config,
     tuning: SeriesTuning,
@@ -70,9 +93,9 @@ def choose(
 
     credit = np.where(np.arange(len(origins)) < count, 1, tuning.anchor_credit)
     credit *= matcher.reads.sum(axis=1)[extents.branches] ** -tuning.channel_cost
-
+    credit *= candidates.centering[origins] ** tuning.centering
     credit *= (extents.widths / extents.widths.min()) ** -tuning.width_cost
-    credit *= is_telling.ravel() + 1e-9
+    credit *= is_significant.ravel() + 1e-9
 
     def novelty(numbers: np.ndarray, taken: list[int]) -> np.ndarray:
         wanted = targets.wanted[:, labels[numbers[0]]].astype(float)
@@ -86,7 +109,7 @@ def choose(
     sizes = np.array(config.filter_sizes)
     firsts = (extents.widths[:, None] == sizes).argmax(axis=1)
     groups = np.where(extents.branches < len(sizes), extents.branches, firsts)
-    quota = config.quota(groups, tuning.least_gain)
+    quota = config.quota(groups, tuning.least_gain * targets.weights.sum() / len(set(labels)))
     chosen = select(strengths, labels, origins, targets, quota, credit, novelty)
     chosen = chosen[np.argsort(origins[chosen])]
 

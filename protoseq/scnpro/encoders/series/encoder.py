@@ -8,11 +8,12 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import TransferSet
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted
+from protoseq.scnpro.encoders.series.augmentation import soft_labels, with_copies
 from protoseq.scnpro.encoders.series.candidates import match, propose
-from protoseq.scnpro.encoders.series.choosing import are_telling, choose, discount_own_cases
+from protoseq.scnpro.encoders.series.choosing import are_significant, choose, discount_own_cases
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
-from protoseq.scnpro.encoders.series.screening import View, ladder, screen, without_outclassed
-from protoseq.scnpro.encoders.series.teaching import answers, with_copies
+from protoseq.scnpro.encoders.series.sampling import within_classes
+from protoseq.scnpro.encoders.series.screening import View, ladder, screen
 from protoseq.scnpro.encoders.series.training import train
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
 from protoseq.sequences.series.cases import SeriesCases
@@ -32,8 +33,8 @@ class SeriesEncoder(Encoder):
         tuning, widths = self.tuning.for_cases(len(data.rows)), config.filter_sizes
         self.views, self.finds_widths = [], not widths and not config.has_fixed_count
         if not widths:
-            views = screen(data, ladder(data.lengths, tuning), tuning.broad_filters, tuning, rng)
-            self.views = without_outclassed(views, tuning.decisive_lead)
+            options = ladder(data.lengths, tuning)
+            self.views = screen(data, options, tuning.broad_filters, tuning, rng)
             widths = tuple(sorted({view.width for view in self.views}))
         return config.filled(
             filter_sizes=widths,
@@ -53,7 +54,7 @@ class SeriesEncoder(Encoder):
 
         examples = with_copies(data, trainer.validation_rows, config.max_epochs, tuning, rng)
         filters = [branch.filter for branch in candidates.matcher.parts]
-        feed = SeriesFeed(filters, examples.cases, examples.rows).holding()
+        feed = SeriesFeed(filters, examples.cases, examples.rows).keeping(np.arange(len(filters)))
         sources = data.rows[examples.origins]
         strata = data.targets.strata()[sources]
         sample, _ = balanced_sample(np.arange(len(sources)), strata, tuning.choosing_cases, rng)
@@ -61,15 +62,17 @@ class SeriesEncoder(Encoder):
         indicator, is_real = data.targets.indicator(sources[sample]), sample < len(data.rows)
         if tuning.discounts_own_case:
             discount_own_cases(candidates, matches, sources[sample], indicator)
-        is_telling = are_telling(candidates, matches.distances[is_real], indicator[is_real], tuning)
-        telling = np.unique(candidates.matcher.branches()[is_telling.any(axis=0)])
-        summaries = [matches.summaries[number] for number in telling]
-        targets = answers(examples, summaries, matches.distances[:, is_telling], data, tuning, rng)
+        weights = within_classes(data)[sources[sample]]
+        real = matches.distances[is_real], indicator[is_real], weights[is_real]
+        is_significant = are_significant(candidates, *real, tuning)
+        useful = np.unique(candidates.matcher.branches()[is_significant.any(axis=0)])
+        features = [matches.summaries[n] for n in useful], matches.distances[:, is_significant]
+        targets = soft_labels(examples, *features, data, tuning, rng)
         cost = tuning.evidence_cost * config.sparsity
         targets = replace(targets, ridge=tuning.ridge, evidence_cost=cost)
 
         state, chosen = choose(
-            candidates, matches, is_telling, targets.take(sample), config, tuning
+            candidates, matches, is_significant, targets.take(sample), config, tuning
         )
         del matches
         feed = feed.keeping(np.unique(candidates.matcher.branches()[chosen]))

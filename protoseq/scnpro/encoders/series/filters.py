@@ -116,26 +116,6 @@ class Filter(Weights):
         rows, starts, stops = np.array(segments).T
         return self.of_slices(cases.slices(rows, starts, stops)[:, self.channels], stops - starts)
 
-    def resized(self, width: int) -> "Filter":
-        """For windows of another width at every step, without the features that do not fit."""
-        n_channels, kernels = len(self.channels), self.reading.kernels
-        groups, n_scales = kernels.inside(width), min(self.n_scales, int(width).bit_length() - 1)
-        is_kept = np.concatenate(
-            [
-                np.ones(n_channels * (self.n_taps + 2), bool),
-                np.tile(np.arange(3 * self.n_scales) < 3 * n_scales, n_channels),
-                np.repeat(groups, kernels.weights.shape[2]),
-            ]
-        )
-        return self.changed(
-            width=width,
-            stride=1,
-            n_scales=n_scales,
-            center=self.center[is_kept],
-            basis=self.basis[is_kept],
-            **kernels.take(groups)._asdict(),
-        )
-
     @cached_property
     def _shape_scales(self) -> np.ndarray:
         return self.shape_share**0.5 * shape_scales(len(self.channels), self.n_taps)

@@ -12,13 +12,16 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher, Places
 from protoseq.scnpro.encoders.series.attribution import shares_of_steps
 from protoseq.scnpro.encoders.series.branch import Branch
+from protoseq.scnpro.encoders.series.projection import make_filter
 from protoseq.scnpro.encoders.series.released import upgraded
+from protoseq.scnpro.encoders.series.screening import View, channels_of
 from protoseq.scnpro.encoders.series.searching import (
     all_distances,
     distance_parts,
     nearest_windows,
     starts_of,
 )
+from protoseq.scnpro.encoders.series.tuning import SeriesTuning
 from protoseq.scnpro.encoders.series.windows import Windows
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader, SeriesReader
@@ -130,20 +133,14 @@ class SeriesMatcher(Matcher):
         return self.changed(parts=tuple(branch.keeping(own) for branch, own in pairs if own.any()))
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
-        """It reads the most channels that any prototype does, like the filter nearest in width."""
+        """It gets a filter of its own, on the channels where it stands out, at every step."""
         assert isinstance(data.cases, SeriesCases)
-        case, start, stop = segment
-        like = min(
-            self.parts,
-            key=lambda b: (-len(b.filter.channels), abs(np.log(b.filter.width / (stop - start)))),
-        )
-        if np.isnan(data.cases.source[case][like.filter.channels, start:stop]).all():
-            raise ValueError(
-                f"add names {start}:{stop} of case {case}, which is all NaN in the "
-                f"channels that the model reads: {like.filter.channels.tolist()}."
-            )
-        own = like.filter.resized(int(stop - start))
-        added = Branch.untrained(own, *own.of_segments(data.cases, [segment]), like.spreads)
+        tuning, width = SeriesTuning().for_cases(len(data.rows)), segment.stop - segment.start
+        view = View(width, channels_of(data, segment, tuning, rng), {})
+        size = width / max(width, self.widths.max())
+        made, spreads = make_filter(view, size, tuning.latent_dim, data, tuning, rng)
+        made = made.changed(stride=1)
+        added = Branch.untrained(made, *made.of_segments(data.cases, [segment]), spreads)
         return self.changed(parts=(*self.parts, added))
 
 

@@ -5,11 +5,11 @@ import numpy as np
 from protoseq.features.window_features import Reading, draw_kernels, window_features
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.series.filters import Filter
+from protoseq.scnpro.encoders.series.sampling import stratified, within_classes
 from protoseq.scnpro.encoders.series.screening import View
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
 from protoseq.scnpro.segments import count_windows, window_starts
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.training.batches import balanced_sample
 
 _EXAMPLE_CASES, _EXAMPLE_WINDOWS, _EXAMPLE_VALUES = 600, 3_000, 4_000_000
 _MAX_COMPONENTS, _MAX_SCALES = 256, 5
@@ -19,6 +19,8 @@ _QUIET_SHARE = 0.3
 _ZONES = 5
 # Of the latent dimensions, the most that go to directions which separate classes.
 _SEPARATING_SHARE = 0.75
+# A direction must be so much stronger than its like in the difference between two halves.
+_NOISE_MARGIN = 1.1
 
 
 def make_filter(
@@ -37,7 +39,7 @@ def make_filter(
     assert isinstance(cases, SeriesCases)
     room = _EXAMPLE_VALUES // (data.lengths.max() * cases.n_channels)
     count = int(np.clip(room, 2 * data.n_classes, max(_EXAMPLE_CASES, 2 * data.n_classes)))
-    rows, _ = balanced_sample(data.rows, data.targets.strata(), count, rng)
+    rows = stratified(data, count, rng)
     values, lengths = cases.padded(rows)[:, view.channels].astype(np.float32), cases.lengths[rows]
 
     texture = size**0.7
@@ -53,7 +55,8 @@ def make_filter(
     variances = tuning.outline_variance, tuning.summary_variance, texture
     basis, components = _components(features - center, bounds, variances)
     zones = starts * _ZONES // np.maximum(lengths - width + 1, 1)[:, None]
-    truth, dim = data.targets.indicator(rows), max(round(latent_dim * texture**0.5), 2)
+    truth = data.targets.indicator(rows) * within_classes(data)[rows, None]
+    dim = max(round(latent_dim * texture**0.5), 2)
     # Every second case of each class.
     halves = np.argsort(np.argsort(data.targets.strata()[rows], kind="stable")) % 2
     by_case = components.reshape(*starts.shape, -1)
@@ -134,7 +137,7 @@ def _contrasts(components: np.ndarray, truth: np.ndarray, zones: np.ndarray) -> 
         cases, windows = np.nonzero(zones == zone)
         own, members = components[cases, windows], truth[cases].astype(np.float32)
         own -= own.sum(axis=0) / max(len(own), 1)
-        rows.append(members.T @ own / np.sqrt(np.maximum(members.sum(axis=0), 1))[:, None])
+        rows.append(members.T @ own / (np.linalg.norm(members, axis=0)[:, None] + 1e-30))
     return np.vstack(rows)
 
 
@@ -143,15 +146,17 @@ def _directions(
 ) -> np.ndarray:
     """The leading components, and the directions in which classes differ (shrunk LDA).
 
-    ``first`` and ``second`` are the contrasts in two halves of the cases. The less they agree, the
-    less those directions count, or a filter on pure noise would seem to tell the classes apart.
+    ``first`` and ``second`` are the contrasts in two halves of the cases. A direction counts only
+    as far as they agree, or a filter on pure noise would seem to tell the classes apart.
     """
     variances = components.var(axis=0)
     root = (variances + variances.mean() / 2 + 1e-9) ** -0.5
     both, apart = (first + second) * root, (first - second) * root
-    reliability = max(1 - np.square(apart).sum() / (np.square(both).sum() + 1e-9), 0)
-    _, strengths, axes = np.linalg.svd(both, full_matrices=False)
-    count = min((strengths > 0.02 * strengths[0]).sum(), int(_SEPARATING_SHARE * dim))
+    _, seen, axes = np.linalg.svd(both, full_matrices=False)
+    noise = _NOISE_MARGIN * np.linalg.svd(apart, compute_uv=False)
+    strengths = np.sqrt(np.maximum(seen**2 - noise**2, 0))
+    reliability = np.square(strengths).sum() / (np.square(seen).sum() + 1e-9)
+    count = min(np.append(strengths > 0.02 * seen[0], False).argmin(), int(_SEPARATING_SHARE * dim))
     count *= emphasis * reliability > 0
     separating = root[:, None] * axes[:count].T
     separating *= strengths[:count] / ((components @ separating).std(axis=0) + 0.02)

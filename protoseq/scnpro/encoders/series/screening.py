@@ -1,11 +1,13 @@
-"""Which widths and channels deserve a filter, and where their most telling windows are.
+"""Which widths and channels deserve a filter, and where their best windows are.
 
 Every width is tried on every channel, and on growing groups of the best channels. Windows of a few
 cases race each other by how much nearer they come to their own class than to others, as in a
 contrast profile (Mercer et al., 2021). The field is cut as more cases are seen.
 """
 
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,41 +15,62 @@ import numpy as np
 from protoseq.features.window_features import Reading, no_kernels, window_features
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE
+from protoseq.scnpro.encoders.series.association import correlations, effective_size, unexplained
 from protoseq.scnpro.encoders.series.filters import SPREAD_WEIGHT, shape_scales
+from protoseq.scnpro.encoders.series.sampling import stratified, within_classes
 from protoseq.scnpro.encoders.series.searching import Patterns, nearest_windows
 from protoseq.scnpro.encoders.series.threads import in_threads
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
 from protoseq.scnpro.encoders.series.windows import Windows, as_given, emptiness, observed_starts
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.series.cases import SeriesCases
-from protoseq.training.batches import balanced_sample
 
 _VALUES_TO_SCREEN, _LEAST_CASES, _CASES_PER_CLASS = 8_000_000, 20, 4
 # Larger groups are not raced: their vectors would be long, and much like those of all channels.
 _MAX_GROUP = 8
-# Each round sees this many cases of the class and as many others, and an eighth go on.
-_ROUNDS, _CUT, _FINALISTS = (4, 12, 48), 8, 4
-_QUERY_CASES, _PAIRS_PER_CASE = 4, 4_000_000
+# For each round, how many cases of the class it sees, with as many others, and the fewest windows
+# that go on. Of a large field, an eighth go on.
+_ROUNDS, _CUT, _FINALISTS = ((4, 48), (16, 12), (80, 0)), 8, 4
+_QUERY_CASES, _PAIRS_PER_CASE = 6, 2_000_000
 _FARTHEST = 8.0
 # The squared correlation that the best of many windows gets by luck, times the number of cases.
 _LUCK = 11.0
 
 
 class View(NamedTuple):
-    """A width and some channels, with each class's score from 0 to 1 and its best windows."""
+    """A width and some channels, with each class's best windows."""
 
     width: int
     channels: tuple[int, ...]
-    scores: np.ndarray
     winners: dict[int, list[Segment]]
+
+
+class _Contrast(NamedTuple):
+    """Cases of one class against cases without it, as positions in the sample."""
+
+    label: int
+    own: np.ndarray
+    others: np.ndarray
+
+
+class _Result(NamedTuple):
+    """Of one race."""
+
+    score: float  # the winner's squared correlation with the class, less luck
+    winners: list[Segment]
+    unexplained: np.ndarray  # the cases of the class that the winner misses
+
+
+_Results = dict[tuple[int, tuple[int, ...]], dict[int, _Result]]
 
 
 def ladder(lengths: np.ndarray, tuning: SeriesTuning) -> tuple[int, ...]:
     """Widths from the widest down, each half the last. Short series get three all the same."""
-    widest = min(max(round(tuning.widest * np.median(lengths)), 6), int(lengths.max()))
+    widest = min(max(round(tuning.widest * np.median(lengths)), tuning.short), int(lengths.max()))
     widths = [round(widest / 2**n) for n in range(20) if widest / 2**n >= tuning.narrowest]
     if len(widths) < 3:
-        widths = np.geomspace(widest, min(max(widest / 4, 3), widest), 3).round().tolist()
+        least = min(max(widest / 4, tuning.short / 2), widest)
+        widths = np.geomspace(widest, least, 3).round().tolist()
     return tuple(sorted(set(map(int, widths)), reverse=True))
 
 
@@ -62,44 +85,79 @@ def screen(
 
     Evidence that is spread thinly shows in no single window, so the broad views need not win.
     """
-    assert isinstance(data.cases, SeriesCases)
-    n_channels, sample = data.cases.n_channels, _Sample.of(data, tuning, rng)
-    raced = in_threads(sample.views, widths, rng.spawn(len(widths)))
-    views, every = [view for own in raced for view in own], tuple(range(n_channels))
-    places = {(view.width, view.channels): n for n, view in enumerate(views)}
-    for width in widths[:n_broad]:
-        if (width, every) not in places:
-            places[width, every] = len(views)
-            views.append(View(width, every, np.zeros(data.n_classes), {}))
+    sample = _Sample.of(data, tuning, rng)
+    contrasts = [
+        _Contrast(label, np.flatnonzero(is_own), np.flatnonzero(~is_own))
+        for label, is_own in enumerate(sample.indicator.T)
+        if is_own.any() and not is_own.all()
+    ]
+    every = tuple(range(sample.values.shape[1]))
+    results: _Results = defaultdict(dict, {(width, every): {} for width in widths[:n_broad]})
+    broad = [list(results).index((width, every)) for width in widths[:n_broad]]
 
-    # Of equally telling views, a wide one is cheaper, and one with few channels says more.
-    merits = np.array(
-        [
-            view.scores * (view.width / max(widths)) ** 0.4 * len(view.channels) ** -0.4
-            for view in views
-        ]
-    )
-    reads = np.array([np.isin(every, view.channels) for view in views])
-    broad = [places[width, every] for width in widths[:n_broad]]
-    n_more = round(tuning.screened_filters * min(n_channels, 6) ** 0.9)
-    return [views[n] for n in _most_telling(merits, reads, broad, n_more)]
+    def race(numbers: range) -> None:
+        numbered = {n: contrasts[n] for n in numbers}
+        for found in in_threads(partial(sample.race, numbered), widths if numbered else ()):
+            for key, own in found.items():
+                results[key] |= own
+
+    race(range(n_classes := len(contrasts)))
+    # A few cases of a class may show another pattern, which the class as a whole would drown.
+    for n in range(n_classes):
+        best = max((own[n] for own in results.values() if n in own), key=lambda own: own.score)
+        if best.score and len(best.unexplained):
+            contrasts.append(contrasts[n]._replace(own=best.unexplained))
+    race(range(n_classes, len(contrasts)))
+
+    views, scores = [], np.zeros((len(results), max(len(contrasts), 1)))
+    for row, ((width, channels), found) in zip(scores, results.items(), strict=True):
+        views.append(View(width, channels, defaultdict(list)))
+        for n, result in sorted(found.items(), key=lambda item: -item[1].score):
+            row[n] = result.score
+            views[-1].winners[contrasts[n].label] += result.winners
+    return [views[n] for n in _worth_a_filter(views, scores, broad, len(every), tuning)]
 
 
-def without_outclassed(views: list[View], lead: float) -> list[View]:
-    """Beside an event that tells the classes apart, other views could only learn noise.
+def channels_of(
+    data: TrainingData, segment: Segment, tuning: SeriesTuning, rng: np.random.Generator
+) -> tuple[int, ...]:
+    """The channels on which a segment is nearer to cases of its class than to any others."""
+    sample, (case, start, stop) = _Sample.of(data, tuning, rng), segment
+    values = sample.cases.slices(*np.array([segment]).T).astype(np.float32)
+    labels = data.targets.indicator(np.array([case]))[0]
+    is_own, width = sample.indicator[:, labels].all(axis=1), np.array([stop - start])
+    leads = np.full(values.shape[1], -np.inf)
+    for channel in np.flatnonzero(~np.isnan(values[0]).all(axis=1)):
+        pattern = _plain_windows(values[:, [channel]], width, stop - start, tuning).shapes[0]
+        distances = _distances(sample.windows(stop - start, (channel,)), pattern)[:, 0]
+        # The nearest tenth, since the pattern may be rare. Its own case is at no distance.
+        sides = np.append(distances[is_own & (sample.rows != case)], 0), distances[~is_own]
+        own, others = (np.sort(side)[: len(side) // 10 + 1] for side in sides)
+        leads[channel] = max(others.mean() - own.mean(), 0) if len(others) else 0
+    return tuple(np.flatnonzero(leads >= leads.max() / 2).tolist())
 
-    A view goes if another scores more by ``lead`` for every class but one, which needs no pattern.
-    """
-    scores = np.array([view.scores for view in views])
-    behind = np.sort(scores.max(axis=0) - scores, axis=1)[:, :2].max(axis=1)
-    is_best = ((scores == scores.max(axis=0)) & (scores > 0)).any(axis=1)
-    return [view for view, is_kept in zip(views, is_best | (behind < lead), strict=True) if is_kept]
+
+def _worth_a_filter(
+    views: list[View], scores: np.ndarray, broad: list[int], n_channels: int, tuning: SeriesTuning
+) -> list[int]:
+    """``scores`` is ``(views, contrasts)``."""
+    widths, sizes = np.array([(view.width, len(view.channels)) for view in views]).T[:, :, None]
+    # Of equally good views, a wide one is cheaper, and one with few channels says more.
+    merits = scores * (widths / widths.max()) ** 0.4 * sizes**-0.4
+    reads = np.array([np.isin(range(n_channels), view.channels) for view in views])
+    count = round(tuning.screened_filters * (1 + np.log2(n_channels)))
+    taken = _most_useful(merits, reads, broad, count)
+    # However many that takes, no class goes without a view that is far better for it.
+    scores = scores * sizes**-0.4
+    while (leads := (scores - scores[taken].max(axis=0)).max(axis=1)).max() > tuning.decisive_lead:
+        taken.append(int(leads.argmax()))
+    return taken
 
 
-def _most_telling(merits: np.ndarray, reads: np.ndarray, taken: list[int], count: int) -> list[int]:
+def _most_useful(merits: np.ndarray, reads: np.ndarray, taken: list[int], count: int) -> list[int]:
     """``taken`` and up to ``count`` more. A class gains ever less from the same channels."""
     taken, shares = list(taken), reads / reads.sum(axis=1, keepdims=True)
-    for _ in range(min(count, len(merits) - len(taken))):
+    for _ in range(count):
         known = shares[taken].T @ merits[taken] + merits.max() / 4 + 1e-9
         gains = np.log1p(merits / (shares @ known)).sum(axis=1)
         gains[taken] = -1
@@ -111,92 +169,91 @@ def _most_telling(merits: np.ndarray, reads: np.ndarray, taken: list[int], count
 
 @dataclass(frozen=True)
 class _Sample:
-    """The cases on which windows race."""
+    """The cases on which windows race. The weightiest tend to come first."""
 
     cases: SeriesCases
     rows: np.ndarray
     values: np.ndarray
     indicator: np.ndarray
+    weights: np.ndarray
     tuning: SeriesTuning
 
     @classmethod
     def of(cls, data: TrainingData, tuning: SeriesTuning, rng: np.random.Generator) -> "_Sample":
-        cases = data.cases
+        cases, targets = data.cases, data.targets
         assert isinstance(cases, SeriesCases)
         room = max(_VALUES_TO_SCREEN // (data.lengths.max() * cases.n_channels), _LEAST_CASES)
         size = min(max(tuning.screened_cases, _CASES_PER_CLASS * data.n_classes), room)
-        rows = rng.permutation(balanced_sample(data.rows, data.targets.strata(), size, rng)[0])
-        values = cases.padded(rows).astype(np.float32)
-        return cls(cases, rows, values, data.targets.indicator(rows) > 0, tuning)
+        rows = stratified(data, size, rng)
+        values, weights = cases.padded(rows).astype(np.float32), within_classes(data)[rows]
+        return cls(cases, rows, values, targets.indicator(rows) > 0, weights, tuning)
 
-    def views(self, width: int, rng: np.random.Generator) -> list[View]:
+    def race(self, contrasts: dict[int, _Contrast], width: int) -> _Results:
         """Each channel alone, and then the best two, four and eight together."""
-        n_channels = self.values.shape[1]
-        views = [self._view(width, (channel,), rng) for channel in range(n_channels)]
-        scores = np.array([view.scores for view in views])
-        best = _most_telling(scores, np.ones((n_channels, 1)), [], _MAX_GROUP)
+
+        def on(channels: tuple[int, ...]) -> dict[int, _Result]:
+            windows = self.windows(width, channels)
+            return {n: self._race(windows, own, width, channels) for n, own in contrasts.items()}
+
+        found: _Results = {(width, (c,)): on((c,)) for c in range(self.values.shape[1])}
+        scores = np.array([[result.score for result in own.values()] for own in found.values()])
+        best = _most_useful(scores, np.ones((len(scores), 1)), [], _MAX_GROUP)
         sizes = sorted({min(2**n, len(best)) for n in range(1, _MAX_GROUP.bit_length())} - {0, 1})
-        return views + [self._view(width, tuple(sorted(best[:size])), rng) for size in sizes]
+        for group in (sorted(best[:size]) for size in sizes):
+            # Channels are read together only if that beats each of them alone.
+            pairs = zip(on(tuple(group)).items(), scores[group].max(axis=0), strict=True)
+            found[width, tuple(group)] = {
+                n: own._replace(score=own.score * (own.score > alone)) for (n, own), alone in pairs
+            }
+        return found
 
-    def _view(self, width: int, channels: tuple[int, ...], rng: np.random.Generator) -> View:
-        windows, lengths = self._windows(width, channels), self.cases.lengths[self.rows]
-        scores, winners = np.zeros(self.indicator.shape[1]), {}
-        for label, is_own in enumerate(self.indicator.T):
-            own, others = np.flatnonzero(is_own), rng.permutation(np.flatnonzero(~is_own))
-            if len(own) and len(others):
-                places, judges = self._entrants(windows, own, width, channels)
-                scores[label], places = _race(windows, places, judges, others)
-                starts = windows.starts[tuple(places.T)]
-                stops = np.minimum(starts + width, lengths[places[:, 0]])
-                found = np.column_stack([self.rows[places[:, 0]], starts, stops])
-                winners[label] = [Segment(*segment) for segment in found.tolist()]
-        return View(width, channels, scores, winners)
+    def windows(self, width: int, channels: tuple[int, ...]) -> Windows:
+        lengths = self.cases.lengths[self.rows]
+        return _plain_windows(self.values[:, channels], lengths, width, self.tuning)
 
-    def _windows(self, width: int, channels: tuple[int, ...]) -> Windows:
-        """With plain vectors, which need no fitting: shape, level and the finest roughness."""
-        values, lengths = self.values[:, channels], self.cases.lengths[self.rows]
-        starts = observed_starts(values, lengths, width, self.tuning.stride(width))
-        count, n_taps = len(channels), self.tuning.n_taps(width, len(channels))
-        reading = Reading(width, n_taps, no_kernels(count), int(width > 1))
-        vectors = window_features(values, lengths, starts, reading)
-        scales = np.full(vectors.shape[2], SPREAD_WEIGHT * count**-0.5, np.float32)
-        scales[: count * (n_taps + 1)] = shape_scales(count, n_taps)
-        vectors *= scales
-        return Windows.of(
-            vectors, np.empty((*starts.shape, 0), np.float32), starts, lengths - width
-        )
-
-    def _entrants(
-        self, windows: Windows, own: np.ndarray, width: int, channels: tuple[int, ...]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The ``(case, window)`` of every second window of a few cases, and the class's others."""
-        room = 2 * _PAIRS_PER_CASE // windows.starts.shape[1] ** 2
+    def _race(
+        self, windows: Windows, contrast: _Contrast, width: int, channels: tuple[int, ...]
+    ) -> _Result:
+        """Every second window of a few cases enters, and the class's other cases judge."""
+        own, room = contrast.own, 2 * _PAIRS_PER_CASE // windows.starts.shape[1] ** 2
         count = max(min(_QUERY_CASES, len(own) // 3, room), 1)
         raw = as_given(self.cases, self.rows[own[:count]], channels)
         places = np.argwhere(emptiness(raw, windows.starts[own[:count]], width) == 0)[::2]
-        places[:, 0] = own[places[:, 0]]
-        return places, own[count:] if len(own) > 1 else own
-
-
-def _race(
-    windows: Windows, places: np.ndarray, own: np.ndarray, others: np.ndarray
-) -> tuple[float, np.ndarray]:
-    """The best ``places``, and the first one's squared correlation with the class, less luck."""
-    if not len(places):
-        return 0.0, places
-    for size in _ROUNDS:
-        rows = np.append(own[:size], others[:size])
-        truth = np.arange(len(rows)) < len(own[:size])
-        at = tuple(places.T)
-        patterns = Patterns(
-            windows.shapes[at], windows.latents[at], np.zeros(len(places), np.float32)
+        places[:, 0], judges = own[places[:, 0]], own[count:] if len(own) > 1 else own
+        if not len(places):
+            return _Result(0.0, [], own[:0])
+        for size, fewest in _ROUNDS:
+            rows = np.append(judges[:size], contrast.others[:size])
+            is_own, weights = np.arange(len(rows)) < len(judges[:size]), self.weights[rows]
+            distances = _distances(windows._replace(rows=rows), windows.shapes[tuple(places.T)])
+            scores = correlations(~is_own, distances, weights, least_spread=0.8)
+            order = np.argsort(-scores, kind="stable")
+            places = places[order[: max(len(places) // _CUT, fewest) if fewest else _FINALISTS]]
+        cases, starts = self.rows[places[:, 0]], windows.starts[tuple(places.T)]
+        stops = np.minimum(starts + width, self.cases.lengths[cases])
+        return _Result(
+            max(max(scores.max(), 0) ** 2 - _LUCK / effective_size(weights), 0),
+            list(map(Segment, cases.tolist(), starts.tolist(), stops.tolist())),
+            rows[unexplained(distances[:, order[0]], is_own)],
         )
-        limits = np.repeat(np.array(ANYWHERE, np.int32)[None, :, None], len(places), axis=2)
-        distances = nearest_windows(windows._replace(rows=rows), patterns, limits)[0][:, 0]
-        distances = distances.clip(max=_FARTHEST)
-        spreads = distances.std(axis=0)
-        contrasts = (truth.mean() - truth) @ distances / (len(rows) * truth.std())
-        contrasts /= np.maximum(spreads, 0.8 * np.median(spreads)) + 1e-6
-        count = _FINALISTS if size == _ROUNDS[-1] else max(len(places) // _CUT, _CUT)
-        places = places[np.argsort(-contrasts, kind="stable")[:count]]
-    return max(max(contrasts.max(), 0) ** 2 - _LUCK / len(rows), 0), places
+
+
+def _plain_windows(
+    values: np.ndarray, lengths: np.ndarray, width: int, tuning: SeriesTuning
+) -> Windows:
+    """With vectors that need no fitting: shape, level and the finest roughness."""
+    starts, count = observed_starts(values, lengths, width, tuning.stride(width)), values.shape[1]
+    reading = Reading(width, tuning.n_taps(width, count), no_kernels(count), int(width > 1))
+    vectors = window_features(values, lengths, starts, reading)
+    scales = np.full(vectors.shape[2], SPREAD_WEIGHT * count**-0.5, np.float32)
+    scales[: count * (reading.n_taps + 1)] = shape_scales(count, reading.n_taps)
+    vectors *= scales
+    return Windows.of(vectors, np.empty((*starts.shape, 0), np.float32), starts, lengths - width)
+
+
+def _distances(windows: Windows, vectors: np.ndarray) -> np.ndarray:
+    """``(cases, vectors)``, to the nearest of some plain windows."""
+    count = len(vectors)
+    patterns = Patterns(vectors, np.empty((count, 0), np.float32), np.zeros(count, np.float32))
+    limits = np.repeat(np.array(ANYWHERE, np.int32)[None, :, None], count, axis=2)
+    return nearest_windows(windows, patterns, limits)[0][:, 0].clip(max=_FARTHEST)

@@ -46,7 +46,7 @@ def train(
 
 
 class DistinctNetwork(PrototypeNetwork):
-    """It also gives the evidence for the leading class that repeats a stronger match's."""
+    """It also gives the evidence for the prediction that repeats a stronger match's."""
 
     matcher: Any
     head: Any
@@ -62,7 +62,9 @@ class DistinctNetwork(PrototypeNetwork):
         logits, contributions = head(distances)
         strengths = (1 - distances.clamp(max=1e30) * head.log_radii.neg().exp()).relu()
         reach = head.shares + functional.one_hot(head.labels, logits.shape[1])
-        evidence = strengths * head.weights * reach.T[logits.argmax(dim=1)]
+        ranked = reach.T[logits.topk(min(2, logits.shape[1])).indices]
+        margins = ranked[:, 0] - ranked[:, -1] * (not head.objective.has_intercept)
+        evidence = strengths * head.weights * margins.relu()
         is_repeat = are_repeats(to_numpy(evidence), starts.numpy(), self.extents)
         return (
             logits,
@@ -81,6 +83,5 @@ class DistinctLoss(BriefLoss):
 
     def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
         roots = (output[3] + _SMALL_EVIDENCE).sqrt() - _SMALL_EVIDENCE**0.5
-        return super().forward(output, targets, batch) + self.repeat_penalty * roots.sum() / len(
-            roots
-        )
+        price = self.repeat_penalty * roots.sum(dim=1).mean()
+        return super().forward(output, targets, batch) + price

@@ -41,7 +41,7 @@ def observed_starts(values: np.ndarray, lengths: np.ndarray, width: int, stride:
     starts = window_starts(numbers, lengths[:, None], width, stride)
     is_window = numbers < counts
     if (is_gap := np.isnan(values).all(axis=1)).any():
-        is_window &= _counts_inside(~is_gap, starts, width) > 0
+        is_window &= _sums_inside(~is_gap, starts, width) > 0
     return np.where(is_window, starts, -1)
 
 
@@ -59,13 +59,22 @@ def emptiness(values: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
     is_blank = ~np.nan_to_num(values).any(axis=1)
     is_padding = np.logical_and.accumulate(is_blank, axis=1)
     is_padding |= np.logical_and.accumulate(is_blank[:, ::-1], axis=1)[:, ::-1]
-    padding = 1 - _counts_inside(~is_padding, starts, width) / width
-    gaps = _counts_inside(is_gap & ~is_padding, starts, width) / width
+    padding = 1 - _sums_inside(~is_padding, starts, width) / width
+    gaps = _sums_inside(is_gap & ~is_padding, starts, width) / width
     excess = np.maximum(padding + np.maximum(gaps - _HARMLESS_GAPS, 0) - _MAX_PADDING, 0)
     return np.where(starts < 0, np.inf, excess)
 
 
-def _counts_inside(flags: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
-    before = np.pad(np.cumsum(flags, axis=1), ((0, 0), (1, 0)))
-    stops = np.minimum(starts + width, flags.shape[1])
+def activity(values: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
+    """Each window's sum of squares about its case's median."""
+    is_gap = np.isnan(values)
+    ranks = (~is_gap).sum(axis=2, keepdims=True) // 2
+    medians = np.take_along_axis(np.sort(values), ranks, axis=2)
+    squares = np.square(np.nan_to_num(values - medians)).sum(axis=1)
+    return _sums_inside(squares, starts, width) + 1e-9
+
+
+def _sums_inside(amounts: np.ndarray, starts: np.ndarray, width: int) -> np.ndarray:
+    before = np.pad(np.cumsum(amounts, axis=1), ((0, 0), (1, 0)))
+    stops = np.minimum(starts + width, amounts.shape[1])
     return np.take_along_axis(before, stops, 1) - np.take_along_axis(before, starts, 1)

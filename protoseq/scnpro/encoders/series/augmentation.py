@@ -1,4 +1,4 @@
-"""The cases that a model trains on, real and varied, and what it should say of each."""
+"""Data augmentation: varied copies of the cases, with soft labels from a teacher."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,7 +20,7 @@ _VARIED_VALUES, _TEACHER_CASES = 8_000_000, 1_000
 _GAP_RATE = 0.3
 
 
-class Examples(NamedTuple):
+class Augmented(NamedTuple):
     """``rows`` of ``cases``: the real training cases, their copies, and then those held out."""
 
     cases: SeriesCases
@@ -35,7 +35,7 @@ def with_copies(
     max_epochs: int,
     tuning: SeriesTuning,
     rng: np.random.Generator,
-) -> Examples:
+) -> Augmented:
     """The more real cases there are, the fewer copies they need."""
     cases, n_real = data.cases, len(data.rows)
     assert isinstance(cases, SeriesCases)
@@ -44,7 +44,7 @@ def with_copies(
     # Brief training cannot use many copies, and a series of a few steps has few to give.
     count = int(min(total - n_real, 4 * max_epochs * n_real, 4 * size**2, _VARIED_VALUES // size))
     if count <= 0:
-        return Examples(cases, np.append(data.rows, held_out), np.arange(n_real), 0)
+        return Augmented(cases, np.append(data.rows, held_out), np.arange(n_real), 0)
 
     pool = rng.permutation(n_real)[:count]
     values, lengths = cases.padded(data.rows[pool]).astype(np.float32), data.lengths[pool]
@@ -58,11 +58,11 @@ def with_copies(
     origins = np.append(np.arange(n_real), pool[copied])
     all_lengths = np.append(data.lengths[origins], cases.lengths[held_out])
     cases = replace(cases, source=[*real, *copies, *others], lengths=all_lengths, ids=None)
-    return Examples(cases, np.arange(len(all_lengths)), origins, n_gappy)
+    return Augmented(cases, np.arange(len(all_lengths)), origins, n_gappy)
 
 
-def answers(
-    examples: Examples,
+def soft_labels(
+    examples: Augmented,
     summaries: list[np.ndarray],
     distances: np.ndarray,
     data: TrainingData,
