@@ -22,8 +22,6 @@ def measure_accuracy(dataset, model, seed, folder):
     if model in PUBLISHED:
         return {"accuracy": published_accuracy(dataset, model, folder)}
     split = load(dataset, folder)
-    if model == "rdst-fit":
-        return ask_aeon("rdst", split, seed, predict=False)
     if model in AEON_MODELS:
         reply = ask_aeon(model, split, seed)
         return scores(split.y_test, np.asarray(reply.pop("predictions"))) | reply

@@ -24,26 +24,6 @@ def warm_up(name, X):
     MODELS[name](random_state=0).fit(few, np.arange(len(few)) % 2).predict(few)
 
 
-def best_shapelet_spans(model, X):
-    """Where the shapelet whose distance counts most for the predicted class matches each case."""
-    values, _, lengths, dilations, _, normalised = model.transformer_.shapelets_[:6]
-    ridge = model.estimator_[-1]
-    weights = np.atleast_2d(ridge.coef_)[:, 0::3]
-    weights = np.vstack([-weights, weights]) if len(weights) == 1 else weights
-    spans = []
-    for case, label in zip(X, model.predict(X), strict=True):
-        best = weights[list(ridge.classes_).index(label)].argmin()
-        length, dilation = lengths[best], dilations[best]
-        reach = (length - 1) * dilation + 1
-        windows = np.lib.stride_tricks.sliding_window_view(case[0], reach)[:, ::dilation]
-        if normalised[best]:
-            windows = windows - windows.mean(axis=1, keepdims=True)
-            windows = windows / (windows.std(axis=1, keepdims=True) + 1e-8)
-        start = int(np.abs(windows - values[best, 0, :length]).sum(axis=1).argmin())
-        spans.append([start, start + int(reach)])
-    return spans
-
-
 def answer(request):
     with np.load(request["arrays"]) as arrays:
         # numba compiles again for each memory order, so the warm-up must have the same.
@@ -60,10 +40,6 @@ def answer(request):
         return {"fit_s": fitted - start}
     predictions = model.predict(X_test)
     reply = {"fit_s": fitted - start, "predict_s": time.process_time() - fitted}
-    if request["spans"]:
-        start = time.process_time()
-        reply["spans"] = best_shapelet_spans(model, X_test)
-        reply["explain_s"] = time.process_time() - start
     size = len(pickle.dumps(model)) / 1e6
     return reply | {"predictions": predictions.tolist(), "size_mb": size}
 

@@ -69,12 +69,10 @@ def zero_padding(model, seed, folder):
     return result | {"on_padding": np.mean(is_padding)}
 
 
-FOR_BOTH_MODELS = {
+TRIALS = {
     "gaps-GunPoint": partial(gaps, dataset="GunPoint"),
     "gaps-OSULeaf": partial(gaps, dataset="OSULeaf"),
     "fill-value": fill_value,
-}
-TRIALS = FOR_BOTH_MODELS | {
     "motif-in-600": partial(planted_motif, length=600),
     "motif-in-5000": partial(planted_motif, length=5_000),
     "one-channel-of-60": partial(planted_motif, length=150, n_channels=60),

@@ -1,13 +1,13 @@
 """Does the top piece of evidence find a planted motif?"""
 
-import time
+from functools import partial
 
 import numpy as np
 
 from benchmarks.data import Split
 from benchmarks.networks import Cnn, NetworkPeer
-from benchmarks.peers import ask_aeon
 from benchmarks.readability import Reading
+from benchmarks.timing import timed
 from protoseq import SCNProClassifier
 from protoseq.datasets import make_planted_series, make_planted_tokens
 
@@ -54,21 +54,13 @@ def occlusion_spans(network, X, width):
 def measure_motifs(dataset, model, seed, folder):
     X, y, planted = GENERATORS[dataset](seed)
     split, planted = Split(X[:-200], y[:-200], X[-200:], y[-200:]), planted[-200:]
-    if model == "rdst":
-        reply = ask_aeon(model, split, seed, spans=True)
-        predictions, found, seconds = reply["predictions"], reply["spans"], reply["explain_s"]
-    else:
-        # Occlusion is told the motif's true length, which SCNPro is not.
-        width = int(np.diff(planted[0])[0])
-        estimator = SCNProClassifier(random_state=seed)
-        if model == "occlusion":
-            estimator = NetworkPeer(Cnn, (width // 2, width), n_steps=300, seed=seed)
-        predictions = estimator.fit(split.X_train, split.y_train).predict(split.X_test)
-        start = time.process_time()
-        if model == "occlusion":
-            found = occlusion_spans(estimator, split.X_test, width)
-        else:
-            found = top_cited_spans(estimator, split.X_test)
-        seconds = time.process_time() - start
+    # Occlusion is told the motif's true length, which SCNPro is not.
+    width = int(np.diff(planted[0])[0])
+    estimator = SCNProClassifier(random_state=seed)
+    if model == "occlusion":
+        estimator = NetworkPeer(Cnn, (width // 2, width), n_steps=300, seed=seed)
+    predictions = estimator.fit(split.X_train, split.y_train).predict(split.X_test)
+    explain = partial(occlusion_spans, width=width) if model == "occlusion" else top_cited_spans
+    found, seconds = timed(explain, estimator, split.X_test)
     accuracy = np.mean(predictions == split.y_test)
     return {"accuracy": accuracy, "hits": hit_rate(found, planted), "explain_s": seconds}

@@ -23,7 +23,7 @@ def published_accuracy(dataset, model, folder):
     return index.loc[dataset, PUBLISHED[model]]
 
 
-def ask_aeon(model, split, seed, spans=False, predict=True):
+def ask_aeon(model, split, seed, predict=True):
     """Fit and predict in the environment that ``AEON_PYTHON`` names."""
     server = _aeon_server()
     with tempfile.TemporaryDirectory() as folder:
@@ -33,8 +33,7 @@ def ask_aeon(model, split, seed, spans=False, predict=True):
             for X in (split.X_train, split.X_test)
         )
         np.savez(path, X_train=X_train, y_train=split.y_train, X_test=X_test)
-        request = {"model": model, "arrays": str(path), "seed": seed}
-        request |= {"spans": spans, "predict": predict}
+        request = {"model": model, "arrays": str(path), "seed": seed, "predict": predict}
         print(json.dumps(request), file=server.stdin, flush=True)
         reply = server.stdout.readline()
     if not reply:

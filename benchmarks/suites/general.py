@@ -1,9 +1,7 @@
 """The suites that serve no one kind of data: the paper repeated, workflows, speed and scale."""
 
-from benchmarks import doubt, patients, regression, updates
+from benchmarks import doubt, regression, updates
 from benchmarks.data import UCR32
-from benchmarks.motifs import GENERATORS, measure_motifs
-from benchmarks.ranking import SKTIME_MODELS, draw_critical_difference, measure_in_sktime
 from benchmarks.scale import DATA, measure_scale
 from benchmarks.sizes import measure_prototype_count, measure_pruning
 from benchmarks.speed import WORK, measure_speed
@@ -16,23 +14,10 @@ _LOSS_TERMS = ["no-clustering", "no-evidence", "no-diversity"]
 SUITES = {
     "paper": accuracy(grid(["mitbih/3000"], ["paper", *_LOSS_TERMS])),
     "departures": accuracy(grid(UCR32[1::4], [*_DEPARTURES, "cnn"]), pooled=True),
-    "patients": Suite(patients.measure_patients, grid(["mitbih-de-chazal"], patients.MODELS)),
     "doubt-series": Suite(doubt.measure_doubt, grid(doubt.SERIES, ["scnpro"]), True),
     "doubt-tokens": Suite(doubt.measure_doubt, grid(doubt.TOKENS, ["scnpro"])),
-    "motifs": Suite(
-        measure_motifs,
-        grid(GENERATORS, ["scnpro"], 3)
-        + grid(GENERATORS, ["occlusion"])
-        + grid(list(GENERATORS)[:2], ["rdst"]),
-    ),
     "pruning": Suite(measure_pruning, grid(UCR32[1::4], ["scnpro"]), True),
     "prototype-count": Suite(measure_prototype_count, grid(["mitbih/3000"], ["scnpro"])),
-    "ranking": Suite(
-        measure_in_sktime,
-        grid(UCR32, ["scnpro", "vqrnn", *SKTIME_MODELS]),
-        True,
-        draw_critical_difference,
-    ),
     "regression": Suite(
         regression.measure_regression,
         grid(regression.SERIES, ["scnpro"]) + grid(regression.TOKENS, ["scnpro", "ridge"]),

@@ -16,13 +16,14 @@ def test_the_runner_writes_results_and_resumes(tmp_path, capsys):
             tmp_path / f"ucr/Beef/Beef_{part}.tsv.gz", np.column_stack([y, X]), delimiter="\t"
         )
     arguments = ["ucr32", "--data", str(tmp_path), "--out", str(tmp_path), "--datasets", "Beef"]
-    main([*arguments, "--models", "vqrnn"])
-    main([*arguments, "--models", "vqrnn", "scnpro"])
+    (tmp_path / "ucr/index.csv").write_text("dataset,HC2\nBeef,0.75\n")
+    main([*arguments, "--models", "hc2-published"])
+    main([*arguments, "--models", "hc2-published", "scnpro"])
     assert capsys.readouterr().err.count("done") == 2
     results = pd.read_csv(tmp_path / "ucr32.csv")
-    assert results["model"].tolist() == ["scnpro", "vqrnn"]
+    assert results["model"].tolist() == ["hc2-published", "scnpro"]
     assert (results["accuracy"] > 0.6).all()
-    assert results.loc[0, ["calibration", "brief", "alike", "width"]].between(0, 1).all()
+    assert results.loc[1, ["calibration", "brief", "alike", "width"]].between(0, 1).all()
 
 
 def test_pooling_averages_scores_adds_times_and_keeps_the_largest_class():
