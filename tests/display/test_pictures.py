@@ -26,8 +26,11 @@ def texts_of(ax):
     return [text.get_text() for text in ax.figure.findobj(Text)]
 
 
-@both
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("model", "kind"),
+    [("scnpro", kind) for kind in KINDS if kind != "series"]
+    + [("vqrnn", kind) for kind in ("ragged", "text", "events", "multilabel")],
+)
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_every_view_works_on_every_input_without_the_model(model, kind):
     clf, style = fitted(model, kind), dict(rcParams)

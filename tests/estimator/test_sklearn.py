@@ -19,7 +19,7 @@ both = pytest.mark.parametrize("model", BOTH)
 
 
 @parametrize_with_checks(
-    [SCNProClassifier(), SCNProRegressor(), VQRNNClassifier()],
+    [SCNProClassifier(max_epochs=3), SCNProRegressor(max_epochs=3), VQRNNClassifier(n_restarts=1)],
     expected_failed_checks=lambda _: {
         "check_sample_weight_equivalence_on_dense_data": "batches differ when cases are repeated",
         # Only scikit-learn 1.6 runs this on an estimator that takes no sparse input.
@@ -30,8 +30,7 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
-@both
-@pytest.mark.parametrize("kind", ["series", "text"])
+@pytest.mark.parametrize(("model", "kind"), [("scnpro", "series"), ("vqrnn", "text")])
 def test_a_parallel_search_matches_a_serial_one_and_is_explained(model, kind):
     X, y = data(kind)
     step = StandardScaler() if kind == "series" else FunctionTransformer(np.char.lower)

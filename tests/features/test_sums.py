@@ -35,5 +35,5 @@ def test_no_kernel_leaves_its_rounding_to_the_compiler():
     names = [module.name for module in pkgutil.walk_packages(protoseq.__path__, "protoseq.")]
     members = [item for name in names for item in vars(importlib.import_module(name)).items()]
     options = {name: member.targetoptions for name, member in members if is_jitted(member)}
-    assert "match_windows" in options
+    assert "_fill_logits" in options
     assert [name for name, own in options.items() if own.get("fastmath")] == []

@@ -44,7 +44,8 @@ class SphereMatcher(Matcher):
 
     def check_reader(self, reader: Reader) -> None:
         """Torch checks every shape and index that it reads, so one trial case finds the rest."""
-        length, trial = int(self.widths().max()) + 1, np.zeros(1, int)
+        # Long enough for several windows, as a single one would broadcast against any number.
+        length, trial = 3 * int(self.widths().max()) + 2, np.zeros(1, int)
         require((self.table is None) == isinstance(reader, SeriesReader), "it reads other input")
         cases: Any
         if isinstance(reader, SeriesReader):
