@@ -59,14 +59,16 @@ def scores(y_true, y_predicted):
     }
 
 
-def calibration_error(proba, is_right):
+def calibration_error(proba, is_right, weights=None):
     """The expected gap between confidence and accuracy, over ten bins of equal width.
 
     With multi-label ``y``, each label of each case counts as one decision.
     """
     confidence = proba.max(axis=1) if is_right.ndim == 1 else np.maximum(proba, 1 - proba).ravel()
     bins = np.minimum(confidence * _CONFIDENCE_BINS, _CONFIDENCE_BINS - 1).astype(int)
-    return np.abs(np.bincount(bins, weights=confidence - is_right.ravel())).sum() / len(confidence)
+    weights = np.ones(len(bins)) if weights is None else weights
+    gaps = np.bincount(bins, weights * (confidence - is_right.ravel()))
+    return np.abs(gaps).sum() / weights.sum()
 
 
 def _explanation_scores(estimator, dataset, X, folder):

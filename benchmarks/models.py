@@ -17,11 +17,6 @@ SCNPRO = SPARSITY | {
 }
 VQRNN = {
     "vqrnn": {},
-    "vqrnn-32": {"n_prototypes": 32},
-    "vqrnn-64": {"n_prototypes": 64},
-    "vqrnn-64-unquantised": {"n_prototypes": 64, "quantize_patches": False},
-    "vqrnn-unmerged": {"merge_states": False},
-    "vqrnn-gru": {"cell": "gru"},
 }
 _ON_SEGMENTS = {"prototype_init": "segments"}
 # Changes to the paper's method: its ablation, then our departures, each on top of the last.

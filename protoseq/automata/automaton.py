@@ -273,7 +273,7 @@ class Automaton:
         return f"Automaton({self.n_states} states, {len(self.alphabet)} symbols)"
 
     def __str__(self) -> str:
-        return self.to_text(max_edges=100)
+        return automaton_text(self, max_symbols=4, max_edges=100, few=10)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Automaton) and all(

@@ -83,6 +83,13 @@ def states_before(visited: np.ndarray, start: int, strings: Strings) -> np.ndarr
     return before
 
 
+def count_edges(transitions: np.ndarray, visited: np.ndarray, strings: Strings) -> np.ndarray:
+    """How often walks from state 0 took each edge, in the smallest type that holds the counts."""
+    cells = states_before(visited, 0, strings) * transitions.shape[1] + strings.symbols
+    counts = np.bincount(cells, minlength=transitions.size).reshape(transitions.shape)
+    return counts.astype(np.min_scalar_type(counts.max()))
+
+
 def _still_running(descending_lengths: np.ndarray) -> list[int]:
     steps = np.arange(descending_lengths[0] if len(descending_lengths) else 0)
     return np.searchsorted(-descending_lengths, -steps).tolist()

@@ -60,6 +60,16 @@ class PathExplanation(Surprises):
         steps = np.argsort(-np.abs(self.shifts), kind="stable")[:count]
         return steps[self.shifts[steps] != 0]
 
+    def _steps_to_show(self, count: int) -> np.ndarray:
+        """The top steps, but of those between the same two states only the last.
+
+        Otherwise a loop that is walked often would crowd out the step that decides.
+        """
+        steps = self.top_steps(len(self.shifts)).tolist()
+        lasts = {(self.states[step], self.states[step + 1]): step for step in sorted(steps)}
+        shown = set(lasts.values())
+        return np.array([step for step in steps if step in shown][:count], dtype=int)
+
     def to_frame(self) -> pd.DataFrame:
         """One row per step, with the state after it and a ``proba_<class>`` column per class."""
         columns: dict[str, Any] = {

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.automata.walking import Strings
+from protoseq.sequences.reader import Cases
 from protoseq.sequences.tokens.cases import TokenCases
 
 
@@ -24,7 +25,8 @@ def spell(strings: Strings, alphabet: tuple[Hashable, ...]) -> list[list[Hashabl
     return [part.tolist() for part in np.split(symbols, strings.offsets[1:])]
 
 
-def with_end_markers(cases: TokenCases) -> Strings:
+def with_end_markers(cases: Cases) -> Strings:
     """The cases, each followed by the number after the vocabulary's last."""
+    assert isinstance(cases, TokenCases)
     symbols = np.insert(cases.numbers, cases.offsets + cases.lengths, len(cases.vocabulary))
     return Strings.joined(symbols, cases.lengths + 1)

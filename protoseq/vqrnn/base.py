@@ -130,13 +130,12 @@ class AutomatonEstimator(SequenceEstimator):
     def _fit_model(self, cases: Cases, targets: Targets, trainer: "Trainer") -> tuple[State, State]:
         from protoseq.vqrnn.fit import fit_model
 
-        if isinstance(cases, TokenCases):
-            self._warn_of_ignored(["patch_size", "n_symbols", "quantize_patches"], "on tokens")
-        elif not self.quantize_patches:
-            self._warn_of_ignored(["n_symbols"], "with quantize_patches=False")
         parameters = self._parameters()
         if isinstance(cases, TokenCases):
+            self._warn_of_ignored(["patch_size", "n_symbols", "quantize_patches"], "on tokens")
             parameters = replace(parameters, quantize_patches=True)
+        elif not self.quantize_patches:
+            self._warn_of_ignored(["n_symbols"], "with quantize_patches=False")
         model, resolved, self.net_ = fit_model(parameters, cases, self._readout, trainer)
         if resolved["latent_dim"] is None:
             self._warn_of_ignored(["latent_dim"], f"with solver={resolved['solver']!r}")

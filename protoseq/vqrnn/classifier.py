@@ -12,7 +12,7 @@ from protoseq.sequences.reader import Cases, Reader, TokenReader
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.vqrnn.base import AutomatonEstimator
-from protoseq.vqrnn.readouts import AtEnd
+from protoseq.vqrnn.readouts import AT_END
 
 
 class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
@@ -37,8 +37,8 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
     latent_dim : int or "auto", default="auto"
         The length of that cell's state.
     codebook_init : {"warm", "random"}, default="warm"
-        "warm" trains without quantising, places the codes by k-means and revives unused ones.
-        "random" does none of that, as in the slides.
+        "warm" trains without quantising, and then places the codes by k-means. "random" starts
+        them at random, as in the slides.
     n_restarts : int or "auto", default="auto"
         The most networks to train. The best automaton is kept.
     merge_states : bool or "auto", default="auto"
@@ -114,7 +114,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
-    _readout = AtEnd()
+    _readout = AT_END
     _learns_languages = True
 
     def __init__(
@@ -178,9 +178,7 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         """
         strings = self._strings(self._read(X))
         n_cases, lengths = len(strings.lengths), strings.lengths
-        cells = np.repeat(np.arange(n_cases) * self.n_states_, lengths) + self._predictor.visited(
-            strings
-        )
+        cells = strings.owners().astype(int) * self.n_states_ + self._predictor.visited(strings)
         counts = np.bincount(cells, minlength=n_cases * self.n_states_).reshape(n_cases, -1)
         counts[lengths == 0, 0] = 1
         return counts / np.maximum(lengths, 1)[:, None]
@@ -202,8 +200,5 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         from protoseq.vqrnn.embeddings import with_related_words
 
         vocabulary = with_related_words(reader.vocabulary, self.embeddings, self.max_vocabulary)
-        return (
-            replace(reader, vocabulary=vocabulary),
-            replace(cases, vocabulary=vocabulary),
-            targets,
-        )
+        cases = replace(cases, vocabulary=vocabulary)
+        return replace(reader, vocabulary=vocabulary), cases, targets

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.automata.reduction import keep_states
-from protoseq.automata.walking import Strings, states_before, step_states
+from protoseq.automata.walking import count_edges, step_states
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
 from protoseq.estimator.parameters import resolve
 from protoseq.explanations.cases import excerpt
@@ -31,9 +31,6 @@ from protoseq.vqrnn.task import Task, deal_folds
 from protoseq.vqrnn.tuning import Tuning
 from protoseq.vqrnn.writing import write_back, written
 
-# Shifted copies of more series than this would cost much time and teach little.
-_MAX_CASES_TO_SHIFT = 5_000
-
 
 def fit_model(
     parameters: Parameters, cases: Cases, readout: Readout, trainer: Trainer
@@ -55,29 +52,21 @@ def _make_task(
 ) -> tuple[Task, list[State]]:
     """The cases as strings, and the real patch behind each symbol of a series."""
     rows, targets, rng = trainer.rows, trainer.targets, trainer.rng
-    shared = (
-        targets,
-        readout,
-        rows,
-        deal_folds(rows, readout.strata(targets, len(cases)), tuning.folds, rng),
-    )
+    folds = deal_folds(rows, readout.strata(targets, len(cases)), tuning.folds, rng)
+    shared = targets, readout, rows, folds
     if not isinstance(cases, SeriesCases):
         given = parameters.embeddings
         vectors = None if given is None else standard_vectors(cases.vocabulary, given)
-        return Task([read_strings(cases, None)], len(cases.vocabulary), *shared, None, vectors), []
+        return Task(read_strings(cases, None), len(cases.vocabulary), *shared, None, vectors), []
 
     own, lengths = tuning.patches, cases.lengths[rows]
     size = resolve(parameters.patch_size, int(np.ceil(np.median(lengths) / own.patches_per_case)))
     most = own.max_step_symbols if readout.labels_each_step else own.max_symbols
     n_symbols = resolve(parameters.n_symbols, min(int(count_patches(lengths, size).sum()), most))
-    patcher, places = fit_patcher(
-        cases, rows, size, n_symbols * parameters.quantize_patches, own, rng
-    )
-    shifts = {sign * round(share * size) for share in own.shifts for sign in (-1, 1)} - {0}
-    shifts = shifts if len(cases) <= _MAX_CASES_TO_SHIFT else set()
-    versions = [patcher.read(cases, np.arange(len(cases)), shift) for shift in [0, *sorted(shifts)]]
-    n_inputs, vectors = len(places) or patcher.projection.shape[1] + 1, patcher.centroids
-    task = Task(versions, n_inputs, *shared, patcher.to_state(), vectors.astype(np.float32))
+    n_symbols *= parameters.quantize_patches
+    patcher, places, vectors = fit_patcher(cases, rows, size, n_symbols, own, rng)
+    n_inputs = len(places) or patcher.projection.shape[1] + 1
+    task = Task(patcher.read(cases), n_inputs, *shared, patcher.to_state(), vectors)
     return task, [excerpt(cases, *place) for place in places]
 
 
@@ -111,7 +100,8 @@ def _describe(best: Candidate, cases: Cases, task: Task, patches: list[State]) -
         transitions=table,
         proba=proba,
         prototypes=_shortest_prefixes(cases, task, np.where(can_end, visited, 0), size),
-        **_usage(table, strings, visited, len(proba)),
+        state_counts=np.bincount(np.append(visited, 0 * task.rows), minlength=len(proba)),
+        edge_counts=None if table is None else count_edges(table, visited, strings),
     )
 
 
@@ -127,17 +117,6 @@ def _resolved(solver: Solver, model: Model) -> State:
         "patch_size": model.patcher and model.patcher["width"],
         "n_symbols": len(model.patches) or None,
     }
-
-
-def _usage(table: np.ndarray | None, strings: Strings, visited: np.ndarray, n_states: int) -> State:
-    state_counts = np.bincount(visited, minlength=n_states)
-    state_counts[0] += len(strings.lengths)
-    edge_counts = None
-    if table is not None:
-        cells = states_before(visited, 0, strings) * table.shape[1] + strings.symbols
-        edge_counts = np.bincount(cells, minlength=table.size).reshape(table.shape)
-        edge_counts = edge_counts.astype(np.min_scalar_type(edge_counts.max()))
-    return {"state_counts": state_counts, "edge_counts": edge_counts}
 
 
 def _shortest_prefixes(cases: Cases, task: Task, visited: np.ndarray, size: int) -> list[State]:

@@ -121,7 +121,7 @@ def calibrated(
 
     some = slice(None, None, len(judges) // _TARGETS_TO_CALIBRATE_ON + 1)
     costs = np.array([losses(scaled(predicted[some], f), some).sum() + f for f in _FACTORS])
-    factor = special.softmax(-costs) @ _FACTORS if tuning.calibrates else 1.0
+    factor = special.softmax(-costs) @ _FACTORS if "calibration" not in tuning.without else 1.0
     predicted, known = scaled(predicted, factor), np.full(len(task.truth), np.nan)
     known[judges] = losses(predicted, slice(None))
     chosen = predicted > 0.5 if is_multilabel else np.eye(task.n_classes)[predicted.argmax(axis=1)]

@@ -17,17 +17,18 @@ def learn(solver: Solver) -> tuple[Candidate, SequenceNet]:
     """The best automaton, and the net that was trained last."""
     task, config, tuning = solver.task, solver.config, solver.tuning
     inducer = Inducer(task, config.max_states, tuning, solver.rng)
+    searches = config.merge_states and "search" not in tuning.without
 
     def is_open(best: Candidate) -> bool:
         """Whether an automaton that is free in every symbol could still pay for naming them."""
-        return best.total_loss + tuning.slack > task.n_inputs * np.log(2)
+        return best.total_loss + tuning.slack > task.n_inputs * np.log(max(task.n_classes, 2))
 
     def improved(best: Candidate, start: Candidate) -> Candidate:
-        if config.merge_states and tuning.effort and is_open(best):
+        if searches and is_open(best):
             return best_of([best, *inducer.search(start.transitions())])
         return best
 
-    starts = solver.starts()
+    starts = [start for start in solver.starts() if start.source not in tuning.without]
     start = best_of(starts) if starts else None
     # Without merging the model has to be a net's own, which a start is only if it is a cell.
     best = improved(start, start) if start and (config.merge_states or start.cell) else None
@@ -39,4 +40,4 @@ def learn(solver: Solver) -> tuple[Candidate, SequenceNet]:
         if best.errors <= tuning.few_errors or misses == tuning.patience or not is_open(best):
             break
     assert best is not None
-    return inducer.narrowed(best) if config.merge_states else best, net
+    return inducer.narrowed(best) if searches else best, net

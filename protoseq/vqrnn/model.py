@@ -58,6 +58,9 @@ class Model(Value):
             shapes.indices("edge_counts", self.edge_counts, "states", "symbols", below=np.inf)
         else:
             require(patcher is not None and not self.patches, "the table is missing")
+        if cell is None and "head" in self.network:
+            # Of an older net with one-hot codes, nothing else is read.
+            shapes.floats("head", self.network["head"], None, "classes")
         if cell is not None:
             n_inputs = shapes["symbols"] or (patcher and patcher.projection.shape[1] + 1)
             shapes.floats("embedding", cell.embedding, n_inputs, None)
@@ -88,5 +91,5 @@ def read_strings(cases: Cases, patcher: Patcher | None) -> Strings:
     """Token numbers, or the symbols or vectors of a series' patches."""
     if isinstance(cases, SeriesCases):
         assert patcher is not None
-        return patcher.read(cases, np.arange(len(cases)))
+        return patcher.read(cases)
     return Strings(cases.numbers, cases.offsets, cases.lengths)

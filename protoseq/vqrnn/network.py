@@ -15,6 +15,7 @@ from protoseq.state import State
 from protoseq.training.feeds import Batch, Feed
 from protoseq.training.losses import label_loss
 from protoseq.training.modules import PlainModule
+from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.model import read_strings
 from protoseq.vqrnn.patches import patcher_from_state
 from protoseq.vqrnn.readouts import Readout
@@ -62,30 +63,21 @@ class RecurrentLoss(nn.Module):
 
 
 class StringFeed(Feed):
-    """In training, each batch comes from a random one of the ``versions``."""
-
-    def __init__(
-        self, network: RecurrentNetwork, versions: list[Strings], readout: Readout
-    ) -> None:
-        self.readout = readout
-        self.network, self.versions, self.lengths = network, versions, versions[0].lengths
+    def __init__(self, network: RecurrentNetwork, strings: Strings, readout: Readout) -> None:
+        self.network, self.strings, self.readout = network, strings, readout
+        self.lengths = strings.lengths
 
     def inputs(self, rows: np.ndarray, training: bool = False) -> Steps:
-        rng, like = self.network.rng, self.network.head
-        strings = self.versions[rng.integers(len(self.versions)) if training and rng else 0]
+        strings, like = self.strings, self.network.head
         is_step = np.arange(max(1, strings.lengths[rows].max())) < strings.lengths[rows, None]
         values = np.zeros(is_step.shape + strings.symbols.shape[1:], dtype=strings.symbols.dtype)
         values[is_step] = strings.symbols[strings.places(rows)]
         dtype = like.dtype if values.dtype.kind == "f" else torch.int64
-        return Steps(
-            *(
-                torch.from_numpy(a).to(like.device, t)
-                for a, t in ((values, dtype), (is_step, torch.bool))
-            )
-        )
+        inputs = torch.from_numpy(values).to(like.device, dtype)
+        return Steps(inputs, torch.from_numpy(is_step).to(like.device))
 
     def target_rows(self, rows: np.ndarray) -> np.ndarray:
-        return self.readout.target_rows(self.versions[0], rows)
+        return self.readout.target_rows(self.strings, rows)
 
 
 @dataclass(frozen=True)
@@ -95,11 +87,13 @@ class FeedMaker:
     reader: State
     patcher: State | None
     readout: Readout
+    marks_ends: bool = False
 
     def __call__(self, network: RecurrentNetwork, X: Any) -> StringFeed:
         cases = reader_from_state(self.reader).read(unwrap(X))
         strings = read_strings(cases, patcher_from_state(self.patcher) if self.patcher else None)
-        return StringFeed(network, [strings], self.readout)
+        strings = with_end_markers(cases) if self.marks_ends else strings
+        return StringFeed(network, strings, self.readout)
 
 
 def net_recipe(

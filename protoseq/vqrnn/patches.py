@@ -14,7 +14,7 @@ from protoseq.limits import MAX_CASE_LENGTH
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.state import Shapes, State, Value, as_stored, require_whole
 from protoseq.training.batches import by_length
-from protoseq.vqrnn.clustering import cluster, nearest
+from protoseq.vqrnn.clustering import cluster, means, nearest
 from protoseq.vqrnn.tuning import PatchTuning
 
 _STEPS_PER_CHUNK = 2**15
@@ -43,22 +43,17 @@ class Patcher(Value):
         shapes.floats("projection", self.projection, "features", "dims")
         shapes.floats("centroids", self.centroids, None, "dims")
 
-    def read(self, cases: SeriesCases, rows: np.ndarray, shift: int = 0) -> Strings:
-        """One symbol per patch of ``rows``, or one vector if there are no symbols.
-
-        ``shift`` moves the series, to vary training data.
-        """
-        centroids, lengths = self.centroids.astype(float), self.count(cases.lengths[rows])
+    def read(self, cases: SeriesCases) -> Strings:
+        """One symbol per patch, or one vector if there are no symbols."""
+        centroids = self.centroids.astype(float)
+        lengths = count_patches(cases.lengths, self.width)
         shape = (lengths.sum(),) if len(centroids) else (lengths.sum(), centroids.shape[1])
         strings = Strings.joined(np.empty(shape, np.int32 if len(centroids) else float), lengths)
-        for chunk, patches in _cut(cases, rows, self.width, shift):
+        for chunk, patches in _cut(cases, np.arange(len(cases)), self.width):
             vectors = self._centred_features(patches) @ self.projection
             found = nearest(vectors, centroids) if len(centroids) else vectors
             strings.symbols[strings.places(chunk)] = found
         return strings
-
-    def count(self, lengths: np.ndarray) -> np.ndarray:
-        return count_patches(lengths, self.width)
 
     def _centred_features(self, patches: np.ndarray) -> np.ndarray:
         return _features(patches, self.n_taps, Kernels(**self.kernels)).astype(float) - self.center
@@ -107,7 +102,7 @@ def observed_patches(cases: SeriesCases, rows: np.ndarray, patch_size: int) -> n
     """Whether each patch of ``rows``, end to end, holds any value."""
     lengths = count_patches(cases.lengths[rows], patch_size)
     flags = Strings.joined(np.empty(lengths.sum(), dtype=bool), lengths)
-    for chunk, patches in _cut(cases, rows, patch_size, 0):
+    for chunk, patches in _cut(cases, rows, patch_size):
         flags.symbols[flags.places(chunk)] = ~np.isnan(patches).all(axis=(1, 2))
     return flags.symbols
 
@@ -119,8 +114,8 @@ def fit_patcher(
     n_symbols: int,
     tuning: PatchTuning,
     rng: np.random.Generator,
-) -> tuple[Patcher, np.ndarray]:
-    """A patcher, and the ``(case, start, stop)`` of the real patch behind each symbol.
+) -> tuple[Patcher, np.ndarray, np.ndarray]:
+    """A patcher, the ``(case, start, stop)`` of each symbol's real patch, and what is odd in it.
 
     It reads no label, so that cases which are held out later say how well the model does.
     """
@@ -137,18 +132,21 @@ def fit_patcher(
     kernels = draw_kernels(examples, width, tuning.kernels, rng)
     features = _features(examples, n_taps, kernels).astype(float)
     center = as_stored(features.mean(axis=0))
-    features -= center
-    projection = as_stored(_projection(features, n_taps, cases.n_channels, tuning, rng))
-    vectors = features @ projection
+    # What tells cases apart is how a patch differs from the others at its place in the series.
+    numbers = np.minimum(starts // width, tuning.patches_per_case)
+    usual = means(features, numbers, np.tile(center, (numbers.max() + 1, 1)), np.ones(len(numbers)))
+    projection = _projection(features - usual[numbers], n_taps, cases.n_channels, tuning, rng)
+    projection = as_stored(projection)
+    vectors, own = (features - center) @ projection, (features - usual[numbers]) @ projection
 
     # Each symbol stands on a real patch, so that it can be shown as one.
     medoids = np.flatnonzero(~np.isnan(examples).all(axis=(1, 2)) & (n_symbols > 0))
     if len(medoids):
-        # The centre of two patches is as near to both. Shrinking it leaves no tie to rounding.
-        centres = 0.99 * cluster(vectors[medoids], n_symbols, rng)
+        # The centre of two patches is as near to both. A nudge leaves no tie to rounding.
+        centres = cluster(vectors[medoids], n_symbols, rng) + 1e-3
         medoids = np.unique(medoids[nearest(centres, vectors[medoids])])
     patcher = Patcher(width, n_taps, kernels._asdict(), center, projection, vectors[medoids])
-    return patcher, np.column_stack(places)[medoids]
+    return patcher, np.column_stack(places)[medoids], own[medoids].astype(np.float32)
 
 
 def _features(patches: np.ndarray, n_taps: int, kernels: Kernels) -> np.ndarray:
@@ -192,16 +190,12 @@ def _fill_gaps(patches: np.ndarray) -> np.ndarray:
 
 
 def _cut(
-    cases: SeriesCases, rows: np.ndarray, width: int, shift: int
+    cases: SeriesCases, rows: np.ndarray, width: int
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Chunks of positions in ``rows``, with their ``(patches, channels, width)`` end to end."""
     sizes = np.maximum(cases.lengths[rows], width)
     for chunk in by_length(np.arange(len(rows)), sizes, len(rows), _STEPS_PER_CHUNK):
         values, lengths = cases.padded(rows[chunk]), cases.lengths[rows[chunk]]
-        if shift:
-            steps, last = np.arange(values.shape[2]), lengths[:, None, None] - 1
-            moved = np.take_along_axis(values, np.clip(steps + shift, 0, last), axis=2)
-            values = np.where(steps <= last, moved, np.nan)
         missing = -values.shape[2] % width
         values = np.pad(values, ((0, 0), (0, 0), (0, missing)), constant_values=np.nan)
         patches = values.reshape(len(chunk), cases.n_channels, -1, width).transpose(0, 2, 1, 3)

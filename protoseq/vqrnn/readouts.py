@@ -1,7 +1,6 @@
 """Where along a string its labels stand: at the end, or at each step."""
 
-from abc import ABC, abstractmethod
-from typing import ClassVar
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,22 +8,25 @@ from protoseq.automata.walking import Strings
 from protoseq.sequences.targets.labels import Targets
 
 
-class Readout(ABC):
+@dataclass(frozen=True)
+class Readout:
     """Pairs the rows of the targets with the states that answer for them."""
 
-    labels_each_step: ClassVar[bool]
+    labels_each_step: bool
 
-    @abstractmethod
     def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
         """Each case's group, for stratified sampling."""
+        return np.zeros(n_cases, dtype=int) if self.labels_each_step else targets.strata()
 
-    @abstractmethod
     def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
         """The rows of the targets that belong to some of the strings."""
+        return strings.places(rows) if self.labels_each_step else rows
 
-    @abstractmethod
     def places(self, strings: Strings) -> np.ndarray:
         """The step after which each target is read, or -1 for before any step."""
+        if self.labels_each_step:
+            return np.arange(len(strings.symbols))
+        return np.where(strings.lengths > 0, strings.offsets + strings.lengths - 1, -1)
 
     def deciding_states(self, strings: Strings, visited: np.ndarray) -> np.ndarray:
         """The state that answers for each target, given the state after each step."""
@@ -34,38 +36,9 @@ class Readout(ABC):
         """The string of each target."""
         return strings.owners() if self.labels_each_step else np.arange(len(strings.lengths))
 
-    @abstractmethod
     def next_targets(self, strings: Strings) -> np.ndarray:
         """For each step, the first target that it can change."""
+        return np.arange(len(strings.symbols)) if self.labels_each_step else strings.owners()
 
 
-class AtEnd(Readout):
-    labels_each_step = False
-
-    def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
-        return targets.strata()
-
-    def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
-        return rows
-
-    def places(self, strings: Strings) -> np.ndarray:
-        return np.where(strings.lengths > 0, strings.offsets + strings.lengths - 1, -1)
-
-    def next_targets(self, strings: Strings) -> np.ndarray:
-        return np.repeat(np.arange(len(strings.lengths)), strings.lengths)
-
-
-class AtEachStep(Readout):
-    labels_each_step = True
-
-    def strata(self, targets: Targets, n_cases: int) -> np.ndarray:
-        return np.zeros(n_cases, dtype=int)
-
-    def target_rows(self, strings: Strings, rows: np.ndarray) -> np.ndarray:
-        return strings.places(rows)
-
-    def places(self, strings: Strings) -> np.ndarray:
-        return np.arange(len(strings.symbols))
-
-    def next_targets(self, strings: Strings) -> np.ndarray:
-        return np.arange(len(strings.symbols))
+AT_END, AT_EACH_STEP = Readout(False), Readout(True)

@@ -17,7 +17,7 @@ from protoseq.sequences.targets.labels import (
 from protoseq.sequences.targets.pairing import pair_by_id, pair_steps
 from protoseq.vqrnn.base import AutomatonEstimator
 from protoseq.vqrnn.config import Parameters
-from protoseq.vqrnn.readouts import AtEachStep
+from protoseq.vqrnn.readouts import AT_EACH_STEP
 
 
 class VQRNNTagger(AutomatonEstimator):
@@ -28,75 +28,19 @@ class VQRNNTagger(AutomatonEstimator):
 
     Parameters
     ----------
-    n_prototypes : int or "auto", default="auto"
-        Codes per layer. One layer has at most this many states besides the start. Under "auto"
-        the automaton may grow past the net that it came from.
-    n_layers : int, default=1
-        Stacked quantised layers. A state is then a combination of codes that training visits.
-    solver : {"auto", "annealed", "straight-through"}, default="auto"
-        "annealed" carries a distribution over states and hardens it, and suits tokens.
-        "straight-through" snaps a recurrent cell's state to a codebook.
-    cell : {"auto", "elman", "gru", "additive"}, default="auto"
-        The straight-through solver's cell. "additive" keeps a rounded running score.
-    latent_dim : int or "auto", default="auto"
-        The length of that cell's state.
-    codebook_init : {"warm", "random"}, default="warm"
-        "warm" trains without quantising, places the codes by k-means and revives unused ones.
-        "random" does none of that, as in the slides.
-    n_restarts : int or "auto", default="auto"
-        The most networks to train. The best automaton is kept.
-    merge_states : bool or "auto", default="auto"
-        Merge, split and rewire states for as long as that shortens the description of the
-        training data, and write the result back into the net. If False, the table is a net's own.
-    n_symbols : int or "auto", default="auto"
-        The most symbols that series are quantised to.
-    quantize_patches : bool, default=True
-        If False, the network reads series unquantised, and there is no ``automaton_``.
-    input_type : {"auto", "series", "tokens"}, default="auto"
-        Under "auto", numbers are series and strings are tokens.
-    tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
-        "auto" takes words if more than a fifth of the strings hold a space, "space" if they are
-        logs of names such as ``disk.open``, and else characters.
-    lowercase : bool or "auto", default="auto"
-        Whether to ignore letter case. "auto" ignores it in words and in one-case residues.
-        It keeps it in other characters, in lists of tokens and under a callable tokenizer.
-    max_vocabulary : int or None, default=50000
-        A cap on distinct tokens. The rarest become one unknown symbol.
-    pad_token : int, str or None, default=None
-        The value that pads a matrix of tokens.
-    max_epochs, batch_size, learning_rate : number or "auto", default="auto"
-        As in skorch. The epochs are shared among the stages of one network's training.
-    early_stopping : bool, default=False
-        End a stage after five epochs without a lower validation loss, and keep its best weights.
-    validation_fraction : float, default=0.1
-        The seeded share of cases that ``early_stopping`` holds out, if there are ten or more.
-    class_weight : dict, "balanced" or None, default=None
-    random_state : int, numpy generator or None, default=None
-    verbose : int, default=0
-        1 shows a progress bar.
-    device : str, default="cpu"
-        "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
-    callbacks : list of skorch callbacks, default=None
+    n_prototypes, n_layers, solver, cell, latent_dim, codebook_init, n_restarts, merge_states
+        As in :class:`VQRNNClassifier`.
+    n_symbols, quantize_patches, input_type, tokenizer, lowercase, max_vocabulary, pad_token
+        As in :class:`VQRNNClassifier`.
+    max_epochs, batch_size, learning_rate, early_stopping, validation_fraction, class_weight
+        As in :class:`VQRNNClassifier`.
+    random_state, verbose, device, callbacks
+        As in :class:`VQRNNClassifier`.
 
     Attributes
     ----------
-    n_states_ : int
-    prototypes_ : Prototypes
-        For each state, a shortest training prefix that ends in it, and its class probabilities.
-    state_usage_ : ndarray of shape (n_states,)
-        Each state's share of the training data's visits.
-    symbols_ : Prototypes
-        For quantised series, the real training patch behind each symbol.
-    net_ : skorch net
-        It predicts what ``automaton_`` does, with labels as positions in ``classes_``.
-    classes_ : ndarray of shape (n_classes,)
-    history_ : list of dict
-        The ``epoch``, ``stage`` and losses of each epoch.
-
-    Notes
-    -----
-    Each ``"auto"`` is resolved from the training data, and kept in the attribute of the same
-    name with a trailing underscore. The manual's page on the methods gives the rules.
+    n_states_, prototypes_, state_usage_, symbols_, net_, classes_, history_
+        As in :class:`VQRNNClassifier`.
 
     Examples
     --------
@@ -110,7 +54,7 @@ class VQRNNTagger(AutomatonEstimator):
 
     # Pickles name the class by its public path, which outlives any move of this file.
     __module__ = "protoseq"
-    _readout = AtEachStep()
+    _readout = AT_EACH_STEP
 
     def __init__(
         self,

@@ -13,12 +13,9 @@ from protoseq.vqrnn.readouts import Readout
 
 @dataclass(frozen=True)
 class Task:
-    """Series come in several shifted ``versions``, of which the first is the true one.
+    """``strings`` and the arrays below it hold the training ``rows`` of the ``cases``."""
 
-    Those hold every case. ``strings`` and the arrays below it hold the training ``rows`` alone.
-    """
-
-    versions: list[Strings]
+    cases: Strings
     n_inputs: int  # symbols, or the length of a patch vector plus 1
     targets: Targets
     readout: Readout
@@ -30,7 +27,7 @@ class Task:
     @property
     def n_symbols(self) -> int:
         """0 if patches stay unquantised."""
-        return self.n_inputs if self.versions[0].symbols.ndim == 1 else 0
+        return self.n_inputs if self.cases.symbols.ndim == 1 else 0
 
     @property
     def n_classes(self) -> int:
@@ -38,11 +35,11 @@ class Task:
 
     @cached_property
     def strings(self) -> Strings:
-        return self.versions[0].take(self.rows)
+        return self.cases.take(self.rows)
 
     @cached_property
     def target_rows(self) -> np.ndarray:
-        return self.readout.target_rows(self.versions[0], self.rows)
+        return self.readout.target_rows(self.cases, self.rows)
 
     @cached_property
     def truth(self) -> np.ndarray:
@@ -57,6 +54,10 @@ class Task:
         return np.average(self.truth, axis=0, weights=self.weights)
 
     @cached_property
+    def uses(self) -> np.ndarray:
+        return np.bincount(self.strings.symbols, minlength=self.n_inputs)
+
+    @cached_property
     def target_folds(self) -> np.ndarray:
         return self.folds[self.rows][self.readout.owners(self.strings)]
 
@@ -64,10 +65,10 @@ class Task:
         """The state of ``table`` that answers for each target."""
         return self.readout.deciding_states(self.strings, step_states(table, 0, self.strings))
 
-    def in_folds(self, strings: Strings) -> Strings:
-        """A version in which each fold has its own copy of the alphabet, after the true one."""
-        shifts = np.repeat(self.folds.astype(np.int64) * self.n_inputs, strings.lengths)
-        return strings._replace(symbols=strings.symbols + shifts)
+    def in_folds(self) -> Strings:
+        """The cases, where each fold has its own copy of the alphabet, after the true one."""
+        shifts = np.repeat(self.folds.astype(np.int64) * self.n_inputs, self.cases.lengths)
+        return self.cases._replace(symbols=self.cases.symbols + shifts)
 
     def some_rows(self, n_steps: int, rng: np.random.Generator) -> np.ndarray:
         """Positions in ``rows`` of random strings with about ``n_steps`` steps in all."""

@@ -20,6 +20,7 @@ from protoseq.sequences.targets.pairing import pair_targets
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
 from protoseq.vqrnn.alphabets import spell, with_unknown
+from protoseq.vqrnn.readouts import AT_EACH_STEP
 from protoseq.vqrnn.transduction.outputs import ChunkTargets, aligned_targets, are_written
 
 if TYPE_CHECKING:
@@ -41,27 +42,12 @@ class VQRNNTransducer(SequenceEstimator):
         hundreds of symbols would make the table too large.
     n_restarts : int or "auto", default="auto"
         The most networks to train. The best automaton is kept.
-    tokenizer : {"auto", "word", "space", "char"} or callable, default="auto"
-        "auto" takes words if more than a fifth of the strings hold a space, "space" if they are
-        logs of names such as ``disk.open``, and else characters.
     lowercase : bool, default=False
         Whether to ignore the letter case of the input.
-    max_vocabulary : int or None, default=50000
-        A cap on distinct tokens. The rarest become one unknown symbol.
-    pad_token : int, str or None, default=None
-        The value that pads a matrix of tokens.
-    max_epochs, batch_size, learning_rate : number or "auto", default="auto"
-        As in skorch. The epochs are shared among the stages of one network's training.
-    early_stopping : bool, default=False
-        End a stage after five epochs without a lower validation loss, and keep its best weights.
-    validation_fraction : float, default=0.1
-        The seeded share of cases that ``early_stopping`` holds out, if there are ten or more.
-    random_state : int, numpy generator or None, default=None
-    verbose : int, default=0
-        1 shows a progress bar.
-    device : str, default="cpu"
-        "cpu", "cuda", "cuda:N", or "auto" for a GPU if there is one.
-    callbacks : list of skorch callbacks, default=None
+    tokenizer, max_vocabulary, pad_token, max_epochs, batch_size, learning_rate
+        As in :class:`VQRNNClassifier`.
+    early_stopping, validation_fraction, random_state, verbose, device, callbacks
+        As in :class:`VQRNNClassifier`.
 
     Attributes
     ----------
@@ -219,10 +205,10 @@ class VQRNNTransducer(SequenceEstimator):
         self.classes_ = np.fromiter(self._predictor.outputs, object)
 
     def _net_recipe(self) -> State:
-        from protoseq.vqrnn.network import net_recipe
-        from protoseq.vqrnn.transduction.network import MarkedFeedMaker, Mealy
+        from protoseq.vqrnn.network import FeedMaker, net_recipe
+        from protoseq.vqrnn.transduction.network import Mealy
 
-        make_feed = MarkedFeedMaker(self._fitted["reader"])
+        make_feed = FeedMaker(self._fitted["reader"], None, AT_EACH_STEP, marks_ends=True)
         return net_recipe(Mealy, Mealy.state_of(self._predictor), make_feed)
 
 

@@ -16,7 +16,6 @@ class PatchTuning:
     patches_per_case: int = 4  # more see shorter shapes, and blur the state more often
     max_symbols: int = 1_024  # more tell patches apart, and make the table wider
     max_step_symbols: int = 32  # the same for a tagger, whose patches are single steps
-    shifts: tuple[float, ...] = (0.1, 0.2)  # of a patch; shifted copies teach tolerance
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +23,10 @@ class Tuning:
     """What both solvers have."""
 
     patches: PatchTuning = PatchTuning()
+    # Parts to switch off: the starts "rules", "patterns" and "scores", "calibration", the "search",
+    # or its "merging", "redirecting", "imitating", "regrouping", "counting", "detecting",
+    # "predicting" and "narrowing".
+    without: tuple[str, ...] = ()
 
     # Training.
     learning_rate: float
@@ -37,11 +40,9 @@ class Tuning:
     margin: float = 3.0  # nats by which a net must win on its one fold; guards against luck
     state_charge: float = 2.0  # nats for each state that was fitted to all the labels
     trust: float = 4.0  # cases that a state's own logits count for, beside those that end there
-    calibrates: bool = True
     few_errors: float = 0.01  # the share of wrong labels at which the loop stops
 
     # The running score.
-    scores: bool = True
     bayes_share: float = 0.15  # of naive Bayes in a symbol's logits; helps rare words
 
     # The search.
@@ -49,6 +50,7 @@ class Tuning:
     slack: float = 50.0  # nats by which naming the symbols may seem not to pay, and yet be tried
     sample_steps: int = 200_000  # that it reads; more find rarer rules, and cost time
     effort: float = 2e8  # steps walked in one search
+    table_weights: tuple[float, ...] = (0.3, 1.0)  # of its cost; a low one lets mild edits go first
     growths: int = 6  # patterns in a row that may fail to pay before growth ends
     max_modulus: int = 5  # of a count that growth tries
     language_effort: float = 6e8  # the same for a search that also predicts one class's symbols
@@ -62,15 +64,12 @@ class AnnealedTuning(Tuning):
     learning_rate: float = 0.1
     steps: int = 400
     states: int = 24  # for two classes, and twice that for more; more are harder to read
-    groups: int = 11  # for each class but one; more tell words apart, and are harder to read
-    roundings: int = 3  # of the running score, of which the best is kept
-    spare_groups: int = 3  # that do nothing at first, and into which a net may move symbols
+    groups: int = 10  # for each class; more tell words apart, and are harder to read
+    turning_words: int = 30  # the commonest, which are tried as halving the score; more cost time
     min_uses: int = 10  # of a symbol whose group the net may learn; fewer memorise
-    certainty: float = 4.0  # logits for a start's own groups; more change less
-    edge_certainty: float = 6.0  # the same for its edges
+    certainty: float = 4.0  # logits for a start's own groups and edges; more change less
     stickiness: float = 2.0  # logits for staying in a random start; more remember longer
     loners: int = 4  # common symbols with groups of their own in a random start, such as "not"
-    retrains: bool = True  # whether a net starts from a table that the search has improved
     rules: int = 100  # on single symbols
     ordered_rules: int = 8  # on patterns, which need many more states
     rule_prior: float = 3.0  # cases of doubt for each symbol of a rule; more prefer broad rules
@@ -88,7 +87,6 @@ class StraightThroughTuning(Tuning):
     fine_tuning_rate: float = 0.25  # of the learning rate, after that
     dropout: float = 0.2
     commitment: float = 0.25  # holds states near their codes; the slides have 1
-    revival_steps: int = 25  # after which an unused code is moved
 
 
 @dataclass(frozen=True)

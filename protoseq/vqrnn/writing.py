@@ -14,22 +14,19 @@ from protoseq.vqrnn.solvers.straight_through import StraightThrough
 
 
 def written(
-    model: Model, is_edited: bool, is_multilabel: bool, is_tagger: bool
+    model: Model, may_be_edited: bool, is_multilabel: bool, is_tagger: bool
 ) -> tuple[type[RecurrentNetwork], State]:
-    """The module and its state: a cell that is held to the model's states, or else the table.
-
-    ``is_edited`` says that the table may no longer be the stored cell's.
-    """
-    logits, table = logits_of(model.proba, is_multilabel), model.transitions
-    flags = {"is_multilabel": is_multilabel, "is_tagger": is_tagger}
-    if table is not None and (model.cell is None or is_edited):
-        columns, groups = np.unique(table, axis=1, return_inverse=True)
-        return Annealed, Annealed.state_of_table(columns, groups.ravel(), logits) | flags
+    """The module and its state: a cell that is held to the model's states, or else the table."""
+    logits, table, cell = logits_of(model.proba, is_multilabel), model.transitions, model.cell
+    flags, skips = {"is_multilabel": is_multilabel, "is_tagger": is_tagger}, False
+    if table is not None:
+        skips = model.patcher is None and bool((table[:, UNKNOWN] == np.arange(len(table))).all())
+        if cell is None or (may_be_edited and (cell.table(model.codes) != table)[:, skips:].any()):
+            columns, groups = np.unique(table, axis=1, return_inverse=True)
+            return Annealed, Annealed.state_of_table(columns, groups.ravel(), logits) | flags
     state = model.network if "cell" in model.network else second_order_cell(model.network)
     head = model.vectors()[:, -len(state["head"]) :] @ state["head"] + state["intercept"]
-    skips = model.patcher is None and table is not None
-    skips = skips and table is not None and (table[:, UNKNOWN] == np.arange(len(table))).all()
-    held = {"known": model.codes, "corrections": logits - head, "skips_unknown": bool(skips)}
+    held = {"known": model.codes, "corrections": logits - head, "skips_unknown": skips}
     return StraightThrough, state | flags | held
 
 

@@ -240,3 +240,9 @@ def test_edges_name_groups_and_a_key_gives_their_commonest_symbols():
     for text in (automaton.to_text(max_symbols=1), automaton.to_dot(max_symbols=1)):
         assert "[w99] = w99, w97 +48" in text
         assert text.count("[w98]") == 3
+
+
+def test_printing_names_every_symbol_of_a_small_edge():
+    names = [f"event{n}" for n in range(30)]
+    text = str(Automaton(names, [[0] * 23 + [1] * 7, [1] * 30], np.eye(2)))
+    assert f"{', '.join(names[23:])} -> 1" in text and "event3 +19 -> 0" in text

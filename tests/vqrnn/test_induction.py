@@ -11,22 +11,22 @@ from protoseq.vqrnn.induction.kernels import edit_costs
 from protoseq.vqrnn.induction.patterns import Pattern, Runs, Spreads
 from protoseq.vqrnn.induction.sample import Sample
 from protoseq.vqrnn.induction.search import Search
-from protoseq.vqrnn.readouts import AtEachStep, AtEnd
+from protoseq.vqrnn.readouts import AT_EACH_STEP, AT_END
 from protoseq.vqrnn.tuning import AnnealedTuning
 
 
 def sample_of(rows, labels, n_symbols, readout=None, weights=None):
     strings = Strings.joined(np.concatenate(rows).astype(int), np.array([len(r) for r in rows]))
     weights = np.ones(len(labels)) if weights is None else weights
-    places = (readout or AtEnd()).places(strings)
-    return Sample.labelled(strings, n_symbols, places, np.array(labels, dtype=int), weights)
+    places = (readout or AT_END).places(strings)
+    return Sample(strings, n_symbols, places, np.array(labels, dtype=int), weights)
 
 
 @pytest.mark.parametrize("kind", ["end", "each step", "next symbols"])
 def test_the_cost_of_an_edit_is_that_of_walking_everything_again(kind):
     rng = np.random.default_rng(0)
     rows = [rng.integers(3, size=length) for length in (5, 0, 3, 7, 9, 1)]
-    readout, size = (AtEachStep(), 25) if kind == "each step" else (AtEnd(), 6)
+    readout, size = (AT_EACH_STEP, 25) if kind == "each step" else (AT_END, 6)
     sample = sample_of(rows, rng.integers(2, size=size), 3, readout, rng.random(size))
     sample = sample.predicting(1) if kind == "next symbols" else sample
     table, targets = rng.integers(4, size=(4, 3), dtype=np.int32), np.arange(4, dtype=np.int32)
@@ -34,7 +34,7 @@ def test_the_cost_of_an_edit_is_that_of_walking_everything_again(kind):
     for state, symbol in product(range(4), range(3)):
         places = np.flatnonzero((walk.before == state) & (walk.symbols == symbol))
         edit = places, np.array([state * 3 + symbol]), targets[:, None]
-        costs, _ = edit_costs(table, walk, sample.labels, sample.following, *edit)
+        costs, _ = edit_costs(table, walk, *edit)
         for target, cost in enumerate(costs):
             edited = table.copy()
             edited[state, symbol] = target
@@ -46,9 +46,9 @@ def test_a_table_grows_to_detect_a_pattern(pattern):
     rng = np.random.default_rng(0)
     rows = rng.integers(3, size=(400, 30 if pattern == "0120" else 10))
     sample = sample_of(rows, [bool(re.search(pattern, "".join(map(str, r)))) for r in rows], 3)
-    table = grow(np.zeros((1, 3), dtype=np.int32), Search(sample, 16, 1e8), AnnealedTuning())
+    table = grow(np.zeros((1, 3), dtype=np.int32), Search(sample, 16, 1e8, AnnealedTuning()))
     assert len(table) == 5
-    assert not sample.walk(table).label_counts.min(axis=1).any()
+    assert not sample.walk(table).counts.min(axis=1).any()
 
 
 def test_patterns_are_found_and_detected_as_regular_expressions_do():

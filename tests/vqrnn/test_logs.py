@@ -44,3 +44,11 @@ def test_the_order_of_events_decides(is_spread):
     clf = fit(X, y)
     assert clf.score(*traces(200, rng, plant)) == 1
     assert clf.n_states_ <= 5
+
+
+def test_a_loop_walked_often_does_not_hide_the_deciding_step():
+    rng = np.random.default_rng(0)
+    X = [list(rng.choice(["flip", "idle", "fail"], 8, p=[0.5, 0.45, 0.05])) for _ in range(300)]
+    y = ["fail" in trace or trace.count("flip") % 2 == 1 for trace in X]
+    explanation = fit(X, y).explain([["flip"] * 6 + ["fail"]])[0]
+    assert "'fail'" in repr(explanation) and "step 0," not in repr(explanation)

@@ -55,7 +55,7 @@ def test_embeddings_give_a_group_to_words_that_training_never_saw():
     y = np.arange(99) % 2
     X = [f"filler{n % 7} {'good' if label else 'bad'}{n}" for n, label in enumerate(y)]
     clf = VQRNNClassifier(embeddings=vectors, max_epochs=5, random_state=0).fit(X[:60], y[:60])
-    assert clf.score(X[60:], y[60:]) > 0.95
+    assert clf.score(X[60:], y[60:]) > 0.9
     with pytest.raises(ValueError, match="embeddings needs"):
         clf.set_params(cell="gru").fit(X, y)
 

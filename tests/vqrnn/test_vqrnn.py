@@ -222,17 +222,8 @@ def test_unknown_symbols_and_new_edges_are_marked_in_every_view():
         assert "never took: 'read' at step 4" in view
 
 
-@pytest.mark.parametrize(
-    ("other", "own"),
-    [(VQRNNTagger, {"solver", "lowercase"}), (VQRNNTransducer, {"n_prototypes", "lowercase"})],
-)
-def test_shared_parameters_are_described_alike(other, own):
-    def entries(estimator):
-        section = estimator.__doc__.split("Attributes")[0]
-        return dict(
-            re.findall(r"^    (\w[\w, ]*) : (.*\n(?:        .*\n)*)", section, re.MULTILINE)
-        )
-
-    first, second = entries(VQRNNClassifier), entries(other)
-    assert {name for name in first.keys() & second.keys() if first[name] != second[name]} == own
-    assert set(", ".join(second).split(", ")) == set(other().get_params())
+@pytest.mark.parametrize("estimator", [VQRNNClassifier, VQRNNTagger, VQRNNTransducer])
+def test_every_parameter_is_described(estimator):
+    section = estimator.__doc__.split("Parameters")[1].split("Attributes")[0]
+    names = re.findall(r"^    (\w+(?:, \w+)*)", section, re.MULTILINE)
+    assert set(", ".join(names).split(", ")) == set(estimator().get_params())

@@ -14,7 +14,7 @@ from protoseq.display.parts.wording import cautions, headline, shorten, step_nam
 
 
 def path_html(explanation: Any, top: int, ruler: Ruler | None = None) -> str:
-    case, steps, shifts = explanation.case, explanation.top_steps(top), explanation.shifts
+    case, steps, shifts = explanation.case, explanation._steps_to_show(top), explanation.shifts
     tints = [AGAINST if shift < 0 else colour(0) for shift in shifts]
     if isinstance(case.values, np.ndarray):
         spans = explanation.spans
@@ -28,9 +28,12 @@ def path_html(explanation: Any, top: int, ruler: Ruler | None = None) -> str:
         ]
         marked = marked_text(case, styles)
     columns = list(enumerate(leading_classes(explanation)))
+    # The start stands at -1, so that each step's result stands at its own number.
     curves = [
         Curve(
-            explanation.confidence[None, :, c], f'stroke="{colour(n)}" stroke-dasharray="{4 * n}"'
+            explanation.confidence[None, :, c],
+            f'stroke="{colour(n)}" stroke-dasharray="{4 * n}"',
+            -1,
         )
         for n, c in columns
     ]
@@ -64,5 +67,6 @@ def automaton_html(automaton: Any) -> str:
     source = "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
     return fragment(
         f'<img alt="{automaton!r}" style="max-width:100%" src="{source}">',
-        f"<details><summary>{automaton!r} as text</summary><pre>{safe(automaton)}</pre></details>",
+        f"<details{' open' * (automaton.n_states <= 8)}><summary>{automaton!r} as text</summary>"
+        f"<pre>{safe(automaton)}</pre></details>",
     )

@@ -13,10 +13,8 @@ from protoseq.display.parts.canvas import (
     legend,
     plain_text,
     tidy,
-    time_label,
-    time_of,
 )
-from protoseq.display.parts.layout import leading_classes
+from protoseq.display.parts.layout import leading_classes, time_label, time_of
 from protoseq.display.parts.palette import AGAINST, FAINT, colour
 from protoseq.display.parts.wording import cautions, headline, shorten, step_name, visible
 
@@ -80,7 +78,7 @@ def plot_confidence(
                 marker=marker,
                 zorder=3,
             )
-    for rank, step in enumerate(explanation.top_steps(top)):
+    for rank, step in enumerate(explanation._steps_to_show(top)):
         shift = explanation.shifts[step]
         tint = AGAINST if shift < 0 else colour(0)
         for target in dict.fromkeys([panel, above]):

@@ -46,9 +46,11 @@ class Captions:
         proba = automaton.proba[state]
         return f"{classes[proba.argmax()]} {proba.max():.0%}"
 
-    def edge(self, edge: Edge) -> str:
+    def edge(self, edge: Edge, few: int = 0) -> str:
         if not self.groups:
-            return self._listed(edge.columns, self._max_symbols)
+            return self._listed(
+                edge.columns, few if len(edge.columns) <= few else self._max_symbols
+            )
         return ", ".join(map(self.group, dict.fromkeys(self.group_of[edge.columns].tolist())))
 
     def group(self, number: int) -> str:
@@ -102,11 +104,12 @@ def grouped_edges(automaton: Any) -> list[Edge]:
     return sorted(edges, key=lambda edge: -edge.uses)
 
 
-def automaton_text(automaton: Any, max_symbols: int, max_edges: int | None) -> str:
+def automaton_text(automaton: Any, max_symbols: int, max_edges: int | None, few: int = 0) -> str:
+    """An edge with up to ``few`` symbols names them all, since the rare ones may matter most."""
     edges, captions = grouped_edges(automaton), Captions(automaton, max_symbols)
     lines: list[list[str]] = [[] for _ in range(automaton.n_states)]
     for edge in edges[:max_edges]:
-        lines[edge.source].append(f"    {captions.edge(edge)} -> {edge.target}")
+        lines[edge.source].append(f"    {captions.edge(edge, few)} -> {edge.target}")
     shares = automaton.state_counts / max(automaton.state_counts.sum(), 1)
     text = [repr(automaton), *captions.key()]
     for state, share in enumerate(shares):

@@ -6,9 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib import font_manager, pyplot
 
-from protoseq.display.parts.layout import MAX_CHANNELS, Ruler, finite_range
-from protoseq.display.parts.layout import time_label as time_label
-from protoseq.display.parts.layout import time_of as time_of
+from protoseq.display.parts.layout import MAX_CHANNELS, Ruler, finite_range, time_of
 from protoseq.display.parts.palette import FAINT, INK
 from protoseq.display.parts.wording import shorten
 

@@ -161,7 +161,7 @@ def describe_path(explanation: Any) -> str:
     states = explanation.states.tolist()
     route = states if len(states) <= 21 else [*states[:10], "\u2026", *states[-10:]]
     rows = [headline(explanation), *cautions(explanation), f"  states {join(route)}"]
-    for step in explanation.top_steps(3):
+    for step in explanation._steps_to_show(3):
         rows.append(
             f"  {explanation.shifts[step]:+6.1%}  step {step}, {step_name(explanation, step)}, "
             f"state {states[step]} -> {states[step + 1]}"

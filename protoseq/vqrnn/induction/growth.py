@@ -18,21 +18,18 @@ from protoseq.vqrnn.tuning import Tuning
 _SAME_COST = 0.5
 
 
-def grow(table: np.ndarray, search: Search, tuning: Tuning) -> np.ndarray:
+def grow(table: np.ndarray, search: Search) -> np.ndarray:
     """The shortest description found before the products stop paying, or the effort is spent."""
-    sample = search.sample
-    while not search.is_spent:
-        cost = sample.description_length(table) - _SAME_COST
-        machines = chain(_counter(sample, table, tuning), _detectors(sample, table, tuning))
-        for machine in islice(machines, tuning.growths):
-            if search.is_spent:
-                return table
-            if len(pairs := _visited_product(table, machine, sample)) <= 2 * search.max_states:
-                edited = search.improve(pairs)
-                if len(edited) <= search.max_states and sample.description_length(edited) < cost:
-                    table = edited
-                    break
-        else:
+    sample, tuning = search.sample, search.tuning
+    kinds = {"counting": _counter, "detecting": _detectors}
+    machines = (make(sample, table, tuning) for k, make in kinds.items() if k not in tuning.without)
+    cost = sample.description_length(table) - _SAME_COST
+    for machine in islice(chain.from_iterable(machines), 0 if search.is_spent else tuning.growths):
+        if len(pairs := _visited_product(table, machine, sample)) <= 2 * search.max_states:
+            edited = search.improve(pairs)
+            if len(edited) <= search.max_states and sample.description_length(edited) < cost:
+                return grow(edited, search)
+        if search.is_spent:
             break
     return table
 
@@ -49,19 +46,18 @@ def _counter(sample: Sample, table: np.ndarray, tuning: Tuning) -> Iterator[np.n
         for symbol in np.argsort(-uses, kind="stable")[: tuning.beam]
     ]
     costs = [sample.outcome_cost(product(table, counter)) for counter in counters]
-    if costs and min(costs) < sample.outcome_cost(table):
+    if min(costs) < sample.outcome_cost(table):
         yield counters[np.argmin(costs)]
 
 
 def _detectors(sample: Sample, table: np.ndarray, tuning: Tuning) -> Iterator[np.ndarray]:
     """For the patterns that go most with the table's mistakes, taking each kind in turn."""
     walk, strings, ends = sample.walk(table), sample.strings, sample.ends
-    shares = walk.label_counts / walk.label_counts.sum(axis=1, keepdims=True).clip(min=1e-9)
-    truth = sample.labels.values[ends, None] == np.arange(shares.shape[1])
+    weights = sample.weights[ends, 0]
+    shares = walk.counts / walk.counts.sum(axis=1, keepdims=True).clip(min=1e-9)
+    truth = sample.outcomes[ends, :1] == np.arange(shares.shape[1])
     values = np.zeros((len(strings.lengths), shares.shape[1] + 1))
-    values[strings.lengths > 0] = residuals(
-        truth, shares[walk.after[ends]], sample.labels.weights[ends]
-    )
+    values[strings.lengths > 0] = residuals(truth, shares[walk.after[ends]], weights)
     score = partial(association, total=values[:, -1].sum())
 
     def best(holders: np.ndarray) -> np.ndarray:

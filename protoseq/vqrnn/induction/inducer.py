@@ -33,17 +33,18 @@ class Inducer:
         """Each description that has become shorter."""
         task, tuning, sample = self.task, self.tuning, self._sample
         is_first, self._is_first = self._is_first, False
-        search = Search(sample, self.max_states, tuning.effort)
+        search = Search(sample, self.max_states, tuning.effort, tuning)
         starts = [start, self._one_state] if is_first else [start]
-        found = [grow(search.improve(table), search, tuning) for table in starts]
+        found = [grow(search.improve(table), search) for table in starts]
         if (table := self._shortest(sample, self._of_labels, found)) is not self._of_labels:
             judged = judge_table(table, task.deciding_states(table), task, tuning)
             self._of_labels, self._errors = table, judged.errors
             yield judged
 
-        if self._may_be_language and self._errors > tuning.few_errors:
+        is_open = self._errors > tuning.few_errors and "predicting" not in tuning.without
+        if self._may_be_language and is_open:
             starts = [self._closed(self._last_symbol)[0], self._of_labels] if is_first else [start]
-            search = Search(self._language, self.max_states, tuning.language_effort)
+            search = Search(self._language, self.max_states, tuning.language_effort, tuning)
             table = self._shortest(self._language, self._of_language, map(search.improve, starts))
             if table is not self._of_language:
                 self._of_language = table
@@ -55,11 +56,12 @@ class Inducer:
         The other class may break several rules at once, and so never show that each is needed.
         """
         tuning = self.tuning
-        if not (self._may_be_language and tuning.narrowing) or best.errors > tuning.few_errors:
+        is_fit = best.errors <= tuning.few_errors
+        if not (self._may_be_language and is_fit) or "narrowing" in tuning.without:
             return best
         table = best.transitions()
         max_states = min(int(tuning.narrowing * len(table)), self.max_states)
-        found = Search(self._language, max_states, tuning.effort).improve(table)
+        found = Search(self._language, max_states, tuning.effort, tuning).improve(table)
         narrow = self._judge_language(found)
         is_as_good = narrow.errors <= best.errors + tuning.few_errors / 2
         is_narrower = self._language_cost(narrow.transitions()) < self._language_cost(table)
@@ -69,16 +71,16 @@ class Inducer:
     def _may_be_language(self) -> bool:
         task = self.task
         has_one_label = not (task.targets.is_multilabel or task.readout.labels_each_step)
-        has_room = task.n_inputs < self.tuning.max_states and self.tuning.language_effort > 0
+        has_room = task.n_inputs < self.tuning.max_states
         return has_one_label and task.n_classes == 2 and has_room
 
     @cached_property
     def _sample(self) -> Sample:
-        task, whole = self.task, self.task.versions[0]
+        task, whole = self.task, self.task.cases
         rows = task.rows[task.some_rows(self.tuning.sample_steps, self.rng)]
         strings, chosen = whole.take(rows), task.readout.target_rows(whole, rows)
         labels = task.targets.codes[chosen], task.targets.weights[chosen]
-        return Sample.labelled(strings, task.n_inputs, task.readout.places(strings), *labels)
+        return Sample(strings, task.n_inputs, task.readout.places(strings), *labels)
 
     @cached_property
     def _last_symbol(self) -> np.ndarray:
@@ -140,9 +142,7 @@ class Inducer:
         So the fewer strings a table accepts, the less it takes to say which ones were seen.
         """
         strings, accepts = self.task.strings, self._accepts(table)
-        shares = np.bincount(strings.symbols, minlength=table.shape[1]) / max(
-            len(strings.symbols), 1
-        )
+        shares = self.task.uses / max(len(strings.symbols), 1)
         cost, reach = self._sample.description_length(table), np.eye(len(table))[0]
         for n_members in np.bincount(strings.lengths[self.task.truth[:, self._member]])[1:]:
             reach = np.bincount(table.ravel(), np.outer(reach, shares).ravel(), len(table))

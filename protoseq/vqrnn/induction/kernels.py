@@ -7,148 +7,99 @@ import numpy as np
 
 from protoseq.compiled import kernel
 
-# The Dirichlet prior on where one symbol's edges lead. Small values favour few targets.
-TARGET_PRIOR = 0.3
+# Dirichlet priors. They are small, because a symbol tends to lead to few states, and a state to
+# have one label and to be left by few symbols.
+_TARGET_PRIOR, _OUTCOME_PRIOR = 0.3, 0.1
 # An edit is dropped once a part of the strings makes it this much worse.
 _HOPELESS = 40.0
 _FIRST_CHECK = 128
 
 
-class Outcomes(NamedTuple):
-    """What the state after each step should predict. -1 is nothing."""
-
-    values: np.ndarray
-    weights: np.ndarray
-    at_start: np.ndarray  # the weight of each outcome before any step
-    prior: float
-
-
 class Walk(NamedTuple):
-    """Strings on a table: the state after each step, and what each state saw."""
+    """A sample on a table: the states around each step, and the outcomes that each state saw."""
 
     symbols: np.ndarray
     is_last: np.ndarray
+    outcomes: np.ndarray
+    weights: np.ndarray
     before: np.ndarray
     after: np.ndarray
-    label_counts: np.ndarray
-    next_counts: np.ndarray
+    counts: np.ndarray  # (states, outcomes)
+    n_labels: int
 
 
 @kernel
-def walk_table(table: np.ndarray, symbols: np.ndarray, is_last: np.ndarray) -> np.ndarray:
-    """The states before and after each step."""
-    states, state = np.empty((2, len(symbols)), np.int32), 0
+def walk_table(
+    table: np.ndarray,
+    symbols: np.ndarray,
+    is_last: np.ndarray,
+    outcomes: np.ndarray,
+    weights: np.ndarray,
+    at_start: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    states, counts = np.empty((2, len(symbols)), np.int32), np.zeros((len(table), len(at_start)))
+    state = 0
+    for outcome in range(len(at_start)):
+        counts[0, outcome] = at_start[outcome]
     for place in range(len(symbols)):
         states[0, place] = state
         states[1, place] = state = table[state, symbols[place]]
-        if is_last[place]:
-            state = 0
-    return states
-
-
-@kernel
-def count_outcomes(after: np.ndarray, outcomes: Outcomes, n_states: int) -> np.ndarray:
-    counts = np.zeros((n_states, len(outcomes.at_start)))
-    for outcome in range(counts.shape[1]):
-        counts[0, outcome] = outcomes.at_start[outcome]
-    values, weights, _, _ = outcomes
-    for place in range(len(values)):
-        if values[place] >= 0:
-            counts[after[place], values[place]] += weights[place]
-    return counts
-
-
-def counts_cost(counts: np.ndarray, prior: float) -> float:
-    """The cost of the outcomes, with a Dirichlet prior on their shares in each state."""
-    return _added_cost(np.zeros_like(counts), counts, prior)
+        for kind in range(2):
+            if outcomes[place, kind] >= 0:
+                counts[state, outcomes[place, kind]] += weights[place, kind]
+        state = 0 if is_last[place] else state
+    return states[0], states[1], counts
 
 
 @kernel
 def edit_costs(
-    table: np.ndarray,
-    walk: Walk,
-    labels: Outcomes,
-    following: Outcomes,
-    places: np.ndarray,
-    cells: np.ndarray,
-    choices: np.ndarray,
+    table: np.ndarray, walk: Walk, places: np.ndarray, cells: np.ndarray, choices: np.ndarray
 ) -> tuple[np.ndarray, int]:
     """What each row of ``choices``, written into ``cells``, adds to the cost of the outcomes.
 
     ``places`` are the steps that take those cells, in order. A string is walked again only from
     such a step until it is back on its old path. The number of steps walked is returned too.
     """
-    trial, costs = table.copy(), np.zeros(len(choices))
-    label_changes, next_changes = np.zeros_like(walk.label_counts), np.zeros_like(walk.next_counts)
-    n_steps = 0
+    symbols, is_last, outcomes, weights, before, after, counts, n_labels = walk
+    trial, costs, changes, n_steps = table.copy(), np.zeros(len(choices)), counts.copy(), 0
     for choice in range(len(choices)):
         for cell in range(len(cells)):
             trial.reshape(-1)[cells[cell]] = choices[choice, cell]
-        label_changes.fill(0)
-        next_changes.fill(0)
+        changes.fill(0)
         done, reached = 0, -1
         while done < len(places) and costs[choice] < _HOPELESS:
-            part = places[done : 4 * done + _FIRST_CHECK]
-            reached, walked = _rewalk(
-                trial, walk, labels, following, part, reached, label_changes, next_changes
-            )
-            done, n_steps = (
-                done + len(part),
-                n_steps + walked + label_changes.size + next_changes.size // 2,
-            )
-            costs[choice] = _added_cost(walk.label_counts, label_changes, labels.prior)
-            costs[choice] += _added_cost(walk.next_counts, next_changes, following.prior)
+            for first in places[done : 4 * done + _FIRST_CHECK]:
+                done, state = done + 1, before[first]
+                for place in range(first, len(symbols) if first > reached else 0):
+                    reached, n_steps, state = place, n_steps + 1, trial[state, symbols[place]]
+                    if state == after[place]:
+                        break
+                    for kind in range(2):
+                        if outcomes[place, kind] >= 0:
+                            changes[after[place], outcomes[place, kind]] -= weights[place, kind]
+                            changes[state, outcomes[place, kind]] += weights[place, kind]
+                    if is_last[place]:
+                        break
+            costs[choice] = added_cost(counts, changes, n_labels)
+            n_steps += changes.size // 2 + len(changes)
         costs[choice] *= len(places) / max(done, 1)
     return costs, n_steps
 
 
 @kernel
-def _rewalk(
-    table: np.ndarray,
-    walk: Walk,
-    labels: Outcomes,
-    following: Outcomes,
-    places: np.ndarray,
-    reached: int,
-    label_changes: np.ndarray,
-    next_changes: np.ndarray,
-) -> tuple[int, int]:
-    """Move outcomes from their old states to their new ones. Return the last step, and how many."""
-    symbols, is_last, before, after, _, _ = walk
-    label_values, label_weights, _, _ = labels
-    next_values, walked = following.values, 0
-    for first in places:
-        if first <= reached:
-            continue
-        state = before[first]
-        for place in range(first, len(symbols)):
-            reached, old, state = place, after[place], table[state, symbols[place]]
-            walked += 1
-            if state == old:
-                break
-            if label_values[place] >= 0:
-                label_changes[old, label_values[place]] -= label_weights[place]
-                label_changes[state, label_values[place]] += label_weights[place]
-            if next_values[place] >= 0:
-                next_changes[old, next_values[place]] -= 1
-                next_changes[state, next_values[place]] += 1
-            if is_last[place]:
-                break
-    return reached, walked
-
-
-@kernel
-def _added_cost(counts: np.ndarray, changes: np.ndarray, prior: float) -> float:
+def added_cost(counts: np.ndarray, changes: np.ndarray, n_labels: int) -> float:
+    """Of more outcomes, under a Dirichlet prior on each state's labels and one on its symbols."""
     cost = 0.0
     for state in range(len(counts)):
-        total, added = prior * counts.shape[1], 0.0
-        for outcome in range(counts.shape[1]):
-            count, change = counts[state, outcome], changes[state, outcome]
-            total, added = total + count, added + change
-            if abs(change) > 1e-9:
-                cost += lgamma(count + prior) - lgamma(count + change + prior)
-        if abs(added) > 1e-9:
-            cost += lgamma(total + added) - lgamma(total)
+        for first, stop in ((0, n_labels), (n_labels, counts.shape[1])):
+            total, added = 0.0, 0.0
+            for outcome in range(first, stop):
+                count, change = counts[state, outcome] + _OUTCOME_PRIOR, changes[state, outcome]
+                total, added = total + count, added + change
+                if abs(change) > 1e-9:
+                    cost += lgamma(count) - lgamma(count + change)
+            if abs(added) > 1e-9:
+                cost += lgamma(total + added) - lgamma(total)
     return cost
 
 
@@ -167,7 +118,7 @@ def table_cost(table: np.ndarray) -> float:
                 if not is_seen[target]:
                     order[n_states], is_seen[target] = target, True
                     n_states += 1
-    mass = TARGET_PRIOR * (n_states + 1)
+    mass = _TARGET_PRIOR * (n_states + 1)
     cost, sizes = 0.0, np.zeros(n_symbols)
     firsts, n_groups = np.zeros(n_symbols, np.int64), 0
     for symbol in range(n_symbols):
@@ -184,7 +135,7 @@ def table_cost(table: np.ndarray) -> float:
             cost += lgamma(n_states + mass) - lgamma(mass)
             for count in counts:
                 if count:
-                    cost -= lgamma(count + TARGET_PRIOR) - lgamma(TARGET_PRIOR)
+                    cost -= lgamma(count + _TARGET_PRIOR) - lgamma(_TARGET_PRIOR)
     for size in sizes[:n_groups]:
         cost -= size * log(size / n_symbols)
     return cost
@@ -194,7 +145,7 @@ def table_cost(table: np.ndarray) -> float:
 def recoding_costs(column: np.ndarray, state: int) -> np.ndarray:
     """What leading one edge of a column to each target adds to ``table_cost``."""
     n_states = len(column)
-    counts = np.full(n_states + 1, TARGET_PRIOR)
+    counts = np.full(n_states + 1, _TARGET_PRIOR)
     for source in range(n_states):
         if source != state:
             counts[n_states if column[source] == source else column[source]] += 1

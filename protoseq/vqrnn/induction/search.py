@@ -10,8 +10,8 @@ import numpy as np
 from protoseq.automata.reduction import number_rows, reachable, restrict
 from protoseq.vqrnn.induction.kernels import edit_costs, recoding_costs, table_cost
 from protoseq.vqrnn.induction.sample import Sample
+from protoseq.vqrnn.tuning import Tuning
 
-_MAX_ROUNDS = 20
 # In nats. A guess may be this much too gloomy and still be checked.
 _SLACK = 3.0
 _MIN_GAIN = 1e-6
@@ -23,46 +23,44 @@ _EFFORT_PER_EDIT = 8_000
 
 
 class Search:
-    """Edits one table after another. ``effort`` counts the work done, in steps walked.
+    """Edits one table after another. ``effort`` is the work that is left, in steps walked.
 
-    Once ``max_effort`` is spent, it only merges states. Unlike seconds, steps give one model.
+    Once that is spent, it only merges states. Unlike seconds, steps give one model.
     """
 
-    def __init__(self, sample: Sample, max_states: int, max_effort: float) -> None:
-        self.sample, self.max_states, self.max_effort, self.effort = (
-            sample,
-            max_states,
-            max_effort,
-            0,
-        )
+    _n_edits = 0
 
-    def improve(
-        self, table: np.ndarray, table_weights: tuple[float, ...] = (0.3, 1.0)
-    ) -> np.ndarray:
-        """Descend under each weight of the table's cost. A low one lets harmless edits go first."""
+    def __init__(self, sample: Sample, max_states: int, effort: float, tuning: Tuning) -> None:
+        self.sample, self.max_states, self.effort, self.tuning = sample, max_states, effort, tuning
+
+    def improve(self, table: np.ndarray) -> np.ndarray:
+        """Edit until no move pays. The last two are slow, and wait until the others are stuck."""
+        moves = {
+            "merging": self._merge_states,
+            "redirecting": lambda: self._redirect_edges(self._groups()),
+            "imitating": self._imitate_symbols,
+            "regrouping": lambda: self._redirect_edges(self._grouped_symbols()),
+        }
         self._restart_from(table)
-        for self._table_weight in table_weights:
-            for _ in range(_MAX_ROUNDS):
-                before = self._table[:-_SPARE].copy()
-                self._replace_states()
-                self._redirect_edges(self._groups())
-                if np.array_equal(self._table[:-_SPARE], before):
-                    self._imitate_symbols()
-                if np.array_equal(self._table[:-_SPARE], before):
-                    self._redirect_edges(self._grouped_symbols())
-                if np.array_equal(self._table[:-_SPARE], before):
-                    break
+        for weight in self.tuning.table_weights:
+            self._table_weight, n_edits = weight, -1
+            while n_edits < self._n_edits:
+                n_edits = self._n_edits
+                for number, (name, move) in enumerate(moves.items()):
+                    if name not in self.tuning.without and (number < 2 or self._n_edits == n_edits):
+                        move()
+                        self._restart_from(self._table)
         return self._table[:-_SPARE].copy()
 
     @property
     def is_spent(self) -> bool:
-        return self.effort > self.max_effort
+        return self.effort < 0
 
     @property
     def _n_states(self) -> int:
         return len(self._table) - _SPARE
 
-    def _replace_states(self) -> None:
+    def _merge_states(self) -> None:
         saving = 1.5 * self._table_cost / self._n_states
         uses = np.bincount(self._walk.after, minlength=self._n_states)
         alive = reachable(self._table, 0)
@@ -75,35 +73,27 @@ class Search:
             places = np.flatnonzero(self._walk.after == state)
             if self._try(places, cells, others[:, None], guesses, n_checks=2) is not None:
                 alive = reachable(self._table, 0)
-        self._restart_from(self._table)
 
     def _imitate_symbols(self) -> None:
         rows = np.arange(len(self._table))[:, None] * self._table.shape[1]
-        for symbols in self._groups() + self._grouped_symbols():
-            if self.is_spent:
-                break
-            columns = self._table[:, [group[0] for group in self._groups()]].T
-            columns = columns[(columns != self._table[:, symbols[0]]).any(axis=1)]
-            if len(columns):
-                guesses = np.full(len(columns), -self._table_cost / len(columns))
-                self._try(self._places(symbols), (rows + symbols).ravel(), columns, guesses, 2)
-        self._restart_from(self._table)
+        groups = self._groups()
+        columns = self._table[:, [group[0] for group in groups]].T
+        for symbols in groups + self._grouped_symbols():
+            others = columns[(columns != self._table[:, symbols[0]]).any(axis=1)]
+            if len(others) and not self.is_spent:
+                guesses = np.full(len(others), -self._table_cost / len(others))
+                self._try(self._places(symbols), (rows + symbols).ravel(), others, guesses, 2)
 
     def _redirect_edges(self, groups: list[np.ndarray]) -> None:
         for symbols in groups:
-            if self.is_spent:
-                break
             places = self._places(symbols)
-            for state in range(self._n_states):
+            for state in range(0 if self.is_spent else self._n_states):
                 self._redirect(state, symbols, places[self._walk.before[places] == state])
-        self._restart_from(self._table)
 
     def _redirect(self, state: int, symbols: np.ndarray, places: np.ndarray) -> None:
         table, n_states = self._table, self._n_states
-        old, guesses = (
-            table[state, symbols[0]],
-            recoding_costs(table[:n_states, symbols[0]].copy(), state),
-        )
+        old = table[state, symbols[0]]
+        guesses = recoding_costs(table[:n_states, symbols[0]].copy(), state)
         if not len(places) and guesses.min() >= 0:
             return
         if n_states < self.max_states and len(places) >= _MIN_USES_TO_SPLIT:
@@ -132,9 +122,8 @@ class Search:
         Each column of ``choices`` fills an equal run of the cells.
         """
         choices = choices.astype(np.int32, order="C").repeat(len(cells) // choices.shape[1], axis=1)
-        outcomes = self.sample.labels, self.sample.following
-        costs, n_steps = edit_costs(self._table, self._walk, *outcomes, places, cells, choices)
-        self.effort += n_steps + _EFFORT_PER_EDIT
+        costs, n_steps = edit_costs(self._table, self._walk, places, cells, choices)
+        self.effort -= n_steps + _EFFORT_PER_EDIT
         hopes = costs + self._table_weight * guesses
         for choice in np.argsort(hopes, kind="stable")[:n_checks]:
             if hopes[choice] > _SLACK:
@@ -144,6 +133,7 @@ class Search:
             added = self._table_weight * (table_cost(edited) - self._table_cost)
             if costs[choice] + added < -_MIN_GAIN:
                 self._take(edited)
+                self._n_edits += 1
                 return int(choice)
         return None
 
@@ -154,7 +144,7 @@ class Search:
     def _take(self, table: np.ndarray) -> None:
         self._table = np.ascontiguousarray(table, dtype=np.int32)
         self._walk, self._table_cost = self.sample.walk(table), table_cost(self._table)
-        self.effort += len(self._walk.after)
+        self.effort -= len(self._walk.after)
 
     def _groups(self) -> list[np.ndarray]:
         numbers = number_rows(self._table[:-_SPARE].T)

@@ -1,4 +1,4 @@
-"""The kinds of net. A new one is a file with a ``Solver``, and a line here."""
+"""The kinds of net, and which of them a fit takes."""
 
 from protoseq.vqrnn.config import Parameters
 from protoseq.vqrnn.solvers.annealed import AnnealedSolver
@@ -6,6 +6,7 @@ from protoseq.vqrnn.solvers.base import Solver
 from protoseq.vqrnn.solvers.straight_through import StraightThroughSolver
 from protoseq.vqrnn.transduction.fit import TransducerSolver
 
+# Each has a ``tuning`` for ``python -m benchmarks.ablate`` to change.
 SOLVERS = {kind.name: kind for kind in (AnnealedSolver, StraightThroughSolver, TransducerSolver)}
 
 

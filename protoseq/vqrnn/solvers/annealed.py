@@ -59,11 +59,8 @@ class Annealed(RecurrentNetwork):
         }
 
     def forward(self, steps: Steps) -> Output:
-        values, lengths, size = (
-            steps.values[steps.is_step],
-            steps.is_step.sum(dim=1),
-            len(self.edges),
-        )
+        values, lengths = steps.values[steps.is_step], steps.is_step.sum(dim=1)
+        size = len(self.edges)
         # Symbols with the same logits share one transition matrix.
         keys = self.rows[values % len(self.rows)] * size + self.groups[values]
         keys, numbers = keys.unique(return_inverse=True)
@@ -105,7 +102,7 @@ class AnnealedSolver(Solver):
     def sizes(cls, parameters: Parameters, n_classes: int) -> tuple[int, int]:
         """The codes and the groups."""
         n_codes = cls.tuning.states if n_classes <= 2 else max(2 * cls.tuning.states, 2 * n_classes)
-        n_groups = min(cls.tuning.groups * max(n_classes - 1, 1), _MAX_GROUPS)
+        n_groups = min(cls.tuning.groups * max(n_classes, 2), _MAX_GROUPS)
         return resolve(parameters.n_prototypes, n_codes), n_groups
 
     @classmethod
@@ -132,7 +129,7 @@ class AnnealedSolver(Solver):
             some = task.some_rows(tuning.sample_steps, self.rng)
             starts.append(rule_list(task, np.arange(len(task.rows)), 1, max_states, tuning))
             starts.append(rule_list(task, some, tuning.pattern_length, max_states, tuning))
-        return [*starts, self._score[0]] if tuning.scores else starts
+        return [*starts, self._score[0]]
 
     def train(self, start: Candidate | None) -> tuple[SequenceNet, Candidate]:
         assert start is not None
@@ -141,55 +138,56 @@ class AnnealedSolver(Solver):
         self._last_start = start
         if is_new and start.source == "scores":
             state, is_fair = self._state_like(*self._score[1:], start.proba), True
-        elif is_new and start.source != "net" and self.config.merge_states and self.tuning.retrains:
+        elif is_new and start.source != "net" and self.config.merge_states:
             table, groups = np.unique(start.transitions(), axis=1, return_inverse=True)
             state, is_fair = self._state_like(table, groups.ravel(), start.proba), False
         else:
             state, is_fair = self._random_state(), True
 
-        versions = task.versions
-        if len(state["groups"]) > task.n_inputs:
-            versions = [task.in_folds(version) for version in versions]
-        net, feed = self.build(state, versions)
+        has_folds = len(state["groups"]) > task.n_inputs
+        net, feed = self.build(state, task.in_folds() if has_folds else task.cases)
         self.trainer.run(net, "annealed", feed, self.config.max_epochs, temperature_at)
 
         # A softmax keeps the loss finite however far the logits run.
         if net.module_.head.abs().max() > _DIVERGED_LOGIT:
             raise ValueError("Training diverged: the logits are huge. Lower learning_rate.")
-        table, groups = net.module_.hardened()
-        strings = versions[0].take(task.rows)
-        visited = step_states(table, 0, strings._replace(symbols=groups[strings.symbols]))
         believed = task.targets.objective.response(to_numpy(net.module_.head).astype(float))
-        found = self.judge("net", visited, believed)
+        found = self._judged("net", *net.module_.hardened(), believed)
         # A start that was fitted to all labels leaves no fold to judge by. The search may use it.
-        found = found if is_fair else found.charged(np.inf)
-        return net, replace(found, table=table[:, groups[: task.n_inputs]])
+        return net, found if is_fair else found.charged(np.inf)
 
     @cached_property
     def _score(self) -> tuple[Candidate, np.ndarray, np.ndarray]:
         """The running score, its table over groups, and the groups in every fold."""
         scores, (n_codes, n_groups) = self.scores, self.sizes(self.parameters, self.task.n_classes)
-        strings, tries = scores.strings, []
-        for _ in range(self.tuning.roundings):
-            codes = scores.codes(n_codes, self.rng)
-            table, groups = scores.table(codes, n_groups, self.rng)
-            visited = step_states(table, 0, strings._replace(symbols=groups[strings.symbols]))
-            found = self.judge("scores", visited, scores.proba(codes))
-            tries.append(
-                (replace(found, table=table[:, groups[: self.task.n_inputs]]), table, groups)
-            )
-        return min(tries, key=lambda parts: parts[0].total_loss)
+        codes = scores.codes(n_codes, self.rng)
+        table, groups = scores.table(codes, n_groups, self.rng)
+        best = self._judged("scores", table, groups, proba := scores.proba(codes))
+        # A common word such as "but" may do better by halving the score than by adding to it.
+        for symbol in np.argsort(-self.task.uses, kind="stable")[: self.tuning.turning_words]:
+            moved = groups.copy()
+            moved[symbol :: self.task.n_inputs] = table.shape[1] - 1
+            found = self._judged("scores", table, moved, proba)
+            if found.charged(self.tuning.margin).beats(best):
+                best, groups = found, moved
+        return best, table, groups
+
+    def _judged(
+        self, source: str, table: np.ndarray, groups: np.ndarray, proba: np.ndarray
+    ) -> Candidate:
+        task = self.task
+        strings = task.strings if len(groups) == task.n_inputs else self.scores.strings
+        visited = step_states(table, 0, strings._replace(symbols=groups[strings.symbols]))
+        return replace(self.judge(source, visited, proba), table=table[:, groups[: task.n_inputs]])
 
     def _state_like(self, table: np.ndarray, groups: np.ndarray, proba: np.ndarray) -> State:
         """A net that acts like ``table``, with spare copies of its states to grow into."""
         n_codes = max(self.config.n_prototypes, min(2 * len(table), self.config.max_states))
         n_codes = max(n_codes, len(table)) if len(groups) == self.task.n_inputs else len(table)
         copied, certainty = np.arange(n_codes) % len(table), self.tuning.certainty + self._memory
-        sureness = self.tuning.edge_certainty + self._memory
         logits = logits_of(proba.clip(0.02, 0.98), self.task.targets.is_multilabel)
-        table = np.column_stack([table, *[np.arange(len(table))] * self.tuning.spare_groups])
-        state = Annealed.state_of_table(table, groups, logits[copied], certainty)
-        edges = (state["edges"] * sureness / certainty)[:, copied][:, :, copied]
+        state = Annealed.state_of_table(table[copied], groups, logits[copied], certainty)
+        edges = state["edges"][:, :, copied]
         edges += self.rng.normal(scale=0.7 if n_codes > len(table) else 0.1, size=edges.shape)
         return state | self._learning(len(edges)) | {"edges": edges}
 
@@ -200,32 +198,28 @@ class AnnealedSolver(Solver):
         state = self._learning(n_groups)
         embedding = rng.normal(scale=0.05, size=state["embedding"].shape)
         # Where there are groups enough, every symbol starts in its own.
-        n_loners = len(embedding) - 1 if len(embedding) <= n_groups + 1 else tuning.loners
+        n_loners = n_groups if len(embedding) == n_groups + 1 else tuning.loners
         embedding[:, :n_loners] -= tuning.certainty - 1
         embedding[1 + np.arange(n_loners), np.arange(n_loners)] = tuning.certainty + 1
         # With a label at every step, no long memory is needed to get a gradient.
         stickiness = 0 if task.readout.labels_each_step else tuning.stickiness + self._memory
+        labels = np.arange(n_codes) % max(task.n_classes, 2)
         return state | {
             "groups": np.zeros(task.n_inputs, dtype=np.int64),
             "certainty": 0.0,
             "embedding": embedding,
             "edges": rng.normal(size=(n_groups, n_codes, n_codes)) + stickiness * np.eye(n_codes),
-            "head": 2.0
-            * (np.arange(n_codes)[:, None] % max(task.n_classes, 2) == np.arange(task.n_classes))
-            - 1,
+            "head": np.where(labels[:, None] == np.arange(task.n_classes), 1.0, -1.0),
         }
 
     def _learning(self, n_groups: int) -> State:
         """A row of logits for each symbol that is used often enough, the commonest first."""
-        uses = np.bincount(self.task.strings.symbols, minlength=self.task.n_inputs)
-        common = np.argsort(-uses, kind="stable")[:_MAX_LEARNED]
-        common = common[
-            (uses[common] >= self.tuning.min_uses) | (np.arange(len(common)) < n_groups)
-        ]
+        uses = self.task.uses
+        count = min(max((uses >= self.tuning.min_uses).sum(), n_groups), _MAX_LEARNED)
+        common = np.argsort(-uses, kind="stable")[:count]
         rows = np.zeros(len(uses), dtype=np.int64)
         rows[common] = np.arange(len(common)) + 1
-        embedding = np.zeros((len(common) + 1, n_groups))
-        return {"rows": rows, "embedding": embedding}
+        return {"rows": rows, "embedding": np.zeros((len(common) + 1, n_groups))}
 
     @property
     def _memory(self) -> float:

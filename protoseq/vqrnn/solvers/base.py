@@ -47,13 +47,13 @@ class Solver(ABC):
     def scores(self) -> Scores:
         return Scores.fitted(self.task, self.tuning)
 
-    def build(self, state: State, versions: list[Strings]) -> tuple[SequenceNet, StringFeed]:
+    def build(self, state: State, strings: Strings) -> tuple[SequenceNet, StringFeed]:
         """A net that starts from ``state``, and its training input."""
         task, trainer = self.task, self.trainer
         make_feed = FeedMaker(trainer.reader, task.patcher, task.readout)
         recipe = net_recipe(self.network, state | self.flags, make_feed, self.rng)
         net = trainer.build(self.config.learning_rate, self.config.batch_size, **recipe)
-        return net, StringFeed(net.module_, versions, task.readout)
+        return net, StringFeed(net.module_, strings, task.readout)
 
     @property
     def flags(self) -> State:

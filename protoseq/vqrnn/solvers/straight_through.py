@@ -34,18 +34,10 @@ class StraightThrough(RecurrentNetwork, CellEquations):
     """
 
     xp: ClassVar[Any] = torch
-    trained = (
-        "embedding",
-        "input_weights",
-        "state_weights",
-        "biases",
-        "codebooks",
-        "head",
-        "intercept",
-    )
+    trained = ("embedding", "input_weights", "state_weights", "biases", "codebooks")
+    trained += ("head", "intercept")
     commitment = 1.0
     dropout = 0.0
-    revival_steps = 0
     # Off during the warm start.
     is_quantised = True
     known: torch.Tensor  # (states, layers)
@@ -54,7 +46,6 @@ class StraightThrough(RecurrentNetwork, CellEquations):
 
     def __init__(self, state: State, rng: np.random.Generator | None = None) -> None:
         super().__init__(state, rng)
-        self._recent_codes: list[list[torch.Tensor]] = []
         if "known" in state:
             # As ``Cell`` does, so that both find the same nearest code.
             self.double()
@@ -106,13 +97,11 @@ class StraightThrough(RecurrentNetwork, CellEquations):
         for layer in range(len(self.codebooks)):
             below, unsnapped, codes = self._run_layer(layer, below)
             unsnapped, codes = unsnapped[is_step], codes[is_step]
-            self._latest.append((unsnapped.detach(), codes))
+            self._latest.append(unsnapped.detach())
             if self.is_quantised and is_step.any():
                 chosen = functional.embedding(codes, self.codebooks[layer])
-                penalty = penalty + functional.mse_loss(chosen, unsnapped.detach())
-                penalty = penalty + self.commitment * functional.mse_loss(
-                    unsnapped, chosen.detach()
-                )
+                commitment = self.commitment * functional.mse_loss(unsnapped, chosen.detach())
+                penalty = penalty + functional.mse_loss(chosen, unsnapped.detach()) + commitment
         states = self._deciding(functional.pad(below, (0, 0, 1, 0)), is_step)
         return states @ self.head + self.intercept, penalty
 
@@ -123,28 +112,12 @@ class StraightThrough(RecurrentNetwork, CellEquations):
         visited = []
         for steps in batches:
             self(steps)
-            visited.append([unsnapped for unsnapped, _ in self._latest])
+            visited.append(self._latest)
         for codebook, parts in zip(self.codebooks, zip(*visited, strict=True), strict=True):
             if len(points := torch.cat(parts)):
                 centres = cluster(to_numpy(points), len(codebook), self.rng)
                 codebook.copy_(torch.from_numpy(np.resize(centres, codebook.shape)))
         self.is_quantised = True
-
-    def after_step(self, progress: float) -> None:
-        """Now and then, move each unused code onto a state of the latest batch."""
-        # Late in training a moved code would have no time to settle.
-        if not (self.is_quantised and self.revival_steps) or self.rng is None or progress > 0.8:
-            return
-        self._recent_codes.append([codes for _, codes in self._latest])
-        if len(self._recent_codes) < self.revival_steps:
-            return
-        for layer, (unsnapped, _) in enumerate(self._latest):
-            used = torch.cat([codes[layer] for codes in self._recent_codes])
-            is_dead = torch.bincount(used, minlength=self.codebooks.shape[1]) == 0
-            if len(unsnapped):
-                picks = self.rng.integers(len(unsnapped), size=int(is_dead.sum()))
-                self.codebooks[layer][is_dead] = unsnapped[picks]
-        self._recent_codes = []
 
     def _run_layer(self, layer: int, below: torch.Tensor) -> tuple[torch.Tensor, ...]:
         """The states after each step, the same before their snap, and their codes."""
@@ -163,9 +136,8 @@ class StraightThrough(RecurrentNetwork, CellEquations):
         states = [self.known.new_zeros(len(steps.values))]
         for values in steps.values.unbind(dim=1):
             moved = self.step_among(self.known, states[-1], values)
-            states.append(
-                moved.where(values != UNKNOWN, states[-1]) if self.skips_unknown else moved
-            )
+            is_skipped = values == UNKNOWN if self.skips_unknown else moved < 0
+            states.append(states[-1].where(is_skipped, moved))
         logits = self.vectors(self.known)[:, -len(self.head) :] @ self.head + self.intercept
         return (logits + self.corrections)[self._deciding(torch.stack(states, 1), steps.is_step)]
 
@@ -203,7 +175,7 @@ class StraightThroughSolver(Solver):
         return replace(config, cell=cell, latent_dim=dim)
 
     def starts(self) -> list[Candidate]:
-        if not (self._can_score and self.tuning.scores):
+        if not self._can_score:
             return []
         task, scores = self.task, self.scores
         codes = scores.codes(self.config.max_states, self.rng)
@@ -220,7 +192,7 @@ class StraightThroughSolver(Solver):
 
     def train(self, start: Candidate | None) -> tuple[SequenceNet, Candidate]:
         task, tuning, epochs = self.task, self.tuning, self.config.max_epochs
-        net, feed = self.build(self._starting_state(), task.versions)
+        net, feed = self.build(self._starting_state(), task.cases)
         if self.parameters.codebook_init == "random":
             self.trainer.run(net, "quantised", feed, epochs)
         else:
@@ -256,10 +228,8 @@ class StraightThroughSolver(Solver):
         )
         if config.cell == "additive" and self._can_score:
             # The first fold's logits, so that the fold can still judge the net.
-            state["embedding"] += (
-                self.scores.logits[task.n_inputs :][: task.n_inputs] @ state["head"].T
-            )
+            logits = self.scores.logits[task.n_inputs :][: task.n_inputs]
+            state["embedding"] += logits @ state["head"].T
         if self.parameters.codebook_init == "random":
             return state
-        names = "commitment", "dropout", "revival_steps"
-        return state | {name: getattr(tuning, name) for name in names}
+        return state | {"commitment": tuning.commitment, "dropout": tuning.dropout}

@@ -57,7 +57,8 @@ def rule_list(
     columns = np.zeros(task.n_inputs, dtype=np.intp)
     columns[symbols] = np.arange(len(symbols)) + 1
     proba, predicted = shares(0, n_rules)[ranks], held_out(n_rules)[folds > 0]
-    found = calibrated("rules", proba, predicted, rows[folds > 0], task, tuning)
+    source = "rules" if spreads is None else "patterns"
+    found = calibrated(source, proba, predicted, rows[folds > 0], task, tuning)
     return replace(found, table=table[:, columns]).charged(tuning.state_charge * max(n_rules, 1))
 
 

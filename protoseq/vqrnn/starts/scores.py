@@ -5,6 +5,7 @@ telling one hopeless class from another.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -33,40 +34,31 @@ class Scores:
 
     @classmethod
     def fitted(cls, task: Task, tuning: Tuning) -> Self:
-        parts = [_count_symbols(version.take(task.rows), task) for version in task.versions]
-        counts, targets = sparse.vstack(parts, format="csr"), task.targets
-        rows, folds = np.tile(task.target_rows, len(parts)), np.tile(task.target_folds, len(parts))
+        # How often each symbol comes since the target before.
+        cells = task.readout.next_targets(task.strings), task.strings.symbols
+        shape, folds = (len(task.truth), task.n_inputs), task.target_folds
+        counts = sparse.csr_array((np.ones(len(cells[0]), np.float32), cells), shape)
+        labels, weights = task.targets.codes[task.target_rows], task.weights
+        settings = task.n_classes, task.vectors, tuning.bayes_share
         models = [
-            symbol_logits(
-                counts[kept],
-                targets.codes[rows[kept]],
-                targets.weights[rows[kept]],
-                task.n_classes,
-                task.vectors,
-                tuning.bayes_share,
-            )
+            symbol_logits(counts[kept], labels[kept], weights[kept], *settings)
             for kept in ((folds != fold) | (fold == 0) for fold in range(tuning.folds + 1))
         ]
         logits = np.concatenate([logits for logits, _ in models]).astype(float)
         return cls(task, logits, models[0][1].astype(float))
 
-    @property
+    @cached_property
     def strings(self) -> Strings:
-        return self.task.in_folds(self.task.versions[0]).take(self.task.rows)
+        return self.task.in_folds().take(self.task.rows)
 
     def codes(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Up to ``count`` usual values of the score. The first is zero."""
         task = self.task
-        rows = task.rows[task.some_rows(_STEPS_TO_CLUSTER // len(task.versions), rng)]
-        parts = []
-        for version in task.versions:
-            strings = task.in_folds(version).take(rows)
-            sums = self.logits[strings.symbols]
-            if not task.readout.labels_each_step:
-                sums = np.cumsum(np.pad(sums, ((1, 0), (0, 0))), axis=0)
-                sums = sums[1:] - np.repeat(sums[strings.offsets], strings.lengths, axis=0)
-            parts.append(sums)
-        sums = np.concatenate([np.zeros((1, task.n_classes)), *parts])
+        strings = self.strings.take(task.some_rows(_STEPS_TO_CLUSTER, rng))
+        sums = np.pad(self.logits[strings.symbols], ((1, 0), (0, 0)))
+        if not task.readout.labels_each_step:
+            sums = np.cumsum(sums, axis=0)
+            sums[1:] -= np.repeat(sums[strings.offsets], strings.lengths, axis=0)
         points = self._place(sums)
         members = nearest(points, cluster(points, count, rng, first=points[0]))
         used, members = np.unique(members, return_inverse=True)
@@ -77,11 +69,15 @@ class Scores:
     def table(
         self, codes: np.ndarray, n_groups: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray]:
-        """A table over groups of symbols, and each symbol's group. Group 0 adds nothing."""
+        """A table over groups of symbols, and each symbol's group.
+
+        Group 0 adds nothing. The last group halves the score, and has no symbol yet.
+        """
         uses = np.bincount(self.strings.symbols, minlength=len(self.logits))
         steps = cluster(self.logits[uses > 0], n_groups, rng, codes[0], uses[uses > 0])
         kept = 0 * codes if self.task.readout.labels_each_step else codes
-        targets = [nearest(self._place(kept + step), self._place(codes)) for step in steps]
+        moved = [*(kept + step for step in steps), kept / 2]
+        targets = [nearest(self._place(sums), self._place(codes)) for sums in moved]
         return np.column_stack(targets), nearest(self.logits, steps)
 
     def proba(self, codes: np.ndarray) -> np.ndarray:
@@ -89,9 +85,3 @@ class Scores:
 
     def _place(self, sums: np.ndarray) -> np.ndarray:
         return root_proba(sums + self.intercept, self.task.targets.is_multilabel, np)
-
-
-def _count_symbols(strings: Strings, task: Task) -> sparse.csr_array:
-    """``(targets, symbols)``: how often each symbol comes since the target before."""
-    owners, ones = task.readout.next_targets(strings), np.ones(len(strings.symbols), np.float32)
-    return sparse.csr_array((ones, (owners, strings.symbols)), (len(task.truth), task.n_inputs))

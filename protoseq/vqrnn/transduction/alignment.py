@@ -5,6 +5,7 @@ symbol (Jiampojamarn, Kondrak and Sherif, 2007). Its two neighbours then settle 
 """
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,9 +18,14 @@ _USUAL_LONGEST = 3
 # For each token by which a chunk's length is off the mean. Without it, EM favours long chunks.
 _LENGTH_PENALTY = 0.3
 _FLOOR = 1e-12
-
-
 Chunk = tuple[Hashable, ...]
+
+
+class _Pairs(NamedTuple):
+    symbols: np.ndarray  # of the inputs, end to end
+    lengths: np.ndarray
+    starting: np.ndarray  # the chunk of each length that starts at each place of each output
+    sizes: np.ndarray  # of the outputs
 
 
 def align(
@@ -30,38 +36,27 @@ def align(
     That end marker writes what no real symbol accounts for.
     """
     sizes = np.array([len(output) for output in outputs])
-    remedy = "Cut the pairs shorter."
-    check_limit(
-        "An input's length times its output's",
-        (inputs.lengths * sizes).max(),
-        MAX_TABLE_CELLS,
-        remedy,
-    )
+    size, remedy = (inputs.lengths * sizes).max(), "Cut the pairs shorter."
+    check_limit("An input's length times its output's", size, MAX_TABLE_CELLS, remedy)
     longest = max(_USUAL_LONGEST, int(np.ceil(sizes / inputs.lengths).max()) + 1)
     numbers: dict[Chunk, int] = {(): 0}
-    # The chunk of each length that starts at each place of each output.
-    starting = np.array(
-        [
-            [
-                numbers.setdefault(output[first : first + n], len(numbers))
-                for n in range(longest + 1)
-            ]
-            for output in outputs
-            for first in range(len(output) + 1)
-        ]
-    )
+    starting = [
+        [numbers.setdefault(output[first : first + n], len(numbers)) for n in range(longest + 1)]
+        for output in outputs
+        for first in range(len(output) + 1)
+    ]
     size, remedy = n_symbols * len(numbers), "Lower max_vocabulary, or use smaller tokens."
     check_limit("Input symbols times runs of output tokens", size, MAX_TABLE_CELLS, remedy)
 
     usual = np.full((n_symbols, 1), sizes.sum() / max((inputs.lengths - 1).sum(), 1))
     usual[-1] = 0
     prior = _LENGTH_PENALTY ** abs(np.array([len(chunk) for chunk in numbers]) - usual)
-    pairs = inputs.symbols.astype(np.int64), inputs.lengths, starting, sizes
+    pairs = _Pairs(inputs.symbols.astype(np.int64), inputs.lengths, np.array(starting), sizes)
     scores = prior
     for _ in range(_ROUNDS):
-        counts = _expected_counts(*pairs, scores, weights)
+        counts = _expected_counts(pairs, scores, weights)
         scores = prior * (counts / (counts.sum(axis=1, keepdims=True) + _FLOOR) + _FLOOR)
-    chosen = _best_chunks(*pairs, np.log(scores))
+    chosen = _best_chunks(pairs, np.log(scores))
     chosen = _settle_ties(pairs, scores, np.union1d(0, chosen), weights)
     used, codes = np.unique(chosen, return_inverse=True)
     chunks = list(numbers)
@@ -69,47 +64,40 @@ def align(
 
 
 def _settle_ties(
-    pairs: tuple[np.ndarray, ...], scores: np.ndarray, used: np.ndarray, weights: np.ndarray
+    pairs: _Pairs, scores: np.ndarray, used: np.ndarray, weights: np.ndarray
 ) -> np.ndarray:
     """Align again with the ``used`` chunks, given the symbol before and the symbol after.
 
     If "ab" writes one token, then in "abb" either "b" could be the silent one. Only the one
     after the "a" gives a rule that needs no long wait.
     """
-    symbols, lengths, starting, sizes = pairs
-    triples = np.column_stack([np.roll(symbols, 1), symbols, np.roll(symbols, -1)])
+    triples = np.column_stack([np.roll(pairs.symbols, shift) for shift in (1, 0, -1)])
     triples, contexts = np.unique(triples, axis=0, return_inverse=True)
     size, remedy = len(triples) * len(used), "Lower max_vocabulary, or use fewer pairs."
     check_limit("Distinct runs of three symbols times chunks", size, MAX_TABLE_CELLS, remedy)
     # One more chunk, which is impossible, stands for all that are not used.
     renumbered = np.full(scores.shape[1], len(used))
     renumbered[used] = np.arange(len(used))
-    pairs = contexts.ravel(), lengths, renumbered[starting], sizes
+    pairs = pairs._replace(symbols=contexts.ravel(), starting=renumbered[pairs.starting])
     scores = alone = np.pad(scores[:, used], ((0, 0), (0, 1)))[triples[:, 1]]
     sides = [
         np.unique(side, axis=0, return_inverse=True)[1].ravel()
         for side in (triples[:, :2], triples[:, 1:])
     ]
     for _ in range(_ROUNDS_IN_CONTEXT):
-        counts, scores = _expected_counts(*pairs, scores, weights), np.ones_like(alone)
+        counts, scores = _expected_counts(pairs, scores, weights), np.ones_like(alone)
         for side in sides:
             totals = np.zeros((side.max() + 1, counts.shape[1]))
             np.add.at(totals, side, counts)
             scores *= (totals[side] + alone) / (totals.sum(axis=1)[side, None] + 1)
     with np.errstate(divide="ignore"):
-        return used[_best_chunks(*pairs, np.log(scores))]
+        return used[_best_chunks(pairs, np.log(scores))]
 
 
 @kernel
-def _expected_counts(
-    symbols: np.ndarray,
-    lengths: np.ndarray,
-    starting: np.ndarray,
-    sizes: np.ndarray,
-    scores: np.ndarray,
-    weights: np.ndarray,
-) -> np.ndarray:
+def _expected_counts(pairs: _Pairs, scores: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Forward and backward over each pair's lattice, with every row scaled to add up to 1."""
+    symbols, lengths, starting, sizes = pairs
     counts, first, place = np.zeros_like(scores), 0, 0
     for case in range(len(lengths)):
         length, size = lengths[case], sizes[case]
@@ -119,19 +107,16 @@ def _expected_counts(
             own = scores[symbols[first + step]]
             for done in range(size + 1):
                 for n in range(min(starting.shape[1], size - done + 1)):
-                    forward[step + 1, done + n] += (
-                        forward[step, done] * own[starting[place + done, n]]
-                    )
+                    chunk = starting[place + done, n]
+                    forward[step + 1, done + n] += forward[step, done] * own[chunk]
             scales[step] = forward[step + 1].sum()
             forward[step + 1] /= scales[step]
         later = np.zeros(size + 1)
         later[size] = weights[case] / max(forward[length, size], 1e-200)
         for step in range(length - 1, -1, -1):
             symbol, backward = symbols[first + step], np.zeros(size + 1)
-            for done in range(size + 1):
-                for n in range(
-                    min(starting.shape[1], size - done + 1) * (forward[step, done] > 1e-100)
-                ):
+            for done in np.flatnonzero(forward[step] > 1e-100):
+                for n in range(min(starting.shape[1], size - done + 1)):
                     chunk = starting[place + done, n]
                     share = scores[symbol, chunk] * later[done + n] / scales[step]
                     backward[done] += share
@@ -142,21 +127,14 @@ def _expected_counts(
 
 
 @kernel
-def _best_chunks(
-    symbols: np.ndarray,
-    lengths: np.ndarray,
-    starting: np.ndarray,
-    sizes: np.ndarray,
-    log_scores: np.ndarray,
-) -> np.ndarray:
+def _best_chunks(pairs: _Pairs, log_scores: np.ndarray) -> np.ndarray:
     """Viterbi's path through each lattice. Of equal paths, the one that writes earliest."""
+    symbols, lengths, starting, sizes = pairs
     chunks, first, place = np.zeros(len(symbols), np.int64), 0, 0
     for case in range(len(lengths)):
         length, size = lengths[case], sizes[case]
-        best, taken = (
-            np.full((length + 1, size + 1), -np.inf),
-            np.zeros((length, size + 1), np.int64),
-        )
+        best = np.full((length + 1, size + 1), -np.inf)
+        taken = np.zeros((length, size + 1), np.int64)
         best[length, size] = 0
         for step in range(length - 1, -1, -1):
             own = log_scores[symbols[first + step]]

@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from protoseq.automata.walking import Strings, states_before, step_states
+from protoseq.automata.walking import Strings, count_edges, step_states
 from protoseq.estimator.parameters import resolve
 from protoseq.limits import MAX_TABLE_CELLS, check_limit
 from protoseq.sequences.tokens.cases import TokenCases
@@ -16,10 +16,10 @@ from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.beliefs import temperature_at
 from protoseq.vqrnn.config import resolve_batch_size
 from protoseq.vqrnn.model import read_strings
-from protoseq.vqrnn.network import StringFeed, net_recipe
-from protoseq.vqrnn.readouts import AtEachStep
+from protoseq.vqrnn.network import FeedMaker, StringFeed, net_recipe
+from protoseq.vqrnn.readouts import AT_EACH_STEP
 from protoseq.vqrnn.transduction.compiling import compile_transducer, seen_runs
-from protoseq.vqrnn.transduction.network import Lookahead, MarkedFeedMaker
+from protoseq.vqrnn.transduction.network import Lookahead
 from protoseq.vqrnn.tuning import TransducerTuning
 
 
@@ -43,9 +43,8 @@ class TransducerSolver:
         chunks = list(trainer.targets.classes)
         tables = compile_transducer(net.module_, chunks, self.marked.take(trainer.rows))
         strings = read_strings(self.cases, None).take(trainer.rows)
-        edge_counts = np.zeros(tables.transitions.shape, dtype=np.int32)
-        sources = states_before(step_states(tables.transitions, 0, strings), 0, strings)
-        np.add.at(edge_counts, (sources, strings.symbols), 1)
+        visited = step_states(tables.transitions, 0, strings)
+        edge_counts = count_edges(tables.transitions, visited, strings)
         return tables._asdict() | {"edge_counts": edge_counts}, net
 
     def _configure(self, parameters: dict[str, Any]) -> State:
@@ -77,9 +76,10 @@ class TransducerSolver:
         is_allowed[self.marked.symbols[targets.weights > 0], targets.codes[targets.weights > 0]] = 1
         sizes = settings["n_prototypes"], settings["lookahead"]
         state = Lookahead.starting_state(is_allowed, *sizes, recency, self.tuning, trainer.rng)
-        recipe = net_recipe(Lookahead, state, MarkedFeedMaker(trainer.reader), trainer.rng)
+        make_feed = FeedMaker(trainer.reader, None, AT_EACH_STEP, marks_ends=True)
+        recipe = net_recipe(Lookahead, state, make_feed, trainer.rng)
         net = trainer.build(settings["learning_rate"], settings["batch_size"], **recipe)
-        feed = StringFeed(net.module_, [self.marked], AtEachStep())
+        feed = StringFeed(net.module_, self.marked, AT_EACH_STEP)
         trainer.run(net, "annealed", feed, settings["max_epochs"], temperature_at)
         is_wrong = net.predict(Examples(feed, trainer.rows)) != targets.codes[steps]
         return float(np.average(is_wrong, weights=targets.weights[steps])), net

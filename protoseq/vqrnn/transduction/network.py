@@ -1,22 +1,14 @@
 """The transducer's nets: the one that learns, and the one that the table is written back into."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import torch
 from torch.nn import functional
 
 from protoseq.automata.transducer import Transducer
-from protoseq.sequences.containers.unwrapping import unwrap
-from protoseq.sequences.reader import reader_from_state
-from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import State
 from protoseq.training.modules import keep_mask, to_numpy
-from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.beliefs import FINAL_TEMPERATURE, carry_beliefs, soften, temperature_at
-from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps, StringFeed
-from protoseq.vqrnn.readouts import AtEachStep
+from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 from protoseq.vqrnn.tuning import TransducerTuning
 
 _FORBIDDEN = -50.0
@@ -139,13 +131,3 @@ class Mealy(RecurrentNetwork):
             functional.embedding(edges[steps.is_step], self.embedding.flatten(0, 1)) @ self.head
         )
         return logits, logits.new_zeros(())
-
-
-@dataclass(frozen=True)
-class MarkedFeedMaker:
-    reader: State
-
-    def __call__(self, network: RecurrentNetwork, X: Any) -> StringFeed:
-        cases = reader_from_state(self.reader).read(unwrap(X))
-        assert isinstance(cases, TokenCases)
-        return StringFeed(network, [with_end_markers(cases)], AtEachStep())

@@ -1,55 +1,64 @@
-"""The VQ-RNN's own suites: regular languages, prose, logs, tagging and transduction."""
+"""The VQ-RNN's own suites: regular languages, prose, logs, series, tagging and transduction."""
 
 import json
 import time
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from itertools import product
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.utils.class_weight import compute_sample_weight
 
-from benchmarks.accuracy import scores
-from benchmarks.data import G2P, LOGS, STAMINA, UCR32, Split, load, mlregtest_names, read_table
+from benchmarks.accuracy import calibration_error, scores
+from benchmarks.data import (
+    G2P,
+    IRREGULAR,
+    LOGS,
+    STAMINA,
+    UCR32,
+    Split,
+    load,
+    mlregtest_names,
+    read_table,
+)
 from benchmarks.models import make_model
+from benchmarks.suites.base import Suite, grid
 from protoseq import Automaton, VQRNNClassifier, VQRNNTagger, VQRNNTransducer
+from protoseq.automata.walking import final_states
 from protoseq.datasets import make_tomita, tomita_automaton
+from protoseq.vqrnn.induction.inducer import Inducer
+from protoseq.vqrnn.solvers import AnnealedSolver, StraightThroughSolver
 from tests.support.languages import binary_addition, moody_sentences, running_parity, same_language
 
-# The languages that ablations run on: one or two of each family that a simple table gets wrong.
-MLREGTEST_PANEL = ["04.03.TSL.4.1.3", "04.04.PT.2.1.3", "04.04.Reg.0.0.3", "04.04.SP.4.1.3"]
-MLREGTEST_PANEL += ["16.04.TPLT.4.2.3", "16.16.SL.4.1.3"]
 NOISE = ["words-200", "words-3000", "symbols-200", "symbols-1000", "series-40", "series-200"]
 SETTINGS = {
     "vqrnn": {},
-    "vqrnn-12": {"n_prototypes": 12},
+    "vqrnn-annealed": {"solver": "annealed", "n_restarts": 1},
+    "vqrnn-straight-through": {"solver": "straight-through", "n_restarts": 1},
 }
 
 
-def automaton_suites(folder):
-    """Each suite's measure, its jobs, and whether its summary is over all data sets."""
-
-    def grid(datasets, models, n_seeds=1):
-        return list(product(datasets, models, range(n_seeds)))
-
-    def tomita(noise, n_seeds, others):
+def suites(folder):
+    def tomita(noise, *others):
         names = [f"tomita{language}-{noise}%" for language in range(1, 8)]
-        return measure_tomita, grid(names, ["vqrnn"], n_seeds) + grid(names, others), True
+        return Suite(measure_tomita, grid(names, ["vqrnn", "rpni", "gru", *others]), True)
 
-    names, peers = mlregtest_names(folder), ["slides", "rpni", "gru"]
-    tables = ["sst2", "trec", "adfa_ld", "hdfs"]
-    words = grid([*tables, "moody"], ["vqrnn", "linear"]) + grid(["sst2"], ["vqrnn-12"])
-    panel = [*MLREGTEST_PANEL, "stamina-11", "stamina-71", *tables, "moody", *UCR32[1::4]]
+    languages = grid(mlregtest_names(folder), ["vqrnn", "gru", "rpni"])
+    tables = ["sst2", "trec", "adfa_ld", "hdfs", "moody"]
+    words = grid(tables, ["vqrnn", "linear"]) + grid(["sst2"], ["vqrnn"], 3)[1:]
+    words += grid(["trec", "hdfs"], ["vqrnn-straight-through"])
+    series = grid(UCR32, ["vqrnn"]) + grid(UCR32[1::4], ["vqrnn-annealed"])
     return {
-        "tomita-clean": tomita(0, 1, peers),
-        "tomita-noisy": tomita(5, 1, peers),
-        "mlregtest": (measure_mlregtest, grid(names, ["vqrnn", "gru", "rpni"]), True),
-        "stamina": (measure_table, grid(STAMINA, ["vqrnn", "linear"]), False),
-        "words": (measure_table, words, False),
-        "series-training": (measure_table, grid(UCR32, ["vqrnn"]), True),
-        "random-labels": (measure_random_labels, grid(NOISE, ["vqrnn"]), False),
-        "tagging": (measure_tagging, grid(["parity", "addition"], ["tagger"], 3), False),
-        "transduction": (measure_transduction, grid(G2P, ["vqrnn"]), False),
-        "automata-dev": (measure_on_dev, grid(panel, ["vqrnn"]), True),
+        "tomita-clean": tomita(0),
+        "tomita-noisy": tomita(5, "slides"),
+        "mlregtest": Suite(measure_mlregtest, languages, True),
+        "stamina": Suite(measure_table, grid(STAMINA, ["vqrnn", "linear"])),
+        "words": Suite(measure_table, words),
+        "automata-series": Suite(measure_table, series, True),
+        "automata-irregular": Suite(measure_table, grid([*IRREGULAR, "mitbih/10000"], ["vqrnn"])),
+        "random-labels": Suite(measure_random_labels, grid(NOISE, ["vqrnn"])),
+        "tagging": Suite(measure_tagging, grid(["parity", "addition"], ["tagger"])),
+        "transduction": Suite(measure_transduction, grid(G2P, ["vqrnn"])),
     }
 
 
@@ -59,25 +68,52 @@ def warm_up():
     VQRNNClassifier(max_epochs=1, n_restarts=1).fit(*make_tomita(1, 50, random_state=0))
 
 
+@contextmanager
+def recording_stages():
+    """Gather each start, the best automaton before any net, and the best before narrowing."""
+    stages = {}
+
+    def recording(owner, name, note):
+        method = getattr(owner, name)
+
+        def recorded(self, *arguments):
+            result = method(self, *arguments)
+            for stage, candidate in note(result, *arguments):
+                stages.setdefault(stage, candidate)
+            return result
+
+        return patch.object(owner, name, recorded)
+
+    with ExitStack() as stack:
+        for solver in (AnnealedSolver, StraightThroughSolver):
+            stack.enter_context(
+                recording(solver, "starts", lambda own: [(s.source, s) for s in own])
+            )
+            stack.enter_context(recording(solver, "train", lambda _, best: [("untrained", best)]))
+        stack.enter_context(recording(Inducer, "narrowed", lambda _, best: [("unnarrowed", best)]))
+        yield stages
+    stages.pop("search", None)  # the start with one state
+
+
 def fit_timed(dataset, split, model, seed):
-    """The fitted model, with its time in CPU seconds and its size."""
+    """The fitted model, with its time in CPU seconds and the test score of each stage."""
     if model in SETTINGS:
         weights = "balanced" if dataset in LOGS else None
         estimator = VQRNNClassifier(random_state=seed, class_weight=weights, **SETTINGS[model])
     else:
         estimator = make_model(model, split, seed, dataset)
     warm_up()
-    start = time.process_time()
-    estimator.fit(split.X_train, split.y_train)
-    return estimator, {"fit_s": time.process_time() - start}
-
-
-def calibration_error(proba, is_right, weights=None, n_bins=10):
-    """The gap between confidence and accuracy, averaged over bins of equally many cases."""
-    confidence = proba.max(axis=1)
-    weights = np.ones(len(proba)) if weights is None else weights
-    bins = np.array_split(np.argsort(confidence, kind="stable"), n_bins)
-    return sum(abs(weights[own] @ (confidence - is_right)[own]) for own in bins) / weights.sum()
+    with recording_stages() as stages:
+        start = time.process_time()
+        estimator.fit(split.X_train, split.y_train)
+        result = {"fit_s": time.process_time() - start}
+    if model == "vqrnn" and split.y_test is not None:
+        strings = estimator._strings(estimator._read(split.X_test))
+        measure = "balanced" if dataset in LOGS + STAMINA else "accuracy"
+        for stage, found in stages.items():
+            labels = found.proba.argmax(axis=1)[final_states(found.transitions(), 0, strings)]
+            result[stage] = scores(split.y_test, estimator.classes_[labels])[measure]
+    return estimator, result
 
 
 def describe(estimator, split):
@@ -93,9 +129,6 @@ def describe(estimator, split):
         "groups": len(estimator.automaton_.symbol_groups()),
         "agreement": np.mean(estimator.classes_[own] == predicted),
         "calibration": calibration_error(proba, predicted == split.y_test, weights),
-        "overconfidence": np.average(
-            proba.max(axis=1) - (predicted == split.y_test), weights=weights
-        ),
     }
 
 
@@ -114,10 +147,10 @@ def measure_tomita(dataset, model, seed, folder):
     return measure_language(Split(*train, *test), tomita_automaton(language), model, seed)
 
 
-def measure_mlregtest(dataset, model, seed, folder, part="test_la"):
+def measure_mlregtest(dataset, model, seed, folder):
     folder = folder / "automata/mlregtest"
     table = read_table(folder / f"small/{dataset}.tsv.gz")
-    train, test = table[table["split"] == "train"], table[table["split"] == part]
+    train, test = table[table["split"] == "train"], table[table["split"] == "test_la"]
     parts = [(list(t["sequence"]), t["label"].to_numpy(dtype=int)) for t in (train, test)]
     given = json.loads((folder / f"targets/{dataset}.json").read_text())
     accepts = np.isin(np.arange(len(given["transitions"])), given["accepting"])
@@ -137,21 +170,14 @@ def measure_tagging(dataset, model, seed, folder):
     return {"accuracy": tagger.score(*map(list, test)), "states": tagger.n_states_}
 
 
-def measure_table(dataset, model, seed, folder, part="test"):
+def measure_table(dataset, model, seed, folder):
     if dataset == "moody":
         rng = np.random.default_rng(seed + 100)
         split = Split(*moody_sentences(3_000, rng), *moody_sentences(1_000, rng))
     else:
-        split = load(dataset, folder, part)
+        split = load(dataset, folder)
     estimator, result = fit_timed("sst2" if dataset == "moody" else dataset, split, model, seed)
     return describe(estimator, split) | result
-
-
-def measure_on_dev(dataset, model, seed, folder):
-    """For choosing tuned numbers. MLRegTest's dev split is too easy, so its short pairs serve."""
-    if dataset in MLREGTEST_PANEL:
-        return measure_mlregtest(dataset, model, seed, folder, "test_sa")
-    return measure_table(dataset, model, seed, folder, "dev")
 
 
 def measure_random_labels(dataset, model, seed, folder):
