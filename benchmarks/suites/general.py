@@ -2,8 +2,8 @@
 
 from benchmarks import doubt, regression, updates
 from benchmarks.data import UCR32
+from benchmarks.pruning import measure_pruning
 from benchmarks.scale import DATA, measure_scale
-from benchmarks.sizes import measure_prototype_count, measure_pruning
 from benchmarks.speed import WORK, measure_speed
 from benchmarks.startup import MODELS, measure_startup
 from benchmarks.suites.base import Suite, accuracy, grid
@@ -17,7 +17,6 @@ SUITES = {
     "doubt-series": Suite(doubt.measure_doubt, grid(doubt.SERIES, ["scnpro"]), True),
     "doubt-tokens": Suite(doubt.measure_doubt, grid(doubt.TOKENS, ["scnpro"])),
     "pruning": Suite(measure_pruning, grid(UCR32[1::4], ["scnpro"]), True),
-    "prototype-count": Suite(measure_prototype_count, grid(["mitbih/3000"], ["scnpro"])),
     "regression": Suite(
         regression.measure_regression,
         grid(regression.SERIES, ["scnpro"]) + grid(regression.TOKENS, ["scnpro", "ridge"]),
