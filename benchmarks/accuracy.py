@@ -10,7 +10,7 @@ from benchmarks.linear import LinearPeer
 from benchmarks.models import make_model
 from benchmarks.negation import NEGATION_SETS, negation_scores
 from benchmarks.peers import AEON_MODELS, PUBLISHED, ask_aeon, published_accuracy
-from benchmarks.profiles import motif_correlation, weightiest
+from benchmarks.profiles import jaspar_scores
 from benchmarks.readability import agreement, readability, sample_rows
 from benchmarks.timing import timed, warm_up
 from protoseq import SCNProClassifier
@@ -81,7 +81,6 @@ def _explanation_scores(estimator, dataset, X, folder):
         result = readability(
             estimator, X, kind_of(dataset), spans, masks=load_masks(dataset, folder)
         )
-        # Only the encoder for residues has profiles.
-        if dataset in CHIP and (profile := weightiest(estimator, "1").profile) is not None:
-            result["jaspar"] = motif_correlation(profile, load_jaspar(dataset, folder))
+        if dataset in CHIP:
+            result |= jaspar_scores(estimator, X, load_jaspar(dataset, folder))
     return result

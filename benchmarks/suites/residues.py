@@ -1,5 +1,6 @@
 """The suites of DNA and proteins."""
 
+import numpy as np
 from sklearn.metrics import log_loss
 
 from benchmarks.data import CHIP, GUE, kind_of, load
@@ -8,32 +9,39 @@ from benchmarks.readability import readability
 from benchmarks.streme import measure_beside_streme
 from benchmarks.suites.base import Suite, accuracy, grid
 
+_DEV = ["gue_mouse_2", "gue_prom_core_tata", "splice", "antimicrobial", "pfam/830"]
+_MOST_DEV_CLASSES, _MOST_DEV_CASES = 16, 1_500
+
 
 def measure_on_dev(dataset, model, seed, folder):
-    """For choosing settings, and for ablations. It never reads the test split."""
-    X, y, X_dev, y_dev = split = load(dataset, folder, "dev")
-    X_dev, y_dev = X_dev[:5_000], y_dev[:5_000]
-    estimator = make_model(model, split, seed, dataset).fit(X, y)
-    proba = estimator.predict_proba(X_dev)
+    """For choosing settings, and for ablations. It is quick, and never reads the test split."""
+    split = load(dataset, folder, "dev")
+    classes = np.unique(split.y_train)[:_MOST_DEV_CLASSES]
+
+    def cases(X, y, most=None):
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(y, classes)))[:most]
+        return [X[row] for row in rows], y[rows]
+
+    estimator = make_model(model, split, seed, dataset).fit(*cases(*split[:2]))
+    X, y = cases(*split[2:], _MOST_DEV_CASES)
+    proba = estimator.predict_proba(X)
     return {
-        "accuracy": (estimator.classes_[proba.argmax(axis=1)] == y_dev).mean(),
-        "log_loss": log_loss(y_dev, proba, labels=estimator.classes_),
-        "distinct": readability(estimator, X_dev, kind_of(dataset))["distinct"],
+        "accuracy": (estimator.classes_[proba.argmax(axis=1)] == y).mean(),
+        "log_loss": log_loss(y, proba, labels=estimator.classes_),
+        "distinct": readability(estimator, X, kind_of(dataset))["distinct"],
         "prototypes": len(estimator.prototypes_),
     }
 
 
 SUITES = {
-    "dna": accuracy(grid(CHIP, ["scnpro", "linear"]), pooled=True),
-    "gue": accuracy(grid(GUE, ["scnpro", "linear"])),
+    "dna": accuracy(grid(CHIP, ["scnpro"], 3) + grid(CHIP, ["linear"]), pooled=True),
+    "gue": accuracy(grid(GUE, ["scnpro"], 3) + grid(GUE, ["linear"])),
     "protein": accuracy(
-        grid(["pfam", "pfam/1660", "antimicrobial", "splice"], ["scnpro", "linear"])
+        grid(["antimicrobial", "splice"], ["scnpro"], 3)
+        + grid(["pfam"], ["scnpro"])
+        + grid(["pfam", "antimicrobial", "splice"], ["linear"])
         + grid(["splice"], ["linear-aligned"])
     ),
     "streme": Suite(measure_beside_streme, grid(CHIP, ["scnpro"])),
-    "residues-dev": Suite(
-        measure_on_dev,
-        grid(["chip_ELK1", "gue_mouse_2", "splice", "antimicrobial", "pfam/415"], ["scnpro"]),
-        pooled=True,
-    ),
+    "residues-dev": Suite(measure_on_dev, grid(_DEV, ["scnpro"]), pooled=True),
 }

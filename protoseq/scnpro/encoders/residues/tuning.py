@@ -14,7 +14,7 @@ class ResidueTuning(StudentTuning):
     least_letters: int = 30_000
     # Motifs in a class and in all. More of them catch rarer evidence, and take longer.
     most_per_class: int = 24
-    most_in_all: int = 1_000
+    most_in_all: int = 600
     # The search ends after this many motifs in a row that the held-out cases do not confirm.
     patience: int = 3
     # On held-out cases, against other classes: p = 0.05. Less admits more motifs, some by chance.
