@@ -40,15 +40,15 @@ class ResidueModule(PlainModule, MatcherModule):
         self.register_buffer("first_scores", self.scores.detach().clone())
 
     def to_state(self) -> State:
-        return super().to_state() | {"scores": to_numpy(self._profiles()[0])}
+        return super().to_state() | {"scores": to_numpy(self._profiles())}
 
     def feed(self, cases: Cases) -> StringFeed:
         return StringFeed(strings_of(cases))
 
     def forward(self, strings: Strings) -> tuple[torch.Tensor, ...]:
-        """The distances, their sites' starts and stops, and how far the profiles have moved."""
+        """The distances, and the starts and stops of their sites."""
         strings, widths = as_codes(strings, to_numpy(self.codes)), to_numpy(self.profile_widths)
-        scores, drift = self._profiles()
+        scores = self._profiles()
         table = torch.cat([scores @ self.background[:, None], scores], dim=2) * self.is_inside
         layout = to_numpy(table), widths, to_numpy(self.anchors), self.both_strands
         best = best_windows(strings, *layout, self.units_per_nat)
@@ -57,20 +57,17 @@ class ResidueModule(PlainModule, MatcherModule):
         starts = torch.from_numpy(best.starts).to(self.profile_widths)
         # A composition that covers most of its case speaks of the case, and holds no site.
         is_site = ~to_numpy(self.is_composition) | (2 * widths <= strings.lengths[:, None])
-        return distances, starts, starts + starts.new_tensor(widths * is_site), drift
+        return distances, starts, starts + starts.new_tensor(widths * is_site)
 
     def parameter_groups(self) -> list[tuple[list[nn.Parameter], float]]:
         return [(list(self.parameters()), 1.0)]
 
-    def _profiles(self) -> tuple[torch.Tensor, torch.Tensor]:
-        """The scores in use, and the squared distance that training has moved them.
-
-        A composition moves as its first row does. That row counts at every step, so it goes slower.
-        """
-        moves = (self.scores - self.first_scores) * self.is_inside
+    def _profiles(self) -> torch.Tensor:
+        """A composition moves as its first row does, but slower, as that counts at every step."""
+        moves = self.scores - self.first_scores
         tied = moves[:, :1] * _STEPS_PER_ROW / self.profile_widths[:, None, None]
         steps = torch.where(self.is_composition[:, None, None], tied, moves) * self.is_inside
-        return self.first_scores + steps, moves.square().sum()
+        return self.first_scores + steps
 
 
 class _WindowScores(torch.autograd.Function):

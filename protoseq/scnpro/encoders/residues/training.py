@@ -32,29 +32,23 @@ _CASES_TO_WEIGH = 10_000
 
 
 class DistinctLoss(BriefLoss):
-    """It adds a price on citing a site twice for one class, and on moving the profiles."""
+    """It adds a price on citing a site twice for one class."""
 
     def __init__(
-        self,
-        labels: np.ndarray,
-        radii: np.ndarray,
-        overlap_cost: float,
-        stiffness: float,
-        **brief: Any,
+        self, labels: np.ndarray, radii: np.ndarray, overlap_cost: float, **brief: Any
     ) -> None:
         super().__init__(**brief)
-        self.labels, self.radii = labels, radii
-        self.overlap_cost, self.stiffness = overlap_cost, stiffness
+        self.labels, self.radii, self.overlap_cost = labels, radii, overlap_cost
 
     def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
-        logits, contributions, weights, starts, stops, drift = output
+        logits, contributions, weights, starts, stops = output
         scaled = weights / weights.new_tensor(self.radii).sqrt()
         loss = super().forward((logits, contributions, scaled), targets, batch)
         sizes, top = contributions.topk(min(_MATCHES_TO_COMPARE, len(self.labels)), dim=1)
         labels = top.new_tensor(self.labels)[top]
         is_repeat = are_repeats(starts.gather(1, top), stops.gather(1, top), labels)
         repeats = (is_repeat * sizes / (sizes + _SLIGHT)).sum() / len(sizes)
-        return loss + self.overlap_cost * repeats + self.stiffness * drift
+        return loss + self.overlap_cost * repeats
 
 
 def are_repeats(starts: torch.Tensor, stops: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
@@ -87,7 +81,6 @@ def train(
         "criterion__labels": head.labels,
         "criterion__radii": head.radii,
         "criterion__overlap_cost": tuning.overlap_cost * config.sparsity,
-        "criterion__stiffness": tuning.stiffness / targets.weights.sum(),
     }
     student = Student(_joined(matcher, head), tuning, config, transfer_set, trainer, **loss)
     student.train(feed)

@@ -57,15 +57,12 @@ class ResidueTuning(StudentTuning):
     false_matches: float = 0.5
     # For a match on a site that a stronger one holds. More cites fewer sites twice, at some loss.
     overlap_cost: float = 0.7
-    # Holds each profile near the letters of its sites. Less fits the training cases more closely.
-    stiffness: float = 2.0
     # A prototype that adds less to its class's average case is dropped.
     least_evidence: float = 0.005
     # Of training. More of them gain little.
     n_steps: int = 600
 
     penalty: float = 0.002
-    leak: float = 0.05
     weight_rate: float = 2.0
     radius_rate: float = 0.2
     sharing: float = 0.0
