@@ -20,6 +20,12 @@ def run_job(measure, job, folder):
         return dict(zip(KEY, job, strict=True)) | measure(*job, folder)
 
 
+def write_table(table, path):
+    """Written whole and renamed, so that an interrupted run leaves a table to resume from."""
+    table.to_csv(path.with_suffix(".part"), index=False, float_format="%.5g")
+    path.with_suffix(".part").replace(path)
+
+
 def run_suite(name, suite, options):
     path = options.out / f"{name}.csv"
     rows = pd.read_csv(path).to_dict("records") if path.exists() else []
@@ -35,10 +41,7 @@ def run_suite(name, suite, options):
     for row in parallel(delayed(run_job)(suite.measure, job, options.data) for job in jobs):
         results[tuple(row[column] for column in KEY)] = row
         print(*(row[column] for column in KEY), "done", file=sys.stderr)
-        # Written whole and renamed, so that an interrupted run leaves a table to resume from.
-        table = pd.DataFrame(results.values()).sort_values(KEY)
-        table.to_csv(path.with_suffix(".part"), index=False, float_format="%.5g")
-        path.with_suffix(".part").replace(path)
+        write_table(pd.DataFrame(results.values()).sort_values(KEY), path)
     return pd.DataFrame(results.values())
 
 
@@ -71,8 +74,6 @@ def main(arguments=None):
         table = run_suite(name, suite, options)
         tables.append(table)
         print(name, summary(table, suite.pooled) if len(table) else "no jobs", sep="\n")
-        if suite.draw and table["model"].nunique() > 2:
-            suite.draw(table, options.out / f"{name}.png")
     if options.pool:
         print("pooled", summary(pd.concat(tables), pooled=True), sep="\n")
 

@@ -15,7 +15,7 @@ from unittest.mock import patch
 
 import pandas as pd
 
-from benchmarks.__main__ import KEY, run_job
+from benchmarks.__main__ import KEY, run_job, write_table
 from benchmarks.suites import all_suites
 from protoseq.scnpro.encoders.registry import NAMES, encoder_type
 from protoseq.vqrnn.solvers import SOLVERS
@@ -44,9 +44,7 @@ def run(owner, changes, jobs, measure, folder, path):
         with changed(owner, key[0]):
             results[key] = {"change": key[0]} | run_job(measure, key[1:], folder)
         print(*key, "done", file=sys.stderr)
-        table = pd.DataFrame(results.values())
-        table.to_csv(path.with_suffix(".part"), index=False, float_format="%.5g")
-        path.with_suffix(".part").replace(path)
+        write_table(pd.DataFrame(results.values()), path)
     return pd.DataFrame([results[key] for key in wanted])
 
 

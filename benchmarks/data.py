@@ -123,13 +123,6 @@ def load_jaspar(name: str, folder: Path) -> pd.DataFrame:
     return pd.DataFrame(factors[_source(name).removeprefix("chip_")]["acgt"], columns=list("ACGT"))
 
 
-def load_beat_origins(name: str, folder: Path, part: str = "test") -> list[pd.DataFrame]:
-    """The ``record`` and ``sample`` of each heartbeat, for ``X_train`` and for ``X_test``."""
-    with np.load(folder / "ecg/mitbih.npz") as beats:
-        origins = pd.DataFrame({column: beats[column] for column in ("record", "sample")})
-        return [origins.iloc[rows].reset_index(drop=True) for rows in _beat_rows(name, beats, part)]
-
-
 def mlregtest_names(folder: Path | None) -> list[str]:
     targets = [] if folder is None else folder.glob("automata/mlregtest/targets/*.json")
     return sorted(path.stem for path in targets)

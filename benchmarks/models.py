@@ -9,11 +9,7 @@ from protoseq import SCNProClassifier, VQRNNClassifier
 SPARSITY = {f"scnpro-sparsity-{value}": {"sparsity": value} for value in (0, 0.3, 3)}
 SCNPRO = SPARSITY | {
     "scnpro": {},
-    "scnpro-untrained": {"learning_rate": 1e-12},
     "scnpro-pretrained": {"embeddings": "sentence-transformers/all-MiniLM-L6-v2"},
-    "scnpro-phrases": {"encoder": "phrases"},
-    "scnpro-residues": {"encoder": "residues"},
-    "scnpro-aligned": {"encoder": "convolution", "filter_sizes": (1.0,), "n_prototypes": 5},
 }
 VQRNN = {
     "vqrnn": {},

@@ -11,7 +11,6 @@ class Suite(NamedTuple):
     measure: Callable
     jobs: list  # of (dataset, model, seed)
     pooled: bool = False  # whether the summary is over all data sets
-    draw: Callable | None = None
 
 
 def grid(datasets, models, n_seeds=1):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.data import load, load_beat_origins, load_jaspar, load_spans
+from benchmarks.data import load, load_jaspar, load_spans
 
 
 def write_table(path, **columns):
@@ -57,13 +57,12 @@ def test_stamina_is_loaded_by_problem(tmp_path):
 def test_no_patient_is_on_both_sides(tmp_path):
     (tmp_path / "ecg").mkdir()
     records = np.repeat([100, 101, 106, 201, 202], 2)
-    beats = {"X": records[:, None], "y": np.arange(10) % 2, "sample": np.arange(10)}
+    beats = {"X": records[:, None], "y": np.arange(10) % 2}
     np.savez(tmp_path / "ecg/mitbih.npz", record=records, split=["train"] * 10, **beats)
     for part, scored in {"test": 100, "dev": 101}.items():
-        train, test = load_beat_origins("mitbih-patients", tmp_path, part)
-        assert set(test["record"]) == {scored}
-        assert not {100, scored} & set(train["record"])
-        assert list(load("mitbih-patients", tmp_path, part).X_train[:, 0]) == list(train["record"])
+        split = load("mitbih-patients", tmp_path, part)
+        assert set(split.X_test[:, 0]) == {scored}
+        assert set(split.X_train[:, 0]) == set(records) - {100, scored}
 
 
 def test_a_known_motif_is_found_by_its_data_set(tmp_path):

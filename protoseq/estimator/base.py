@@ -243,7 +243,7 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
                 warn(f"{name} has no effect {when}.")
 
     def _fit_reader(
-        self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray | None = None
+        self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray
     ) -> tuple[Reader, Cases]:
         return fit_reader(
             X,

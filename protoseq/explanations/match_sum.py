@@ -143,7 +143,7 @@ class MatchSum(Explanation, ABC):
         A cited match's evidence is shared among its steps by what they add to its similarity.
         Where the encoder cannot say that, it is spread evenly.
         """
-        return read_only(self._attribution(self.contrast))
+        return read_only(self._attribution_by_channel(self.contrast).sum(axis=0))
 
     @property
     def columns(self) -> pd.DataFrame | None:
@@ -250,9 +250,6 @@ class MatchSum(Explanation, ABC):
         numbers = np.flatnonzero(self._similarities > self.prototypes._floors)
         numbers = numbers[self._strongest_first(evidence[numbers])]
         return [(self._match(number), float(evidence[number])) for number in numbers.tolist()]
-
-    def _attribution(self, contrast: Contrast) -> np.ndarray:
-        return self._attribution_by_channel(contrast).sum(axis=0)
 
     def _attribution_by_channel(self, contrast: Contrast) -> np.ndarray:
         """``(channels, steps)``, with one row for tokens."""

@@ -21,7 +21,7 @@ from protoseq.training.feeds import Batch, Feed
 _HEADS: dict[str, type[HeadModule]] = {"dense": DenseHeadModule, "radius": RadiusHeadModule}
 _PLAIN = StudentTuning()
 # Below about this much, the penalty on a contribution is linear and not a root.
-_SMALL_CONTRIBUTION = 0.02
+SMALL_CONTRIBUTION = 0.02
 
 
 class PrototypeNetwork(nn.Module):
@@ -72,10 +72,15 @@ class BriefLoss(nn.Module):
         if wanted is None:
             wanted = self.objective.wanted(targets, torch.arange(logits.shape[1]).to(targets))
         loss = (self.objective.tensor_loss(logits, wanted) * batch.weights).mean()
-        roots = (contributions + _SMALL_CONTRIBUTION).sqrt() - _SMALL_CONTRIBUTION**0.5
-        return (
-            loss + self.penalty * roots.sum() / len(roots) + self.ridge / 2 * weights.square().sum()
-        )
+        price = self.penalty * softened_roots(contributions).sum() / len(logits)
+        return loss + price + self.shrinkage(weights)
+
+    def shrinkage(self, weights: torch.Tensor) -> torch.Tensor | float:
+        return self.ridge / 2 * weights.square().sum()
+
+
+def softened_roots(contributions: torch.Tensor) -> torch.Tensor:
+    return (contributions + SMALL_CONTRIBUTION).sqrt() - SMALL_CONTRIBUTION**0.5
 
 
 def net_recipe(state: State, reader: State, rng: np.random.Generator | None = None) -> State:

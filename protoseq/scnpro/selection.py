@@ -1,6 +1,6 @@
 """Choose prototypes from candidates, and solve for their weights.
 
-``strengths`` is always ``(cases, candidates)``, dense or sparse.
+``strengths`` is always ``(cases, candidates)``.
 """
 
 from collections.abc import Callable
@@ -65,7 +65,7 @@ Novelty = Callable[[np.ndarray, list[int]], Any]
 
 
 def select(
-    strengths: Any,
+    strengths: np.ndarray,
     labels: np.ndarray,
     origins: np.ndarray,
     targets: SoftTargets,
@@ -87,11 +87,8 @@ def select(
         for label in np.unique(labels)
     }
     prior = np.average(targets.wanted, axis=0, weights=targets.weights)
-    proba, size, most = (
-        np.tile(prior, (len(targets.wanted), 1)),
-        1,
-        max(p.room.sum() for p in pools.values()),
-    )
+    proba = np.tile(prior, (len(targets.wanted), 1))
+    size, most = 1, max(pool.room.sum() for pool in pools.values())
     while True:
         for label, pool in pools.items():
             own = proba[:, label]
@@ -104,10 +101,7 @@ def select(
         columns = strengths[:, chosen]
         weights, intercept = solve_weights(columns, labels[chosen], targets, max_iterations=20)
         logits = _logits(columns, labels[chosen], weights, intercept)
-        proba, size = (
-            targets.objective.response(logits),
-            int(np.ceil(size * _GROWTH)),
-        )
+        proba, size = targets.objective.response(logits), int(np.ceil(size * _GROWTH))
 
 
 class _Pool:
@@ -115,7 +109,7 @@ class _Pool:
 
     def __init__(
         self,
-        strengths: Any,
+        strengths: np.ndarray,
         numbers: np.ndarray,
         origins: np.ndarray,
         quota: Quota,
@@ -124,10 +118,7 @@ class _Pool:
     ) -> None:
         self.credit, self.novelty = credit[numbers], novelty
         self.numbers, self.least_gain, self.origins = numbers, quota.least_gain, origins[numbers]
-        self.rows = strengths[:, numbers].T
-        self.rows = (
-            self.rows.tocsr() if sparse.issparse(strengths) else np.ascontiguousarray(self.rows)
-        )
+        self.rows = np.ascontiguousarray(strengths[:, numbers].T)
         self.groups = np.unique(quota.groups[numbers], return_inverse=True)[1]
         self.room = np.full(self.groups.max() + 1, quota.count)
         self.taken: list[int] = []
@@ -136,22 +127,19 @@ class _Pool:
         """Take candidates until there are ``size``, by orthogonal least squares."""
         rows, taken = self.rows, self.taken
         # Each row of ``factors`` is the candidates' overlap with one direction already spanned.
-        overlaps = _dense(rows @ (rows[taken] * curvature).T).T.astype(np.float64)
+        overlaps = (rows @ (rows[taken] * curvature).T).T.astype(np.float64)
         level = (rows @ curvature) / np.sqrt(curvature.sum())
         overlaps -= np.outer(level[taken], level)
-        gram = overlaps[:, taken] + (ridge + 1e-4 * curvature.sum() / len(curvature)) * np.eye(
-            len(taken)
-        )
-        values, axes = np.linalg.eigh(gram)
+        damping = ridge + 1e-4 * curvature.sum() / len(curvature)
+        values, axes = np.linalg.eigh(overlaps[:, taken] + damping * np.eye(len(taken)))
         factors = np.vstack([level, (axes / np.sqrt(np.maximum(values, ridge))).T @ overlaps])
         left = (rows * rows) @ curvature - np.square(factors).sum(axis=0)
         pull = (rows @ errors).astype(np.float64)
         while len(taken) < size and self.room.any():
             gains = self.credit * pull * np.abs(pull) / (2 * (np.maximum(left, 0) + ridge))
             gains *= np.where(gains > 0, self.novelty(self.numbers, taken), 1)
-            gains[
-                np.isin(self.origins, self.origins[taken]) | (self.room[self.groups] == 0)
-            ] = -np.inf
+            is_barred = np.isin(self.origins, self.origins[taken]) | (self.room[self.groups] == 0)
+            gains[is_barred] = -np.inf
             best = int(gains.argmax())
             is_poor = (
                 self.least_gain is not None
@@ -161,7 +149,7 @@ class _Pool:
             if is_poor or gains[best] == -np.inf:
                 return
             scale = np.sqrt(max(left[best], 0) + ridge)
-            overlap = rows @ (_dense(rows[[best]])[0] * curvature)
+            overlap = rows @ (rows[best] * curvature)
             factor = (overlap - factors[:, best] @ factors) / scale
             pull, left = pull - factor * pull[best] / scale, left - factor**2
             factors = np.vstack([factors, factor])
@@ -170,7 +158,7 @@ class _Pool:
 
 
 def solve_weights(
-    strengths: Any,
+    strengths: np.ndarray,
     labels: np.ndarray,
     targets: SoftTargets,
     max_iterations: int = 150,
@@ -182,11 +170,11 @@ def solve_weights(
     ``shares`` is ``(prototypes, classes)``: the fixed part of its weight that each gives to others.
     """
     n_prototypes, case_weights = len(labels), targets.weights.astype(np.float32)
-    strengths = sparse.csr_array(strengths, dtype=np.float32)
-    costs = targets.evidence_cost * (strengths.T @ case_weights)
+    table = sparse.csr_array(strengths, dtype=np.float32)
+    costs = targets.evidence_cost * (table.T @ case_weights)
     mean = np.average(targets.wanted, axis=0, weights=targets.weights).clip(1e-4, 1 - 1e-4)
     # Scaling by the curvature lets rare and common prototypes converge together.
-    curvature = np.append((strengths * strengths).T @ case_weights, mean * case_weights.sum())
+    curvature = np.append((table * table).T @ case_weights, mean * case_weights.sum())
     stiffness = np.append(np.zeros(n_prototypes) + prior.stiffness, 0 * mean)
     scale = 1 / np.sqrt(0.1 * curvature + targets.ridge + stiffness)
 
@@ -194,7 +182,7 @@ def solve_weights(
     errors, gradient = np.empty(wanted.shape), np.empty(len(scale))
     if shares is None or not shares.any():
         shares = np.zeros((n_prototypes, 0), dtype=np.float32)
-    cells = (strengths.indptr.astype(np.int64), strengths.indices.astype(np.int32), strengths.data)
+    cells = (table.indptr.astype(np.int64), table.indices.astype(np.int32), table.data)
     design = (*cells, labels.astype(np.int64), shares)
 
     def objective(scaled: np.ndarray) -> tuple[float, np.ndarray]:
@@ -265,7 +253,7 @@ def _fill_gradient(
 
 
 def radius_options(
-    distances: np.ndarray, labels: np.ndarray, targets: SoftTargets, widest: Any
+    distances: np.ndarray, labels: np.ndarray, targets: SoftTargets, widest: float
 ) -> np.ndarray:
     """``(options, candidates)``: radii that take in a small, middling or large part of a class."""
     radii = np.empty((len(_RADIUS_QUANTILES), len(labels)), dtype=np.float32)
@@ -280,10 +268,8 @@ def best_radii(
     distances: np.ndarray, labels: np.ndarray, targets: SoftTargets, options: np.ndarray
 ) -> np.ndarray:
     """For each prototype on its own, the option under which it best follows its class."""
-    weights, scores = (
-        (targets.weights / targets.weights.sum()).astype(np.float32),
-        np.empty(options.shape),
-    )
+    weights = (targets.weights / targets.weights.sum()).astype(np.float32)
+    scores = np.empty(options.shape)
     for label in np.unique(labels):
         own, truth = distances[:, labels == label], targets.wanted[:, label].astype(np.float32)
         for radii, row in zip(options, scores, strict=True):
@@ -300,12 +286,8 @@ def hinge(distances: np.ndarray, radii: np.ndarray) -> np.ndarray:
 
 
 def _logits(
-    strengths: Any, labels: np.ndarray, weights: np.ndarray, intercept: np.ndarray
+    strengths: np.ndarray, labels: np.ndarray, weights: np.ndarray, intercept: np.ndarray
 ) -> np.ndarray:
     coef = np.zeros((len(labels), len(intercept)), dtype=np.float32)
     coef[np.arange(len(labels)), labels] = weights
     return strengths @ coef + intercept.astype(np.float32)
-
-
-def _dense(matrix: Any) -> np.ndarray:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix

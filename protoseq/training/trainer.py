@@ -68,9 +68,7 @@ class Trainer:
                 bar.close()
 
 
-def build_net(
-    n_classes: int, is_multilabel: bool, is_number: bool = False, **settings: Any
-) -> SequenceNet:
+def build_net(n_classes: int, is_multilabel: bool, is_number: bool, **settings: Any) -> SequenceNet:
     # scikit-learn's scorers tell multi-label from two classes by the shape of ``classes_``.
     classes = np.tile([0, 1], (n_classes, 1)) if is_multilabel else np.arange(n_classes)
     kind = NumberNet if is_number else SequenceNet

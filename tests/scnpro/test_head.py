@@ -22,7 +22,7 @@ def random_head(is_multilabel):
     objective = objective_for(is_multilabel)
     targets = SoftTargets(np.eye(4)[rng.integers(4, size=50)], np.ones(50), objective)
     radii = rng.uniform(0.3, 1, 12)
-    head = RadiusHead.starting(rng.random((50, 12)), labels, radii, radii, targets)
+    head = RadiusHead.starting(rng.random((50, 12)), labels, radii, radii, targets, sharing=0.8)
     shares = rng.random((12, 4)) * head.may_share[:, None] * (1 - np.eye(4)[labels])
     weights, intercept = rng.uniform(0.5, 3, 12), rng.normal(size=4) * 3
     return head.changed(weights=weights, intercept=intercept, shares=shares)

@@ -109,10 +109,6 @@ def test_khmer_with_spaces_between_its_phrases_is_no_log():
     assert choose_splitter("auto", ["ម្ហូបនេះ ឆ្ងាញ់ណាស់", "ម្ហូបនេះ អាក្រក់ណាស់"] * 5) == "word"
 
 
-def test_graphemes_are_composed_and_keep_spaces():
-    assert spelling.graphemes("t̪e\u0301 ɑ̃") == ["t̪", "é", " ", "ɑ̃"]
-
-
 @pytest.mark.parametrize("splitter", SPLITTERS)
 def test_ascii_is_split_alike_by_the_rules_of_every_release(splitter):
     rng = np.random.default_rng(0)

@@ -10,6 +10,7 @@ from protoseq.display.parts.wording import predicts_number, visible
 
 MAX_CHANNELS = 8
 _SHADES = 12
+_MAX_CURVES = 4
 _DIRECTIONS = ["Raises the prediction", "Lowers the prediction"]
 
 
@@ -190,9 +191,9 @@ def gallery_rows(prototypes: Any, top: int, labels: Any) -> list[tuple[Any, list
     return rows
 
 
-def leading_classes(explanation: Any, count: int = 4) -> list[int]:
+def leading_classes(explanation: Any) -> list[int]:
     """The columns of a path's confidence worth drawing: the prediction, then its rivals."""
     peaks = explanation.confidence.max(axis=0)
     if explanation.proba.ndim == 1:
         peaks[explanation.proba.argmax()] = np.inf
-    return np.argsort(-peaks, kind="stable")[: 1 if len(peaks) == 2 else count].tolist()
+    return np.argsort(-peaks, kind="stable")[: 1 if len(peaks) == 2 else _MAX_CURVES].tolist()

@@ -9,7 +9,6 @@ import numpy as np
 from protoseq.scnpro.encoders.base import Matcher
 from protoseq.scnpro.heads.base import Head, Terms
 from protoseq.scnpro.selection import Prior, SoftTargets, best_radii, radius_options, solve_weights
-from protoseq.scnpro.tuning import StudentTuning
 from protoseq.state import Shapes, require
 
 # A distance below this share of the radius is rounding error, and counts as a perfect match.
@@ -58,12 +57,12 @@ class RadiusHead(Head):
     @classmethod
     def starting(
         cls,
-        strengths: Any,
+        strengths: np.ndarray,
         labels: np.ndarray,
         radii: np.ndarray,
         max_radii: np.ndarray,
         targets: SoftTargets,
-        sharing: float = StudentTuning.sharing,
+        sharing: float,
         is_baseline: np.ndarray | None = None,
     ) -> Self:
         """With the best own-class weights for ``strengths``, which may be a first estimate.

@@ -112,7 +112,7 @@ def read_step_targets(
 
 def flatten_step_labels(y: Any, lengths: np.ndarray) -> np.ndarray:
     """Join the cases' step labels. A matrix of labels may be padded like its cases."""
-    _refuse_none(y)
+    refuse_none(y)
     y = to_numpy_if_foreign(y)
     y = y.to_numpy() if isinstance(y, pd.DataFrame) else y
     check_count("y", len(y), len(lengths))
@@ -148,7 +148,7 @@ def read_weights(sample_weight: Any, n_cases: int) -> np.ndarray:
     return weights
 
 
-def _refuse_none(y: Any) -> None:
+def refuse_none(y: Any) -> None:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
 
@@ -168,7 +168,7 @@ def check_count(name: str, count: int, n_cases: int) -> None:
 
 
 def _label_array(y: Any) -> np.ndarray:
-    _refuse_none(y)
+    refuse_none(y)
     y = y.toarray() if sparse.issparse(y) else to_numpy_if_foreign(y)
     # numpy would turn a list's NaN or stray number into a string without a word.
     labels = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)

@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d
 
 from protoseq.objectives import Number
 from protoseq.sequences.containers.foreign import to_numpy_if_foreign
-from protoseq.sequences.targets.labels import Targets, read_targets
+from protoseq.sequences.targets.labels import Targets, read_targets, refuse_none
 from protoseq.sequences.targets.pairing import pair_targets
 
 # Prototypes from the lower half of the cases lower a prediction, and the others raise it.
@@ -45,8 +45,7 @@ def read_numbers(
 ) -> NumericTargets:
     """Check one number per case. ``scaling`` is a fitted model's, and by default that of ``y``."""
     y, sample_weight = pair_targets(y, sample_weight, ids)
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    refuse_none(y)
     values = _as_floats(y)
     weights = read_targets(np.zeros(len(values), int), n_cases, sample_weight, None).weights
     counted, shares = values[weights > 0], weights[weights > 0]

@@ -47,7 +47,7 @@ class Vocabulary:
     splitter: Splitter | None  # None if fitted on lists of tokens
     lowercase: bool
     skips_invisible: bool = False  # from 0.2 on
-    follows_unicode: bool = False  # after 0.2
+    follows_unicode: bool = False  # from 0.3 on
     reads_u_as_t: bool = False
     marks: tuple[str, ...] = ()  # letters for modified bases, which keep their lower case
 

@@ -49,11 +49,6 @@ def pattern(splitter: str) -> regex.Pattern[str]:
     return regex.compile(patterns[splitter], regex.V1)
 
 
-def graphemes(text: str) -> list[str]:
-    """The characters that a reader sees, each with its marks and in composed form. Spaces stay."""
-    return regex.findall(_GRAPHEME, unicodedata.normalize("NFC", text))
-
-
 def has_only_simple_characters(text: str) -> bool:
     """Whether each code point is a character by itself, and none is invisible."""
     return _JOINING.search(text) is None

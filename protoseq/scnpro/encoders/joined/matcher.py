@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -36,10 +36,6 @@ class JoinedMatcher(Matcher):
 
     def __len__(self) -> int:
         return sum(map(len, self.parts))
-
-    @property
-    def stiffness(self) -> Any:  # type: ignore[override]
-        return np.concatenate([np.broadcast_to(own.stiffness, len(own)) for own in self.parts])
 
     def check(self) -> None:
         require(self.parts, "it has no matcher")

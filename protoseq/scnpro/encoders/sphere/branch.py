@@ -8,9 +8,7 @@ from torch.nn import functional
 
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.ngrams import Ngrams
-from protoseq.scnpro.segments import (
-    Segment,
-)
+from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.state import State
 from protoseq.training.modules import PlainModule

@@ -44,15 +44,11 @@ class ConvolutionEncoder(Encoder):
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         cases, n_cases, n_classes = data.cases, len(data.rows), data.n_classes
+        tuning, length = self.tuning, np.median(data.lengths)
         if isinstance(cases, SeriesCases):
-            widths = tuple(
-                max(3, round(share * np.median(data.lengths)))
-                for share in self.tuning.series_shares
-            )
+            widths = tuple(max(3, round(share * length)) for share in tuning.series_shares)
         else:
-            widths = (
-                self.tuning.word_widths if cases.vocabulary.has_words else self.tuning.letter_widths
-            )
+            widths = tuning.word_widths if cases.vocabulary.has_words else tuning.letter_widths
         longest, growth = int(data.lengths.max()), config.n_layers * config.dilation
         config = config.filled(
             filter_sizes=tuple(sorted({max(min(w, longest) - 1, 0) // growth + 1 for w in widths})),
@@ -62,32 +58,25 @@ class ConvolutionEncoder(Encoder):
             else int(np.clip(n_classes + -n_classes % 16, 64, 128)),
             learning_rate=5e-3,
         )
-        per_class, per_epoch = (
-            min(self.tuning.most_per_class, max(self.tuning.most_in_all // n_classes, 9)),
-            -(-n_cases // config.batch_size),
-        )
-        epochs = np.clip(self.tuning.steps // per_epoch, 1, self.tuning.most_epochs)
+        per_class = min(tuning.most_per_class, max(tuning.most_in_all // n_classes, 9))
+        per_epoch = -(-n_cases // config.batch_size)
+        epochs = np.clip(tuning.steps // per_epoch, 1, tuning.most_epochs)
         config = config.filled(
             n_prototypes=max(1, per_class // len(config.filter_sizes)),
             embedding_dim=_embedding_dim(config, cases) if isinstance(cases, TokenCases) else 0,
-            max_epochs=int(max(epochs, -(-self.tuning.least_steps // per_epoch))),
+            max_epochs=int(max(epochs, -(-tuning.least_steps // per_epoch))),
         )
         widest = receptive_field(max(config.filter_sizes), config.n_layers, config.dilation)
         check_limit("The widest window", widest, MAX_CASE_LENGTH, "Use smaller filter_sizes.")
         per_tap = _n_inputs(config, data) + (config.n_layers - 1) * config.latent_dim
-        size, remedy = (
-            sum(config.filter_sizes) * config.latent_dim * per_tap,
-            "Lower filter_sizes or latent_dim.",
-        )
+        size = sum(config.filter_sizes) * config.latent_dim * per_tap
+        remedy = "Lower filter_sizes or latent_dim."
         check_limit("The size of the network", size, MAX_NETWORK_WEIGHTS, remedy)
         return config
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
-        cases, rng, labels = (
-            data.cases,
-            trainer.rng,
-            np.repeat(list(data.members), config.n_prototypes),
-        )
+        cases, rng = data.cases, trainer.rng
+        labels = np.repeat(list(data.members), config.n_prototypes)
         state = _starting_state(config, data, labels, self.tuning, rng)
         net = _build_net(config, state, labels, self.tuning, trainer)
         matcher = net.module_.matcher
@@ -95,12 +84,9 @@ class ConvolutionEncoder(Encoder):
         if config.prototype_init == "segments":
             matcher.place_on(cases, choose_at_random(feed, data.members, config.n_prototypes, rng))
 
-        epochs = config.max_epochs
-        free = (
-            max(1, round(self.tuning.free_share * epochs))
-            if config.projection == "tied"
-            else epochs
-        )
+        free = epochs = config.max_epochs
+        if config.projection == "tied":
+            free = max(1, round(self.tuning.free_share * epochs))
         trainer.run(net, "free", feed, free, OneCycle(0, free / epochs))
         segments = choose_nearest(feed, data.members, labels, rng)
         matcher.tied = [
@@ -189,15 +175,8 @@ def _with_radii(
     targets = replace(targets, evidence_cost=tuning.evidence_cost * config.sparsity)
     # Half way round the sphere, windows have nothing in common.
     labels, widest = model.labels, 2 * tuning.radius**2
-    radii = best_radii(
-        distances, labels, targets, radius_options(distances, labels, targets, widest)
-    )
-    head = RadiusHead.starting(
-        hinge(distances, radii),
-        labels,
-        radii,
-        np.full(len(labels), widest),
-        targets,
-        tuning.sharing,
-    )
+    options = radius_options(distances, labels, targets, widest)
+    radii, max_radii = best_radii(distances, labels, targets, options), np.full(len(labels), widest)
+    strengths = hinge(distances, radii)
+    head = RadiusHead.starting(strengths, labels, radii, max_radii, targets, tuning.sharing)
     return replace(model, head=head)

@@ -16,9 +16,7 @@ from protoseq.scnpro.encoders.sphere.scanning import Scanner
 from protoseq.scnpro.encoders.sphere.series_summary import SeriesSummary
 from protoseq.scnpro.encoders.sphere.token_summary import TokenSummary
 from protoseq.scnpro.encoders.sphere.tuning import ConvolutionTuning
-from protoseq.scnpro.segments import (
-    Segment,
-)
+from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.state import State, as_stored
 from protoseq.training.modules import keep_mask, to_numpy

@@ -7,12 +7,7 @@ import numpy as np
 import torch
 
 from protoseq.scnpro.encoders.sphere.scanning import Scanner
-from protoseq.scnpro.segments import (
-    Segment,
-    all_windows,
-    random_windows,
-    sources,
-)
+from protoseq.scnpro.segments import Segment, all_windows, random_windows, sources
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.training.modules import to_numpy

@@ -8,9 +8,7 @@ import torch
 
 from protoseq.scnpro.encoders.sphere.branch import Inputs, read_segments, read_steps
 from protoseq.scnpro.encoders.sphere.matching import nearest_windows
-from protoseq.scnpro.segments import (
-    Segment,
-)
+from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
 from protoseq.training.batches import by_length
 from protoseq.training.feeds import Feed
