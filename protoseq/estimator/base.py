@@ -83,9 +83,9 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
         X : container of series or tokens
             Arrays, frames, panels, strings or lists of tokens, one entry per case.
         y : array-like
-            One label per case, or a 2D 0/1 indicator for multi-label. A tagger takes one
-            sequence of labels per case. A pandas object indexed by the ids of the cases is paired
-            with them by id, as is ``sample_weight``.
+            One label per case, or a 2D 0/1 indicator for multi-label. A regressor takes one number
+            per case, and a tagger or a transducer one sequence. A pandas object indexed by the ids
+            of the cases is paired with them by id, as is ``sample_weight``.
         sample_weight : array-like of shape (n_cases,), default=None
             Each case's weight. A case of weight 0 is left out of training.
 

@@ -182,7 +182,7 @@ class Prototypes(Record, Sequence[Prototype]):
     def to_meme(self) -> str:
         """The profiles in MEME's minimal motif format, as ``prototype0``, ``prototype1`` and so on.
 
-        Each motif's second name is its label. The background is uniform.
+        Each motif's second name is its label. The background is that of the training data.
         """
         return meme_text(self)
 

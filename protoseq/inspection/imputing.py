@@ -1,4 +1,4 @@
-"""See through an imputer that stands between the columns and a linear classifier."""
+"""See through an imputer that stands between the columns and a linear model."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -275,6 +275,6 @@ def _not_linear(linear: Any) -> ValueError:
     return ValueError(
         f"No single protoseq estimator decides here: the {type(linear).__name__}, or a step "
         "before it, is not linear in the similarities, so no sum of matches gives its answer. "
-        "Follow SCNPro only with scalers, imputers and a linear linear, such as "
-        "LogisticRegression."
+        "Follow SCNPro only with scalers, imputers and a linear model, such as "
+        "LogisticRegression or Ridge."
     )

@@ -1,1 +1,1 @@
-"""SCNPro: classification by similarity to real training segments."""
+"""SCNPro: prediction by similarity to real training segments."""

@@ -1,4 +1,4 @@
-"""The SCNPro estimator."""
+"""SCNPro for classes."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
@@ -45,12 +45,15 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         Prototypes per class and filter size. Under "auto" a class gets those that earn a place.
     filter_sizes : sequence of int or float, or "auto", default="auto"
         An int is a width in steps. A float in (0, 1] is a share of the median training length.
+        For "sentences" it is one number: the most tokens in a clause.
     sparsity : float, default=1.0
         How much accuracy may be given for shorter explanations. 0 is the most accurate.
-    encoder : {"auto", "series", "phrases", "residues", "convolution", "summary"}, default="auto"
-        How windows are compared. "auto" and "summary" take "series" for numbers, "residues" for
-        a small alphabet of letters, and else "phrases". "convolution" is the paper's, and is
-        what "auto" takes if ``n_layers`` or ``dilation`` is above 1.
+    encoder : {"auto", "series", "phrases", "residues", "sentences", "convolution"}, default="auto"
+        How windows are compared. "auto" takes "series" for numbers, "residues" for a small
+        alphabet of letters, and else "phrases". "sentences" compares clauses by their meaning,
+        under the sentence model that ``embeddings`` names. "convolution" is the paper's, and is
+        what "auto" takes if ``n_layers`` or ``dilation`` is above 1. "summary" is an older name
+        for "auto".
     n_layers : int, default=1
         Stacked convolutions per filter size.
     dilation : int, default=1
@@ -59,10 +62,11 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
     latent_dim : int or "auto", default="auto"
         The length of a window's learned vector, for series and the convolution.
     embedding_dim : int or "auto", default="auto"
-        The length of a token's vector. Phrases use the vectors to find words that are alike.
+        The length of a token's vector, for phrases and the convolution.
     embeddings : str, path or mapping from token to vector, default=None
-        Pretrained vectors to start from: a dict, gensim's KeyedVectors, or the name or folder of
-        a Hugging Face encoder. The last needs the extra ``protoseq[pretrained]``, in ``fit`` only.
+        Pretrained vectors, which say what tokens are alike: a dict, gensim's KeyedVectors, or the
+        name or folder of a Hugging Face model. A model needs the extra ``protoseq[pretrained]``.
+        Only ``fit`` reads them, except under "sentences", which needs its model to predict too.
     reverse_complement : bool or "auto", default="auto"
         Whether DNA and RNA are matched on both strands. "auto" does so if the words that tell
         the training classes apart do so on both.
@@ -106,7 +110,8 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
     callbacks : list of skorch callbacks, default=None
     warm_start : bool, default=False
         Whether ``fit`` updates a fitted model. It then keeps the prototypes and the edits, fits
-        their weights again, and adds prototypes for what they do not explain.
+        their weights again, and adds prototypes for what they do not explain. ``y`` may have new
+        classes, and must still have cases of the old ones. The convolution cannot be updated.
 
     Attributes
     ----------
@@ -155,7 +160,7 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         dilation: int = 1,
         latent_dim: int | str = "auto",
         embedding_dim: int | str = "auto",
-        embeddings: Mapping[Any, Any] | None = None,
+        embeddings: Mapping[Any, Any] | str | None = None,
         reverse_complement: bool | str = "auto",
         prototype_init: str = "segments",
         projection: str = "tied",

@@ -111,9 +111,10 @@ def update(
     data: TrainingData,
     trainer: "Trainer",
 ) -> tuple[Model, Config]:
-    """Fit new prototypes on the cases that ``kept`` gets wrong, and keep those that help it.
+    """``kept`` with new prototypes and new weights. ``reader`` is the kept model's.
 
-    ``reader`` is the kept model's.
+    An encoder that ``continues`` does that in its own fit. Any other is fitted to the cases that
+    ``kept`` gets wrong and some of the rest, and the prototypes that help are joined to ``kept``.
     """
     from protoseq.scnpro.fit import train_model
 
