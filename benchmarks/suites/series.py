@@ -10,20 +10,14 @@ from benchmarks.peers import PUBLISHED
 from benchmarks.smoothness import POINTS, measure_smoothness
 from benchmarks.suites.base import Suite, accuracy, grid
 
-# Every sixth set gets three seeds, and serves for ablation.
-_SIXTH = [*UCR32, *UCR16][1::6]
-
-
-def _archive(names):
-    jobs = grid(names, ["scnpro", "minirocket", *PUBLISHED])
-    return accuracy(
-        jobs + [(name, "scnpro", n) for name in names if name in _SIXTH for n in (1, 2)], True
-    )
-
+# Quick sets, for measures that need several fits of each.
+QUICK = ["ArrowHead", "ECG200", "Lightning7", "MedicalImages", "MoteStrain", "ToeSegmentation1"]
+_MODELS = ["scnpro", "minirocket", *PUBLISHED]
 
 SUITES = {
-    "ucr32": _archive(UCR32),
-    "ucr16": _archive(UCR16),
+    "ucr32": accuracy(grid(UCR32, _MODELS), pooled=True),
+    "ucr16": accuracy(grid(UCR16, _MODELS), pooled=True),
+    "series-seeds": accuracy(grid(QUICK, ["scnpro"], 3), pooled=True),
     "masks": accuracy(grid(MASKED, ["scnpro"])),
     "uea": accuracy(grid(UEA, ["scnpro"]), pooled=True),
     "irregular": accuracy(
@@ -34,6 +28,6 @@ SUITES = {
     "smoothness": Suite(measure_smoothness, grid(POINTS, ["scnpro"])),
     "hard-series": Suite(measure_hard_series, grid(TRIALS, ["scnpro"])),
     "motifs": Suite(measure_motifs, grid(GENERATORS, ["scnpro", "occlusion"])),
-    "sparsity-series": accuracy(grid(_SIXTH, SPARSITY), pooled=True),
-    "steady": Suite(measure_steadiness, grid(_SIXTH, ["scnpro"]), True),
+    "sparsity-series": accuracy(grid(QUICK, SPARSITY), pooled=True),
+    "steady": Suite(measure_steadiness, grid(QUICK, ["scnpro"]), True),
 }

@@ -93,7 +93,7 @@ def choose(
 
     credit = np.where(np.arange(len(origins)) < count, 1, tuning.anchor_credit)
     credit *= matcher.reads.sum(axis=1)[extents.branches] ** -tuning.channel_cost
-    credit *= candidates.centering[origins] ** tuning.centering
+    credit *= candidates.centering[origins] ** (tuning.centering / 3)
     credit *= (extents.widths / extents.widths.min()) ** -tuning.width_cost
     credit *= is_significant.ravel() + 1e-9
 

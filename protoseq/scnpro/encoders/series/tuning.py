@@ -51,7 +51,7 @@ class SeriesTuning(StudentTuning):
     anchor_margins: tuple[float, ...] = (0.03, 0.12)
     # Of a candidate's gain, if it is anchored: where position does not matter, it should not count.
     anchor_credit: float = 0.4
-    # The power of a candidate's centering in its gain. At 0, both edges of an event get prototypes.
+    # The power of a candidate's centering in its test. At 0, an event's edges get prototypes too.
     centering: float = 0.7
     # A gain is divided by the number of channels to this power. More names fewer channels.
     channel_cost: float = 0.3
@@ -112,7 +112,7 @@ class SeriesTuning(StudentTuning):
         """More cases support more prototypes, need less holding back, and take fewer passes."""
         growth = 1 + n_cases / self.choosing_cases
         # With few cases, several looks at one place even out the noise. With more, a center does.
-        strictness = 1 + 4 * n_cases / (n_cases + 2_000)
+        strictness = 1 + n_cases / 600
         # Very many cases can show that a second look at one place tells more than the first.
         restraint = (1 + (n_cases / 12_000) ** 2) ** -0.85
         return replace(
@@ -122,7 +122,7 @@ class SeriesTuning(StudentTuning):
             batch_size=self.batch_size * growth**0.25,
             shift_decay=self.shift_decay / growth,
             noise=self.noise * (1 + n_cases / 300) ** -0.5,
-            repeat_penalty=self.repeat_penalty * strictness * restraint,
+            repeat_penalty=self.repeat_penalty * strictness * restraint**2.5,
             repeat_aversion=self.repeat_aversion * restraint**0.7,
             shape_share=self.shape_share * restraint**0.2,
             penalty=self.penalty * growth**-0.5,
