@@ -42,7 +42,7 @@ def paper_net(n_cases):
 def training_step(folder):
     """Forward and backward on 128 beats, against the literal equations."""
     net, examples = paper_net(128)
-    batch, codes = examples.batch(examples.rows, "cpu", training=True)
+    batch, codes = examples.batch(examples.rows, "cpu")
     x = torch.from_numpy(random_beats(128)[0][:, None])
 
     def ours():

@@ -70,7 +70,6 @@ class Student:
         self._run("train", feed, self._first_epochs, OneCycle(0, self.tuning.first_stage))
 
     def tune(self, feed: Feed) -> None:
-        self.network.head.tuning = replace(self.tuning, leak=0.0)
         epochs = self.config.max_epochs - self._first_epochs
         self._run("tune", feed, epochs, OneCycle(self.tuning.first_stage, 1))
 

@@ -9,10 +9,6 @@ class StudentTuning:
 
     # On the roots of the contributions, at a sparsity of 1. It trades accuracy for brevity.
     penalty: float = 0.0
-    # The gradient that a near miss gets at first. More finds more matches, and blurs the loss.
-    leak: float = 0.0
-    # The part of the first stage over which the leak fades.
-    leaking_share: float = 0.9
     # Of matches. It keeps a class from leaning on one prototype, and so costs brevity.
     dropout: float = 0.0
     # Higher rates move further from the solved start, for better or for worse.

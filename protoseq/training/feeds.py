@@ -19,8 +19,8 @@ class Feed(ABC):
     lengths: np.ndarray
 
     @abstractmethod
-    def inputs(self, rows: np.ndarray, training: bool = False) -> Any:
-        """What the module's ``forward`` takes, on its device. In training it may be varied."""
+    def inputs(self, rows: np.ndarray) -> Any:
+        """What the module's ``forward`` takes, on its device."""
 
     def target_rows(self, rows: np.ndarray) -> np.ndarray:
         """The rows of the targets that belong to these cases."""
@@ -66,10 +66,8 @@ class Examples(Dataset):
             return None
         return self.targets.answers[self.feed.target_rows(self.rows)]
 
-    def batch(
-        self, rows: np.ndarray, device: str, training: bool
-    ) -> tuple[Batch, torch.Tensor | None]:
-        inputs = self.feed.inputs(rows, training)
+    def batch(self, rows: np.ndarray, device: str) -> tuple[Batch, torch.Tensor | None]:
+        inputs = self.feed.inputs(rows)
         if self.targets is None:
             return Batch(inputs, len(rows)), None
         chosen = self.feed.target_rows(rows)
@@ -97,4 +95,4 @@ class Batches:
             groups = list(in_order(rows, lengths, self.batch_size))
         else:
             groups = shuffled_batches(rows, lengths, self.batch_size, self.rng)
-        return (self.examples.batch(group, self.device, self.rng is not None) for group in groups)
+        return (self.examples.batch(group, self.device) for group in groups)

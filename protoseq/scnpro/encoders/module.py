@@ -43,5 +43,5 @@ class StringFeed(Feed):
     def __post_init__(self) -> None:
         self.lengths = self.strings.lengths
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> Strings:
+    def inputs(self, rows: np.ndarray) -> Strings:
         return self.strings.take(rows)

@@ -46,14 +46,14 @@ class RadiusHeadModule(HeadModule):
     max_log_radii: torch.Tensor
     is_baseline: torch.Tensor
 
-    leak = 0.0
-
     def forward(self, distances: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        room = (1 - distances.clamp(max=1e30) * self.log_radii.neg().exp()).clamp(min=-1)
-        strengths = _Hinge.apply(room, self.leak if self.training else 0.0)
+        strengths = self.strengths(distances)
         contributions = self._with_dropout(strengths * (self.weights * ~self.is_baseline))
         reach = self.shares + functional.one_hot(self.labels, len(self.intercept))
         return torch.addmm(self.intercept, contributions, reach), contributions * reach.sum(dim=1)
+
+    def strengths(self, distances: torch.Tensor) -> torch.Tensor:
+        return (1 - distances.clamp(max=1e30) * self.log_radii.neg().exp()).relu()
 
     def parameter_groups(self) -> list[tuple[list[Any], float]]:
         return [
@@ -66,7 +66,6 @@ class RadiusHeadModule(HeadModule):
         super().after_step(progress)
         self.log_radii.clamp_(max=self.max_log_radii)
         self.shares.clamp_(0, 1).mul_(self.may_share[:, None]).scatter_(1, self.labels[:, None], 0)
-        self.leak = self.tuning.leak * max(0.0, 1 - progress / self.tuning.leaking_share)
         if not self.objective.has_intercept:
             # A class without prototypes has no floors to carry its intercept.
             is_bare = torch.bincount(self.labels, minlength=len(self.intercept)) == 0
@@ -81,18 +80,3 @@ class DenseHeadModule(HeadModule):
         logits, own = similarities @ self.weights.T, self.weights.gather(0, self.labels[None])
         logits = logits + self.intercept if self.objective.has_intercept else logits
         return logits, similarities * own
-
-
-class _Hinge(torch.autograd.Function):
-    """``relu``, with a small gradient below zero, so that a near miss can become a match."""
-
-    @staticmethod
-    def forward(ctx: Any, room: torch.Tensor, leak: float) -> torch.Tensor:
-        ctx.save_for_backward(room)
-        ctx.leak = leak
-        return room.relu()
-
-    @staticmethod
-    def backward(ctx: Any, *gradients: Any) -> tuple[torch.Tensor, None]:
-        (room,) = ctx.saved_tensors
-        return gradients[0] * room.sign().clamp_(min=ctx.leak), None

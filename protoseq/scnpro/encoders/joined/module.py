@@ -41,5 +41,5 @@ class _Feeds(Feed):
     def __init__(self, feeds: list[Feed]) -> None:
         self.feeds, self.lengths = feeds, feeds[0].lengths
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> list[Any]:
-        return [feed.inputs(rows, training) for feed in self.feeds]
+    def inputs(self, rows: np.ndarray) -> list[Any]:
+        return [feed.inputs(rows) for feed in self.feeds]

@@ -27,7 +27,7 @@ class Scanner(Feed):
     def __init__(self, matcher: Any, cases: Cases) -> None:
         self.matcher, self.cases, self.lengths = matcher, cases, cases.lengths
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> Inputs:
+    def inputs(self, rows: np.ndarray) -> Inputs:
         return self.matcher.prepare(read_steps(self.cases, rows, self.matcher.like))
 
     def chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
