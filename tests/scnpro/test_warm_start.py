@@ -74,6 +74,17 @@ def test_nothing_is_added_for_what_is_explained(kind):
     assert len(again(clf, X, y).prototypes_) <= len(clf.prototypes_) + 1
 
 
+def test_a_dropped_shape_stays_out_though_its_class_needs_it():
+    X, y = data("series", 60)
+    first = make("scnpro", "series", n_prototypes="auto").fit(X, y)
+    numbers = [n for n, own in enumerate(first.prototypes_) if own.label == 0]
+    edited = first.edit_prototypes(X, y, drop=numbers, add=[(np.argmax(y == 0), 0, 2)])
+    later = again(edited, X, y)
+    is_new = [own.fit_index == 1 and own.label == 0 for own in later.prototypes_]
+    dropped = [first.prototypes_[n].values for n in numbers]
+    assert strengths(later, dropped)[:, is_new].max(initial=0) <= 0.5
+
+
 def test_a_dropped_word_stays_out_of_every_later_fit():
     X = ["acme superb", "acme", "acme fine", "dire", "poor", "poor dire"] * 10
     y = np.array([1, 1, 1, 0, 0, 0] * 10)
