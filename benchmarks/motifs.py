@@ -33,7 +33,7 @@ def hit_rate(found, planted):
 
 def top_cited_spans(model, X):
     """In steps or tokens. A case that cites nothing gets a span outside it, which is a miss."""
-    cited = (Reading(*both).cited for both in zip(X, model.explain(X), strict=True))
+    cited = (Reading(*both).top for both in zip(X, model.explain(X), strict=True))
     return [(own[0].start, own[0].stop) if own else (-2, -1) for own in cited]
 
 

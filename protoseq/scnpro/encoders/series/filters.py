@@ -16,7 +16,10 @@ from protoseq.state import Shapes, Weights, require, require_whole
 SPREAD_WEIGHT = 0.35
 TINY = 1e-6
 # So many features stay in the processor's cache between being read and being projected.
-_FEATURES_PER_CHUNK = 2**18
+_FEATURES_PER_CHUNK = 2**17
+# Windows are projected so many at a time. BLAS rounds the rows of a partly filled tile in another
+# way, which would make a case's result depend on its batch. Every usual tile divides this.
+_BLOCK = 96
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -92,14 +95,18 @@ class Filter(Weights):
         return Windows.of(shapes, latents, starts, lengths - self.width)
 
     def vectors(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The shapes and latent vectors of some features, which are overwritten."""
-        shapes = features[..., : self.n_shape] * self._shape_scales
-        features -= self.center
-        latents = features.reshape(-1, len(self.center)) @ self.basis
+        """The shapes and latent vectors of some features."""
+        shapes, flat = features[..., : self.n_shape], features.reshape(-1, len(self.center))
+        blocks = np.empty((-(-len(flat) // _BLOCK), _BLOCK, len(self.center)), np.float32)
+        rows = blocks.reshape(-1, len(self.center))
+        np.subtract(flat, self.center, out=rows[: len(flat)])
+        rows[len(flat) :] = 0
+        latents = blocks @ self.basis
         if len(self.hidden_bias):
-            latents, hidden = np.hsplit(latents, [self.n_latent])
+            latents, hidden = np.split(latents, [self.n_latent], axis=2)
             latents = latents + np.maximum(hidden + self.hidden_bias, 0) @ self.hidden_out
-        return shapes, self.at_length(latents).reshape(*features.shape[:-1], self.n_latent)
+        latents = self.at_length(latents.reshape(-1, self.n_latent)[: len(flat)])
+        return shapes * self._shape_scales, latents.reshape(*features.shape[:-1], self.n_latent)
 
     def at_length(self, latents: np.ndarray) -> np.ndarray:
         squares = np.einsum("ij,ij->i", latents, latents) + np.float32(TINY)

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from protoseq.explanations.matches import Details
+from protoseq.explanations.match_sum import Details
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import ANYWHERE, Found, Matcher, Places
 from protoseq.scnpro.encoders.series.attribution import shares_of_steps

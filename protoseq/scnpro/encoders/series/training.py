@@ -12,15 +12,12 @@ from protoseq.scnpro.distillation import Student, TransferSet
 from protoseq.scnpro.encoders.series.feeds import SeriesFeed
 from protoseq.scnpro.encoders.series.repeats import Extents, are_repeats
 from protoseq.scnpro.encoders.series.tuning import SeriesTuning
-from protoseq.scnpro.network import BriefLoss, PrototypeNetwork
+from protoseq.scnpro.network import BriefLoss, PrototypeNetwork, softened_roots
 from protoseq.state import State
 from protoseq.training.feeds import Batch
 from protoseq.training.modules import to_numpy
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
-
-# Below about this much, the penalty on repeated evidence is linear and not a root.
-_SMALL_EVIDENCE = 0.02
 
 
 def train(
@@ -82,6 +79,5 @@ class DistinctLoss(BriefLoss):
         self.repeat_penalty = repeat_penalty
 
     def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
-        roots = (output[3] + _SMALL_EVIDENCE).sqrt() - _SMALL_EVIDENCE**0.5
-        price = self.repeat_penalty * roots.sum(dim=1).mean()
+        price = self.repeat_penalty * softened_roots(output[3]).sum(dim=1).mean()
         return super().forward(output, targets, batch) + price
