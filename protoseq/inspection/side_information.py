@@ -113,7 +113,7 @@ def read_head(
     decide = getattr(linear, "predict" if is_number else "decision_function", None)
     if not hasattr(linear, "coef_") or decide is None:
         raise _not_linear(linear)
-    if not np.array_equal(*(getattr(own, "classes_", ()) for own in (linear, estimator))):
+    if not np.array_equal(getattr(linear, "classes_", ()), getattr(estimator, "classes_", ())):
         raise ValueError(
             f"The {type(linear).__name__} has other classes than the "
             f"{type(estimator).__name__} before it. Fit both on one y to explain them together."

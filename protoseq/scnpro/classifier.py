@@ -214,7 +214,7 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         try:
             return super().fit(X, y, sample_weight)
         except BaseException:
-            vars(self).update(before)
+            self.__dict__.update(before)
             raise
         finally:
             del self._kept
@@ -266,11 +266,11 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         logits, matches = self._matches(cases)
         proba = model.head.objective.response(logits)
         predictions = decide(proba, self.classes_, self._fitted["is_multilabel"])
-        outcome = {"intercept": self.intercept_, "predictions": predictions}
         table = MatchTable(
             cases=cases,
             prototypes=self.prototypes_,
-            **outcome,
+            intercept=self.intercept_,
+            predictions=predictions,
             proba=proba,
             logits=logits,
             **matches,
