@@ -71,7 +71,7 @@ def propose(
         view: View, size: float, count: int, rng: np.random.Generator
     ) -> tuple[Branch | None, list[tuple]]:
         made, spreads = make_filter(view, size, config.latent_dim, data, tuning, rng)
-        found = []
+        found: list[tuple] = []
         for label, members in data.members.items():
             winners = view.winners.get(label, [])[: count // 2]
             rows = shuffled(sources(cases, members, view.width, 1), data, rng)[:count]

@@ -27,7 +27,7 @@ class SeriesFeed(Feed):
     def __post_init__(self) -> None:
         self.lengths = self.cases.lengths[self.rows]
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> list[Windows]:
+    def inputs(self, rows: np.ndarray) -> list[Windows]:
         read = self._read([f for f in self.filters if f not in self.held], rows)
         read |= {f: own._replace(rows=rows.astype(np.int64)) for f, own in self.held.items()}
         return [read[f] for f in self.filters]

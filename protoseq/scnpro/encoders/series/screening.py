@@ -127,7 +127,7 @@ def channels_of(
     labels = data.targets.indicator(np.array([case]))[0]
     is_own, width = sample.indicator[:, labels].all(axis=1), np.array([stop - start])
     leads = np.full(values.shape[1], -np.inf)
-    for channel in np.flatnonzero(~np.isnan(values[0]).all(axis=1)):
+    for channel in np.flatnonzero(~np.isnan(values[0]).all(axis=1)).tolist():
         pattern = _plain_windows(values[:, [channel]], width, stop - start, tuning).shapes[0]
         distances = _distances(sample.windows(stop - start, (channel,)), pattern)[:, 0]
         # The nearest tenth, since the pattern may be rare. Its own case is at no distance.

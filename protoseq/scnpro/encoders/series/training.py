@@ -57,7 +57,7 @@ class DistinctNetwork(PrototypeNetwork):
     def forward(self, inputs: Any) -> tuple[Any, ...]:
         head, (distances, starts) = self.head, self.matcher(inputs)
         logits, contributions = head(distances)
-        strengths = (1 - distances.clamp(max=1e30) * head.log_radii.neg().exp()).relu()
+        strengths = head.strengths(distances)
         reach = head.shares + functional.one_hot(head.labels, logits.shape[1])
         ranked = reach.T[logits.topk(min(2, logits.shape[1])).indices]
         margins = ranked[:, 0] - ranked[:, -1] * (not head.objective.has_intercept)
