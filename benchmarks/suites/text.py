@@ -2,7 +2,6 @@
 
 from benchmarks import sentences
 from benchmarks.data import LOGS
-from benchmarks.models import SPARSITY
 from benchmarks.suites.base import Suite, accuracy, grid
 
 _TEXTS = ["sst2", "trec", "amazon-binary", "semeval", "yelp_hat", "banking77"]
@@ -25,8 +24,5 @@ SUITES = {
     ),
     "text-more": accuracy(grid(_MORE_TEXTS, ["scnpro", "linear"])),
     "text-cnn": accuracy(grid(["amazon-binary", "yelp-binary", "sst2", "trec"], ["cnn"])),
-    "sparsity-text": accuracy(
-        grid(["sst2", "trec", "semeval"], ["scnpro", *SPARSITY]), pooled=True
-    ),
     "logs": accuracy(grid(LOGS, ["scnpro", "linear"])),
 }

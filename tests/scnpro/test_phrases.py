@@ -270,11 +270,13 @@ def test_a_phrase_learns_negation_in_any_language(no, good, bad):
 
 
 def test_one_word_counts_for_several_labels():
-    words = {"refund": (1, 1), "invoice": (1, 0), "broken": (0, 1), "hello": (0, 0)}
-    X, y = opinions({word: [word] * 5 for word in words})
-    Y = np.array([words[word] for word in y])
-    clf = SCNProClassifier(random_state=0).fit(X, Y)
-    assert clf.score(X, Y) == 1
+    words = {"refund": (1, 1), "invoice": (1, 0), "broken": (0, 1), "hello": (0, 0), "all": (1, 1)}
+    rng = np.random.default_rng(0)
+    chosen = rng.choice(list(words), 400)
+    X = [" ".join([word, *(f"w{n}" for n in rng.integers(300, size=5))]) for word in chosen]
+    Y = np.array([words[word] for word in chosen])
+    clf = SCNProClassifier(random_state=0).fit(X[:300], Y[:300])
+    assert clf.score(X[300:], Y[300:]) > 0.95
     (refund,) = [prototype for prototype in clf.prototypes_ if prototype.text == "refund"]
     assert refund.weights.min() > 1
 

@@ -7,11 +7,13 @@ import torch
 from scipy import sparse
 from scipy.sparse import linalg
 
+from protoseq.features.linear import naive_bayes
 from protoseq.objectives import Objective
 from protoseq.scnpro.encoders.base import Kept
 from protoseq.scnpro.encoders.phrases.candidates import Runs
-from protoseq.scnpro.encoders.phrases.training import SMALL_CONTRIBUTION, Prior, surviving
+from protoseq.scnpro.encoders.phrases.training import Prior, surviving
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
+from protoseq.scnpro.network import SMALL_CONTRIBUTION
 from protoseq.scnpro.selection import SoftTargets
 
 # The intercept's column is scaled so, which frees it from the ridge.
@@ -29,9 +31,7 @@ def ridges(runs: Runs, members: np.ndarray, tuning: PhraseTuning) -> np.ndarray:
     It is less for a run that leans to some class by naive Bayes (Wang and Manning, 2012), so that
     evidence goes to telling words and not to the common ones around them.
     """
-    counts = runs.present.T @ members.astype(np.float32)
-    shares = (counts.sum(axis=0) + 1) / (counts.sum() + counts.shape[1])
-    logits = np.log(counts / shares + len(shares))
+    logits = naive_bayes(runs.present.T @ members.astype(np.float32))
     freedom = logits.max(axis=1) - np.median(logits, axis=1) + tuning.least_leaning
     return (
         tuning.ridge / (freedom * tuning.phrase_freedom ** (runs.widths - runs.widths.min())) ** 2
@@ -146,7 +146,7 @@ def choose(
     owners, worth = rank(left)
     n_best = np.bincount(owners[recurs & (worth > bar)], minlength=len(n_kept))
     parts = [(owners[:0], 0)]
-    for label in np.flatnonzero(widths.any(axis=0)):
+    for label in np.flatnonzero(widths.any(axis=0)).tolist():
         pool = np.flatnonzero(n_cases[:, label])
         is_own = (owners[pool] == label) & (worth[pool] > 0)
         order = np.lexsort((-n_cases[pool, label], -worth[pool] * is_own, ~recurs[pool], ~is_own))

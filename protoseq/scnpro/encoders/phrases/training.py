@@ -18,15 +18,13 @@ from protoseq.scnpro.encoders.phrases.sparse import SparseMatcher, best_windows
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
 from protoseq.scnpro.heads.modules import RadiusHeadModule
 from protoseq.scnpro.heads.radius import RadiusHead
-from protoseq.scnpro.network import PrototypeNetwork
+from protoseq.scnpro.network import BriefLoss, PrototypeNetwork
 from protoseq.scnpro.selection import SoftTargets
 from protoseq.training.batches import balanced_sample
-from protoseq.training.feeds import Batch, Feed
+from protoseq.training.feeds import Feed
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 
-# Below about this much, the penalty on a contribution is linear and not a root.
-SMALL_CONTRIBUTION = 0.02
 _BATCH_SIZE, _LEARNING_RATE = 512, 0.02
 
 
@@ -73,7 +71,7 @@ class Start(NamedTuple):
         return cls(np.append(kept.labels, labels), radii, weights, intercept, prior, is_pinned)
 
 
-def nothing_kept(matcher: SparseMatcher | None, n_classes: int) -> Kept:
+def nothing_kept(matcher: SparseMatcher, n_classes: int) -> Kept:
     """What a fresh fit goes on from."""
     return Kept(matcher, np.zeros(0, np.int64), np.zeros(0), np.zeros((0, n_classes)))
 
@@ -130,7 +128,9 @@ def train(
     student.net.restart_from(student.keeping(is_kept))
     student.tune(feed(is_kept))
     if trainer.targets.is_multilabel:
-        student.network.head.intercept.data += np.log(tuning.label_odds)
+        usual = targets.objective.link(np.average(targets.wanted, axis=0, weights=targets.weights))
+        intercept = student.network.head.intercept.data
+        intercept -= torch.from_numpy(tuning.label_balance * usual).to(intercept)
     return student.net, is_kept[~start.is_pinned]
 
 
@@ -192,24 +192,13 @@ class _SparseNetwork(PrototypeNetwork):
         return logits, contributions, weights
 
 
-class _SparseLoss(torch.nn.Module):
-    """``BriefLoss`` for a list of contributions, with a ridge for each prototype."""
+class _SparseLoss(BriefLoss):
+    """With a ridge for each prototype."""
 
     prior: Prior | None = None
 
-    def __init__(self, objective: Objective, penalty: float, ridge: float) -> None:
-        super().__init__()
-        self.objective, self.penalty, self.ridge = objective, penalty, ridge
-
-    def forward(self, output: tuple[Any, ...], targets: torch.Tensor, batch: Batch) -> torch.Tensor:
-        logits, contributions, weights = output[:3]
-        wanted = batch.teacher_proba
-        if wanted is None:
-            wanted = self.objective.wanted(targets, torch.arange(logits.shape[1]).to(targets))
-        loss = (self.objective.tensor_loss(logits, wanted) * batch.weights).mean()
-        roots = (contributions + SMALL_CONTRIBUTION).sqrt() - SMALL_CONTRIBUTION**0.5
-        loss = loss + self.penalty * roots.sum() / len(logits)
+    def shrinkage(self, weights: torch.Tensor) -> torch.Tensor | float:
         if self.prior is None or weights.ndim == 1:
-            return loss
+            return 0.0
         centre, ridges = (torch.from_numpy(own).to(weights) for own in self.prior)
-        return loss + self.ridge / 2 * ridges @ (weights - centre).square().sum(dim=1)
+        return self.ridge / 2 * ridges @ (weights - centre).square().sum(dim=1)

@@ -46,15 +46,18 @@ class PhraseTuning(StudentTuning):
     least_cosine: float = 0.5
     # How far a word's weight follows its pretrained vector. More helps rare words, and blurs.
     meaning_share: float = 0.5
-    # With several labels, each one's odds are raised so much. More gives fewer texts no label.
-    label_odds: float = 2.0
+    # With several labels, each one's odds are divided by its usual odds to this power. More finds
+    # more of the rare labels, and overstates their probabilities.
+    label_balance: float = 0.4
     # The most tokens that a fit reads, in a sample of the cases. More takes longer.
     most_tokens: int = 10_000_000
 
     def suited(self, objective: Objective, is_warm: bool) -> Self:
-        """Under a squared error, dropout would make every prediction too extreme."""
+        """Dropout is for rival classes. It would overstate a number, or the chance of a label."""
         names = ("screening_steps", "least_steps", "least_epochs") if is_warm else ()
         changes: Any = {name: round(self.warm_share * getattr(self, name)) for name in names}
+        if objective.has_intercept:
+            changes["dropout"] = 0.0
         if isinstance(objective, Number):
-            changes |= {"dropout": 0.0, "screening_steps": self.number_steps}
+            changes["screening_steps"] = self.number_steps
         return replace(self, **changes)

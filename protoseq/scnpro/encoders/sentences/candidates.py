@@ -45,8 +45,8 @@ def neighbour_graph(vectors: np.ndarray, owners: np.ndarray, count: int, radius:
         chunk = slice(first, first + _CLAUSES_PER_PRODUCT)
         distances = 1 - vectors[chunk] @ vectors.T
         distances[owners[chunk, None] == owners] = np.inf
-        nearest = np.argpartition(distances, count - 1)[:, :count].copy()
-        parts.append((nearest, 1 - np.take_along_axis(distances, nearest, axis=1) / radius))
+        found = np.argpartition(distances, count - 1)[:, :count].copy()
+        parts.append((found, 1 - np.take_along_axis(distances, found, axis=1) / radius))
     neighbours, strengths = map(np.concatenate, zip(*parts, strict=True))
     return Graph(neighbours, strengths.clip(min=0))
 

@@ -35,11 +35,6 @@ from protoseq.training.trainer import Trainer
 class SentenceEncoder(PhraseEncoder):
     name, tuning = "sentences", SentenceTuning()
 
-    @classmethod
-    def suits(cls, cases: object) -> bool:
-        """Never unasked, as it needs its sentence model at prediction too."""
-        return False
-
     def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
         return *CONVOLUTION_PARAMETERS, "latent_dim", "embedding_dim"
 
@@ -73,7 +68,7 @@ class SentenceEncoder(PhraseEncoder):
         glue = " " * cases.vocabulary.has_words
         dropped = model.encode([glue.join(map(str, own)) for own in kept.dropped])
 
-        before = _part(kept, old.vectors, old.is_clause)._replace(dropped=dropped)
+        before = _part(kept, old.vectors, old.is_clause)._replace(dropped=tuple(dropped))
         chosen, start = _choose_clauses(clauses, vectors, sample, before, config, data, tuning, rng)
         owners = sample.rows[clauses.owners]
         places = np.column_stack([owners, clauses.starts, clauses.stops])[chosen]
@@ -157,7 +152,7 @@ def _choose_clauses(
         is_near = 1 - (1 - cosines) / radius > tuning.explained_strength
         best = best[~(is_near & truth[best, kept.labels[closest]])]
     order, parts = order[np.argsort(is_repeat, kind="stable")], [(order[:0], 0)]
-    for label in np.flatnonzero(truth[order].any(axis=0)):
+    for label in np.flatnonzero(truth[order].any(axis=0)).tolist():
         if not config.has_fixed_count and (labels[best] == label).any():
             parts.append((best[labels[best] == label], label))
         elif label not in kept.labels:
