@@ -1,12 +1,11 @@
 import re
+import runpy
 
-from tests.support.examples import run_python
 
-
-def test_the_demo_prints_its_accuracy_and_writes_its_files(tmp_path):
-    printed = run_python(
-        "import runpy; runpy.run_module('protoseq', run_name='__main__')", "--out", tmp_path
-    )
+def test_the_demo_prints_its_accuracy_and_writes_its_files(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.argv", ["protoseq", "--out", str(tmp_path)])
+    runpy.run_module("protoseq", run_name="__main__")
+    printed = capsys.readouterr().out
     assert [float(score) > 0.95 for score in re.findall(r"accuracy.*: (\S+)", printed)] == [
         True,
         True,
