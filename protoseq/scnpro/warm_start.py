@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from sklearn.preprocessing import scale
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
@@ -34,6 +35,8 @@ class WarmStartTuning:
     least_gain: float = 0.5
     # A new prototype that matches a dropped one this strongly is that one again.
     same_strength: float = 0.5
+    # Beside a new class, a prototype that follows an old one less closely than this is added.
+    same_correlation: float = 0.9
 
 
 TUNING = WarmStartTuning()
@@ -135,8 +138,13 @@ def update(
 
     new_distances = new.matcher.distances(data.cases, rows)
     is_new_class = ~np.isin(new.labels, kept.labels)
-    gains = _gains(new.head.strengths(new_distances), new.labels, errors, targets)
-    is_useful = is_new_class | ((gains > TUNING.least_gain) & (not config.has_fixed_count))
+    strengths = new.head.strengths(new_distances)
+    if is_new_class.any():
+        # The old prototypes were not chosen to tell their classes from this one.
+        is_news = ~_are_copies(strengths, new.labels, kept.head.strengths(distances), kept.labels)
+    else:
+        is_news = _gains(strengths, new.labels, errors, targets) > TUNING.least_gain
+    is_useful = is_new_class | (is_news & (not config.has_fixed_count))
     is_added = is_useful & ~_were_dropped(new, kept, data)
     if is_added.any():
         kept = _joined(kept, new.keeping(is_added))
@@ -190,6 +198,15 @@ def _gains(
     curvature = targets.objective.curvature(targets.wanted - errors) * weights
     pulls = (strengths * (errors * weights)[:, labels]).sum(axis=0).clip(min=0)
     return pulls**2 / (2 * (strengths**2 * curvature[:, labels]).sum(axis=0) + 2)
+
+
+def _are_copies(
+    strengths: np.ndarray, labels: np.ndarray, old_strengths: np.ndarray, old_labels: np.ndarray
+) -> np.ndarray:
+    """Whether each new prototype matches the cases much as an old one of its class does."""
+    new, old = (scale(own.astype(float)) for own in (strengths, old_strengths))
+    is_like = new.T @ old / len(new) > TUNING.same_correlation
+    return (is_like & (labels[:, None] == old_labels)).any(axis=1)
 
 
 def _were_dropped(new: Model, kept: Model, data: TrainingData) -> np.ndarray:
