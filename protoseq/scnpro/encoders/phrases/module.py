@@ -20,7 +20,7 @@ class _CaseFeed(Feed):
     def __post_init__(self) -> None:
         self.lengths = self.cases.lengths
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> tuple[Cases, np.ndarray]:
+    def inputs(self, rows: np.ndarray) -> tuple[Cases, np.ndarray]:
         return self.cases, rows
 
 

@@ -167,7 +167,7 @@ class _MatchFeed(Feed):
         # Nothing is padded, so batches need not be sorted by length.
         self.lengths = np.ones(self.strengths.shape[0], np.int64)
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> sparse.coo_array:
+    def inputs(self, rows: np.ndarray) -> sparse.coo_array:
         return self.strengths[rows].tocoo()
 
 
