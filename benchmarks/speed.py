@@ -14,7 +14,7 @@ from benchmarks.data import UCR32, load
 from benchmarks.models import make_model
 from benchmarks.peers import ask_aeon
 from benchmarks.timing import timed, warm_up
-from protoseq import SCNProClassifier, VQRNNClassifier
+from protoseq import SCNProClassifier
 from tests.support import literal
 
 
@@ -113,21 +113,6 @@ def explain_cost(folder):
     return ratio(best_time(lambda: clf.explain(X)), best_time(lambda: clf.predict_proba(X)))
 
 
-def encoded_tokens(as_lists):
-    """The automaton against a GRU on 20,000 sequences of 100 token numbers."""
-
-    def measure(folder):
-        split = load("sst2", folder)
-        gru = make_model("gru", split, 0).set_params(n_steps=20).fit(*split[:2])
-        X = np.random.default_rng(0).integers(1, 5_000, size=(20_000, 100))
-        clf = VQRNNClassifier(input_type="tokens", max_epochs=1).fit(X[:500], np.arange(500) % 2)
-        encoded, lengths = clf.encode(X) if as_lists else X, torch.full((len(X),), 100)
-        peer = best_time(lambda: gru.proba_of_encoded(torch.from_numpy(X), lengths))
-        return ratio(best_time(lambda: clf.automaton_.predict(encoded)), peer)
-
-    return measure
-
-
 def latency(name):
     def measure(folder):
         split = load("GunPoint", folder)
@@ -165,12 +150,9 @@ WORK = {
     # The peer's table of triples by families is as large after 5,000 cases as after all.
     "pfam-predict": against_linear("scnpro", "pfam", "pfam/5000"),
     "explain": explain_cost,
-    "automaton-on-matrix": encoded_tokens(as_lists=False),
-    "automaton-on-lists": encoded_tokens(as_lists=True),
     "automaton-on-text": against_linear("vqrnn", "amazon-binary"),
     "skorch": skorch_overhead,
     "latency-scnpro": latency("scnpro"),
-    "latency-vqrnn": latency("vqrnn"),
     "import": import_time,
     "second-thread": second_thread,
 }

@@ -12,7 +12,6 @@ from sklearn.utils.class_weight import compute_sample_weight
 from benchmarks.accuracy import calibration_error, scores
 from benchmarks.data import (
     G2P,
-    IRREGULAR,
     LOGS,
     STAMINA,
     UCR32,
@@ -55,7 +54,6 @@ def suites(folder):
         "stamina": Suite(measure_table, grid(STAMINA, ["vqrnn", "linear"])),
         "words": Suite(measure_table, words),
         "automata-series": Suite(measure_table, series, True),
-        "automata-irregular": Suite(measure_table, grid([*IRREGULAR, "mitbih/10000"], ["vqrnn"])),
         "random-labels": Suite(measure_random_labels, grid(NOISE, ["vqrnn"])),
         "tagging": Suite(measure_tagging, grid(["parity", "addition"], ["tagger"])),
         "transduction": Suite(measure_transduction, grid(G2P, ["vqrnn"])),

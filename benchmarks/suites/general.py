@@ -24,5 +24,5 @@ SUITES = {
     "warm-start": Suite(updates.measure_update, grid(updates.DATASETS, ["scnpro"])),
     "speed": Suite(measure_speed, grid(WORK, ["defaults"])),
     "startup": Suite(measure_startup, MODELS),
-    "scale": Suite(measure_scale, grid(DATA, ["scnpro"]) + grid(list(DATA)[:-1], ["vqrnn"])),
+    "scale": Suite(measure_scale, grid(DATA, ["scnpro"])),
 }

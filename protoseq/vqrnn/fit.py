@@ -2,6 +2,7 @@
 
 import warnings
 from dataclasses import asdict
+from typing import Any, cast
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
@@ -79,7 +80,8 @@ def _describe(best: Candidate, cases: Cases, task: Task, patches: list[State]) -
         can_end = observed_patches(cases, task.rows, size)
 
     cell = None if best.cell is None else Cell.from_state(best.cell)
-    table, codes, proba = best.table, best.codes, best.proba
+    # There are codes if there is a cell, and else a table.
+    table, codes, proba = cast(Any, best.table), cast(Any, best.codes), best.proba
     while True:
         visited = step_states(table, 0, strings) if cell is None else cell.walk(codes, strings)
         kept = np.union1d(0, visited[can_end])

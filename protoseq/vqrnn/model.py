@@ -62,7 +62,7 @@ class Model(Value):
             # Of an older net with one-hot codes, nothing else is read.
             shapes.floats("head", self.network["head"], None, "classes")
         if cell is not None:
-            n_inputs = shapes["symbols"] or (patcher and patcher.projection.shape[1] + 1)
+            n_inputs = shapes["symbols"] or (patcher.projection.shape[1] + 1 if patcher else 0)
             shapes.floats("embedding", cell.embedding, n_inputs, None)
             shapes.floats("head", self.network["head"], cell.codebooks.shape[2], "classes")
             shapes.floats("intercept", cell.intercept, "classes")

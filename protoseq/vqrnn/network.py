@@ -67,7 +67,7 @@ class StringFeed(Feed):
         self.network, self.strings, self.readout = network, strings, readout
         self.lengths = strings.lengths
 
-    def inputs(self, rows: np.ndarray, training: bool = False) -> Steps:
+    def inputs(self, rows: np.ndarray) -> Steps:
         strings, like = self.strings, self.network.head
         is_step = np.arange(max(1, strings.lengths[rows].max())) < strings.lengths[rows, None]
         values = np.zeros(is_step.shape + strings.symbols.shape[1:], dtype=strings.symbols.dtype)

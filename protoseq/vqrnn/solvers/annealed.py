@@ -111,9 +111,14 @@ class AnnealedSolver(Solver):
 
     def configure(self) -> Config:
         task, (n_codes, n_groups) = self.task, self.sizes(self.parameters, self.task.n_classes)
-        defaults = {"n_codes": n_codes, "max_states": self.tuning.max_states, "merges": True}
+        defaults = {"n_codes": n_codes, "max_states": self.tuning.max_states}
         config = make_config(
-            self.parameters, task.strings.lengths, task.n_symbols, self.tuning, **defaults
+            self.parameters,
+            task.strings.lengths,
+            task.n_symbols,
+            self.tuning,
+            merges=True,
+            **defaults,
         )
         size = n_codes**2 * max(n_groups, min(task.n_symbols, _MAX_LEARNED))
         remedy = "Lower n_prototypes, or use solver='straight-through'."
@@ -152,7 +157,8 @@ class AnnealedSolver(Solver):
         if net.module_.head.abs().max() > _DIVERGED_LOGIT:
             raise ValueError("Training diverged: the logits are huge. Lower learning_rate.")
         believed = task.targets.objective.response(to_numpy(net.module_.head).astype(float))
-        found = self._judged("net", *net.module_.hardened(), believed)
+        table, groups = net.module_.hardened()
+        found = self._judged("net", table, groups, believed)
         # A start that was fitted to all labels leaves no fold to judge by. The search may use it.
         return net, found if is_fair else found.charged(np.inf)
 

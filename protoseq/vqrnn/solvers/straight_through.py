@@ -23,6 +23,7 @@ from protoseq.vqrnn.network import Output, RecurrentNetwork, Steps
 from protoseq.vqrnn.solvers.base import Solver
 from protoseq.vqrnn.tuning import StraightThroughTuning
 
+_CELL_WEIGHTS = "embedding", "input_weights", "state_weights", "biases", "codebooks"
 _MAX_SCORE_CODES = 512
 _STEPS_FOR_CODES = 50_000
 
@@ -34,8 +35,7 @@ class StraightThrough(RecurrentNetwork, CellEquations):
     """
 
     xp: ClassVar[Any] = torch
-    trained = ("embedding", "input_weights", "state_weights", "biases", "codebooks")
-    trained += ("head", "intercept")
+    trained = (*_CELL_WEIGHTS, "head", "intercept")
     commitment = 1.0
     dropout = 0.0
     # Off during the warm start.

@@ -71,7 +71,7 @@ def _learn(
 ) -> _Rules:
     """Take the surest rule on the strings that are left, until those have one label."""
     n_rules = tuning.rules if spreads is None else tuning.ordered_rules
-    patterns, labels, fired = [], [], np.full(len(truth), n_rules)
+    patterns, labels, fired = list[Pattern](), [], np.full(len(truth), n_rules)
     while len(patterns) < n_rules and np.count_nonzero(weights @ truth) > 1:
         left, spread = truth * weights[:, None], list[Pattern]()
         holders = np.zeros((0, len(truth)), dtype=bool)

@@ -115,8 +115,9 @@ def _expected_counts(pairs: _Pairs, scores: np.ndarray, weights: np.ndarray) -> 
         later[size] = weights[case] / max(forward[length, size], 1e-200)
         for step in range(length - 1, -1, -1):
             symbol, backward = symbols[first + step], np.zeros(size + 1)
-            for done in np.flatnonzero(forward[step] > 1e-100):
-                for n in range(min(starting.shape[1], size - done + 1)):
+            for done in range(size + 1):
+                longest = min(starting.shape[1], size - done + 1)
+                for n in range(longest if forward[step, done] > 1e-100 else 0):
                     chunk = starting[place + done, n]
                     share = scores[symbol, chunk] * later[done + n] / scales[step]
                     backward[done] += share

@@ -10,7 +10,7 @@ import numpy as np
 import regex
 
 from protoseq.sequences.containers.foreign import to_numpy_if_foreign
-from protoseq.sequences.targets.labels import Targets
+from protoseq.sequences.targets.labels import Targets, refuse_none
 from protoseq.sequences.tokens.cases import TokenCases, read_token_lists
 from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.transduction.alignment import Chunk, align
@@ -70,8 +70,7 @@ def _composed(token: Hashable) -> Hashable:
 
 
 def _rows_of(y: Any, n_cases: int) -> list[Any]:
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    refuse_none(y)
     if hasattr(y, "columns"):
         y = y.to_numpy()
         y = y[:, 0] if y.shape[1] == 1 and y.dtype == object else y
