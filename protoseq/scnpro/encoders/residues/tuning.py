@@ -56,7 +56,7 @@ class ResidueTuning(StudentTuning):
     # The share of other classes' cases that a radius may take in. More admits fainter matches.
     false_matches: float = 0.5
     # For a match on a site that a stronger one holds. More cites fewer sites twice, at some loss.
-    overlap_cost: float = 0.7
+    overlap_cost: float = 0.4
     # A prototype that adds less to its class's average case is dropped.
     least_evidence: float = 0.005
     # Of training. More of them gain little.
