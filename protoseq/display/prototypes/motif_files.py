@@ -19,8 +19,8 @@ def meme_text(prototypes: Any) -> str:
     """MEME's minimal motif format, with an entry for each prototype."""
     if any(prototype.profile is None for prototype in prototypes):
         raise ValueError(
-            "to_meme needs a profile for each prototype. Only an SCNProClassifier with the default "
-            "encoder for DNA, RNA, proteins and other small alphabets has them."
+            "to_meme needs a profile for each prototype. Only encoder='residues' gives them, which "
+            "is the default for DNA, RNA, proteins and other small alphabets."
         )
     tables = [prototype.profile for prototype in prototypes]
     # Records that 0.2 pickled have no background.

@@ -95,9 +95,9 @@ def _variants(
     for j, (motif, label, _) in enumerate(candidates):
         rows, earlier = np.flatnonzero(is_site[:, j]), groups[label, motif.is_composition]
         first, widths = starts[rows, j, None], np.array([len(candidates[i].motif) for i in earlier])
-        others = starts[np.ix_(rows, earlier)]
+        others = starts[rows][:, earlier]
         shared = np.minimum(first + len(motif), others + widths) - np.maximum(first, others)
-        is_same = (2 * shared > np.minimum(len(motif), widths)) & is_site[np.ix_(rows, earlier)]
+        is_same = (2 * shared > np.minimum(len(motif), widths)) & is_site[rows][:, earlier]
         for i in compress(earlier, is_same.sum(axis=0) > same_sites * len(rows)):
             variants[i].add(j)
             variants[j].add(i)

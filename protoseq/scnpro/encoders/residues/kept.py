@@ -1,6 +1,7 @@
 """What a warm start takes over from the model that it goes on from."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +18,7 @@ def continued(alphabet: Alphabet, kept: Kept | None) -> tuple[Alphabet, list[Can
     """The alphabet with the kept background, which all the profiles share, and the kept motifs."""
     if kept is None:
         return alphabet, []
-    parts = kept.matcher.parts if isinstance(kept.matcher, JoinedMatcher) else (kept.matcher,)
+    parts: Any = kept.matcher.parts if isinstance(kept.matcher, JoinedMatcher) else (kept.matcher,)
     first = parts[0]
     if not isinstance(first, ResidueMatcher) or first.scores.shape[2] != len(alphabet.letters):
         return alphabet, []  # the warm start refuses other letters
