@@ -42,6 +42,6 @@ SUITES = {
         + grid(["pfam", "antimicrobial", "splice"], ["linear"])
         + grid(["splice"], ["linear-aligned"])
     ),
-    "streme": Suite(measure_beside_streme, grid(CHIP, ["scnpro"])),
+    "streme": Suite(measure_beside_streme, grid(["chip_ELK1/2000"], ["scnpro"])),
     "residues-dev": Suite(measure_on_dev, grid(_DEV, ["scnpro"]), pooled=True),
 }
