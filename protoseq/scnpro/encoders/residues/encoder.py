@@ -71,8 +71,7 @@ class ResidueEncoder(Encoder):
             learning_rate=0.05,
         )
         steps_per_epoch = -(-len(data.rows) // config.batch_size)
-        n_steps = tuning.n_steps if self.kept is None else tuning.n_warm_steps
-        return config.filled(max_epochs=int(np.clip(n_steps // steps_per_epoch, 2, 8)))
+        return config.filled(max_epochs=int(np.clip(tuning.n_steps // steps_per_epoch, 2, 8)))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
         tuning, rng = self.tuning, trainer.rng

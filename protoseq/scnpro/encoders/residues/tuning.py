@@ -59,9 +59,8 @@ class ResidueTuning(StudentTuning):
     overlap_cost: float = 0.4
     # A prototype that adds less to its class's average case is dropped.
     least_evidence: float = 0.005
-    # Of training. More of them gain little. A warm start solves all the weights afterwards.
+    # Of training. More of them gain little.
     n_steps: int = 600
-    n_warm_steps: int = 250
 
     penalty: float = 0.002
     weight_rate: float = 2.0
