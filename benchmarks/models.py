@@ -45,8 +45,6 @@ def make_model(name, split, seed, dataset=""):
         # The paper's widths suit heartbeats. Other series get shares of their length.
         shape = {"filter_sizes": "auto", "n_prototypes": 5} if task == "ecg" and is_small else {}
         return SCNProClassifier.from_paper(task, random_state=seed, **shape | PAPER[name])
-    if name == "slides":
-        return VQRNNClassifier.from_paper(random_state=seed)
     if name == "cnn":
         sizes = SCNProClassifier.from_paper(task).filter_sizes
         if task == "ecg" and is_small:

@@ -24,36 +24,23 @@ from benchmarks.models import make_model
 from benchmarks.suites.base import Suite, grid
 from protoseq import Automaton, VQRNNClassifier, VQRNNTagger, VQRNNTransducer
 from protoseq.automata.walking import final_states
-from protoseq.datasets import make_tomita, tomita_automaton
+from protoseq.datasets import make_tomita
 from protoseq.vqrnn.induction.inducer import Inducer
 from protoseq.vqrnn.solvers import AnnealedSolver, StraightThroughSolver
 from tests.support.languages import binary_addition, moody_sentences, running_parity, same_language
 
 NOISE = ["words-200", "words-3000", "symbols-200", "symbols-1000", "series-40", "series-200"]
-SETTINGS = {
-    "vqrnn": {},
-    "vqrnn-annealed": {"solver": "annealed", "n_restarts": 1},
-    "vqrnn-straight-through": {"solver": "straight-through", "n_restarts": 1},
-}
 
 
 def suites(folder):
-    def tomita(noise, *others):
-        names = [f"tomita{language}-{noise}%" for language in range(1, 8)]
-        return Suite(measure_tomita, grid(names, ["vqrnn", "rpni", "gru", *others]), True)
-
     languages = grid(mlregtest_names(folder), ["vqrnn", "gru", "rpni"])
     tables = ["sst2", "trec", "adfa_ld", "hdfs", "moody"]
     words = grid(tables, ["vqrnn", "linear"]) + grid(["sst2"], ["vqrnn"], 3)[1:]
-    words += grid(["trec", "hdfs"], ["vqrnn-straight-through"])
-    series = grid(UCR32, ["vqrnn"]) + grid(UCR32[1::4], ["vqrnn-annealed"])
     return {
-        "tomita-clean": tomita(0),
-        "tomita-noisy": tomita(5, "slides"),
         "mlregtest": Suite(measure_mlregtest, languages, True),
         "stamina": Suite(measure_table, grid(STAMINA, ["vqrnn", "linear"])),
         "words": Suite(measure_table, words),
-        "automata-series": Suite(measure_table, series, True),
+        "automata-series": Suite(measure_table, grid(UCR32, ["vqrnn"]), True),
         "random-labels": Suite(measure_random_labels, grid(NOISE, ["vqrnn"])),
         "tagging": Suite(measure_tagging, grid(["parity", "addition"], ["tagger"])),
         "transduction": Suite(measure_transduction, grid(G2P, ["vqrnn"])),
@@ -95,9 +82,9 @@ def recording_stages():
 
 def fit_timed(dataset, split, model, seed):
     """The fitted model, with its time in CPU seconds and the test score of each stage."""
-    if model in SETTINGS:
+    if model == "vqrnn":
         weights = "balanced" if dataset in LOGS else None
-        estimator = VQRNNClassifier(random_state=seed, class_weight=weights, **SETTINGS[model])
+        estimator = VQRNNClassifier(random_state=seed, class_weight=weights)
     else:
         estimator = make_model(model, split, seed, dataset)
     warm_up()
@@ -135,14 +122,6 @@ def measure_language(split, target, model, seed):
     if hasattr(estimator, "automaton_"):
         result["exact"] = int(same_language(estimator.automaton_, target))
     return describe(estimator, split) | result
-
-
-def measure_tomita(dataset, model, seed, folder):
-    """``dataset`` is such as ``"tomita3-5%"``: the language and the share of wrong labels."""
-    language, noise = map(int, dataset.removeprefix("tomita").removesuffix("%").split("-"))
-    train = make_tomita(language, label_noise=noise / 100, random_state=seed)
-    test = make_tomita(language, 500, max_length=60, random_state=seed + 1_000)
-    return measure_language(Split(*train, *test), tomita_automaton(language), model, seed)
 
 
 def measure_mlregtest(dataset, model, seed, folder):

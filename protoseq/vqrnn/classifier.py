@@ -187,6 +187,12 @@ class VQRNNClassifier(SequenceClassifier, AutomatonEstimator):
         """Name the columns of ``transform``: ``state0``, ``state1`` and so on."""
         return self._numbered_names("state", input_features)
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # scikit-learn's check has two columns of a table, but a symbol does not know its place.
+        tags.classifier_tags.poor_score = True
+        return tags
+
     def _read_training_data(
         self, X: Unwrapped, y: Any, sample_weight: Any
     ) -> tuple[Reader, Cases, Targets]:
