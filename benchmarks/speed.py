@@ -1,9 +1,7 @@
 """Speed as a ratio to a peer, both timed in one job after a warm-up, in CPU seconds."""
 
-import subprocess
-import sys
 import time
-from functools import cache, partial
+from functools import cache
 from timeit import repeat
 
 import numpy as np
@@ -15,7 +13,6 @@ from benchmarks.models import make_model
 from benchmarks.peers import ask_aeon
 from benchmarks.timing import timed, warm_up
 from protoseq import SCNProClassifier
-from tests.support import literal
 
 
 def best_time(work, number=1, times=3, clock=time.process_time):
@@ -29,46 +26,6 @@ def ratio(ours, peer):
 def random_beats(n_cases):
     rng = np.random.default_rng(0)
     return rng.normal(size=(n_cases, 187)).astype(np.float32), np.arange(n_cases) % 5
-
-
-def paper_net(n_cases):
-    """The skorch net of the paper's model for heartbeats, and some beats as its dataset."""
-    X, y = random_beats(n_cases)
-    net = SCNProClassifier.from_paper("ecg", max_epochs=1).fit(X, y).net_
-    net.module_.train()
-    return net, net.get_dataset(X, y)
-
-
-def training_step(folder):
-    """Forward and backward on 128 beats, against the literal equations."""
-    net, examples = paper_net(128)
-    batch, codes = examples.batch(examples.rows, "cpu")
-    x = torch.from_numpy(random_beats(128)[0][:, None])
-
-    def ours():
-        net.get_loss(net.infer(batch), codes, batch).backward()
-
-    def plain():
-        literal.objective(net.module_, x, codes, 0.1, 0.1, 0.01, 1.0)[1].backward()
-
-    return ratio(best_time(ours, 10), best_time(plain, 10))
-
-
-def skorch_overhead(folder):
-    """Training steps through skorch, against a bare loop over the same batches."""
-    (net, examples), n_epochs = paper_net(256), 5
-
-    def bare():
-        net.module_.train()
-        for _ in range(n_epochs):
-            for batch, codes in net.get_iterator(examples, training=True):
-                net.optimizer_.zero_grad()
-                net.criterion_(net.module_(batch.inputs), codes, batch).backward()
-                net.optimizer_.step()
-                with torch.no_grad():
-                    net.module_.after_step(0)
-
-    return ratio(best_time(lambda: net.fit_stage(examples, None, n_epochs)), best_time(bare))
 
 
 @cache
@@ -122,14 +79,6 @@ def latency(name):
     return measure
 
 
-def import_time(folder):
-    """Against importing the dependencies alone, by the wall clock."""
-    programs = ["from protoseq import SCNProClassifier", "import skorch, sktime.base, pandas"]
-    commands = [[sys.executable, "-c", program] for program in programs]
-    runs = [partial(subprocess.run, command, check=True) for command in commands]
-    return ratio(*(best_time(run, times=1, clock=time.perf_counter) for run in runs))
-
-
 def second_thread(folder):
     """A fit on two threads, against the same on one, by the wall clock of an idle machine."""
     (X, y), seconds = random_beats(4_000), {}
@@ -143,7 +92,6 @@ def second_thread(folder):
 
 
 WORK = {
-    "training-step": training_step,
     "ucr32-fit": on_ucr32("rdst", "fit_s"),
     "ucr32-predict": on_ucr32("minirocket", "predict_s"),
     "text-predict": against_linear("scnpro", "amazon-binary"),
@@ -151,9 +99,7 @@ WORK = {
     "pfam-predict": against_linear("scnpro", "pfam", "pfam/5000"),
     "explain": explain_cost,
     "automaton-on-text": against_linear("vqrnn", "amazon-binary"),
-    "skorch": skorch_overhead,
     "latency-scnpro": latency("scnpro"),
-    "import": import_time,
     "second-thread": second_thread,
 }
 

@@ -10,7 +10,12 @@ import pytest
 import protoseq
 from tests.support.examples import BOTH, KINDS, ROOT, data, fitted
 
-STORED = sorted((ROOT / "tests/stored").glob("format*/**/*.protoseq"))
+# A model of sentences cannot predict without a download.
+STORED = [
+    path
+    for path in sorted((ROOT / "tests/stored").glob("format*/**/*.protoseq"))
+    if path.parent.name != "sentences"
+]
 N_EDITS = 25
 
 

@@ -36,10 +36,10 @@ def new_models(folder, n_cases):
 
 
 def released_models():
-    """Every default model of 0.2.0, and every automaton."""
+    """Every default model since 0.2.0, and every automaton."""
     for path in sorted(STORED.glob("format*/**/*.protoseq")):
         model, X = protoseq.load(path), json.loads(path.with_suffix(".json").read_text())["X"][:2]
-        if getattr(model, "encoder_", None) not in ("convolution", "summary"):
+        if getattr(model, "encoder_", None) not in ("convolution", "summary", "sentences"):
             is_series = model.input_type_ == "series"
             X = [np.array(case, dtype=float) for case in X] if is_series else X
             yield from ((own, X, None) for own in (path, path.with_suffix(".pickle")))

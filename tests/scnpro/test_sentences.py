@@ -1,4 +1,5 @@
 import copy
+import json
 import pickle
 import shutil
 import sys
@@ -13,6 +14,7 @@ import protoseq
 from protoseq import SCNProClassifier, SCNProRegressor
 from protoseq.scnpro.encoders.sentences.clauses import clauses_of
 from protoseq.sequences.tokens.cases import Vocabulary
+from tests.support.examples import ROOT
 from tests.support.guarantees import (
     assert_contributions_are_exact,
     assert_matches_are_local,
@@ -268,3 +270,10 @@ def test_what_it_needs_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with pytest.raises(ImportError, match=r"protoseq\[pretrained\]"):
         sentences("some/model").fit(X, y)
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("tests/stored/format*/sentences/*.protoseq")))
+def test_models_stored_by_every_release_still_open(path, reference):
+    known = json.loads(path.with_suffix(".json").read_text())
+    for clf in (protoseq.load(path), pickle.loads(path.with_suffix(".pickle").read_bytes())):
+        assert_allclose(clf.predict_proba(known["X"]), known["proba"], atol=1e-3)
