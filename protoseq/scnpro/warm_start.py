@@ -144,7 +144,7 @@ def update(
         is_news = ~_are_copies(strengths, new.labels, kept.head.strengths(distances), kept.labels)
     else:
         is_news = _gains(strengths, new.labels, errors, targets) > TUNING.least_gain
-    is_useful = is_new_class | (is_news & (not config.has_fixed_count))
+    is_useful = is_new_class | (is_news & strengths.any(axis=0) & (not config.has_fixed_count))
     is_added = is_useful & ~_were_dropped(new, kept, data)
     if is_added.any():
         kept = _joined(kept, new.keeping(is_added))
