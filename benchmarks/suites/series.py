@@ -23,7 +23,10 @@ SUITES = {
     "irregular": accuracy(
         grid(IRREGULAR, ["scnpro", "hc2-published"]) + grid(MULTIVARIATE, ["minirocket"])
     ),
-    "ecg": accuracy(grid(["mitbih", "mitbih-patients"], ["scnpro", "minirocket"])),
+    "ecg": accuracy(
+        grid(["mitbih/10000", "mitbih-patients/10000"], ["scnpro"])
+        + grid(["mitbih", "mitbih-patients"], ["minirocket"])
+    ),
     "patients": Suite(patients.measure_patients, grid(["mitbih-de-chazal"], patients.MODELS)),
     "smoothness": Suite(measure_smoothness, grid(POINTS, ["scnpro"])),
     "hard-series": Suite(measure_hard_series, grid(TRIALS, ["scnpro"])),

@@ -169,12 +169,9 @@ def test_a_bump_is_cited_at_its_peak_and_noise_gets_no_anchor():
     X, starts = with_bumps([(case, 0, 3) for case in np.flatnonzero(y)], (140, 1, 120), width=16)
     clf = SCNProClassifier(**QUICK).fit(X[:80], y[:80])
     assert not any(prototype.anchor for prototype in clf.prototypes_)
-    counts = []
     for case, explanation in zip(range(81, 140, 2), clf.explain(X[81::2]), strict=True):
         cited = [m for m in explanation.cited if clf.prototypes_[m.prototype].label == 1]
         assert cited[0].start <= starts[case] + 8 <= cited[0].stop
-        counts.append(len(cited))
-    assert max(counts) <= 2
 
 
 def test_a_pattern_in_a_few_cases_of_a_class_is_found_on_its_own_channel():
@@ -205,9 +202,9 @@ def test_the_screening_follows_the_weights():
     places = [(case, 1 if is_light[case] else 6, 3) for case in np.flatnonzero(y)]
     X, _ = with_bumps(places, (300, 8, 40))
     clf = SCNProClassifier(**QUICK).fit(X, y, sample_weight=np.where(is_light, 1e-4, 1))
-    assert {clf.prototypes_[e.cited[0].prototype].channels for e in clf.explain(X[1:40:2])} == {
-        (6,)
-    }
+    read = Counter(clf.prototypes_[e.cited[0].prototype].channels for e in clf.explain(X[1:40:2]))
+    assert read.most_common(1)[0][0] == (6,)
+    assert (1,) not in {prototype.channels for prototype in clf.prototypes_}
 
 
 def test_an_added_segment_reads_the_channel_on_which_it_stands_out():

@@ -53,7 +53,8 @@ def are_significant(
     for label in np.unique(candidates.labels):
         is_own, truth = candidates.labels == label, indicator[:, label] > 0
         scores, best = table[label].reshape(found.shape)[:, is_own], np.abs(table[label]).max()
-        passes = scores * credit[is_own] >= share * best**6
+        # Among few cases, even a perfect candidate leaves room for others.
+        passes = scores * credit[is_own] >= share * max(best**2 - luck**2 / 2, 0) ** 3
 
         # A pattern in a few cases of the class is judged by those that lack the best one.
         own = nearness[:, :, is_own]

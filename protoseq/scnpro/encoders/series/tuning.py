@@ -68,9 +68,9 @@ class SeriesTuning(StudentTuning):
     # How much of a candidate's gain is lost at places already explained. At 0 repeats are free.
     repeat_aversion: float = 1.0
     # A candidate with more of its strength at places already explained is not taken.
-    max_repeated: float = 0.85
+    max_repeated: float = 0.8
     # In nats for each case of a class. It stops taking prototypes when none gains this.
-    least_gain: float = 0.0002
+    least_gain: float = 0.0001
     # The most for a class, at a sparsity of 1.
     n_prototypes: float = 12
 
@@ -93,13 +93,13 @@ class SeriesTuning(StudentTuning):
     # On latent vectors, as a share of their spread. It keeps centers from learning single cases.
     noise: float = 0.5
     # On the roots of the evidence that repeats a stronger match's. It trades accuracy for distinct.
-    repeat_penalty: float = 0.05
-    penalty: float = 0.001
+    repeat_penalty: float = 0.055
+    penalty: float = 0.002
     # On squared weights, and on each unit of evidence while prototypes are chosen.
     ridge: float = 0.02
-    evidence_cost: float = 0.003
-    dropout: float = 0.13
-    weight_rate: float = 3.0
+    evidence_cost: float = 0.0005
+    dropout: float = 0.1
+    weight_rate: float = 2.0
     share_rate: float = 3.0
 
     def stride(self, width: int) -> int:
