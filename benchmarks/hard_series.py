@@ -6,12 +6,26 @@ import numpy as np
 
 from benchmarks.data import Split, load
 from benchmarks.models import make_model
-from benchmarks.motifs import hit_rate, top_cited_spans
+from benchmarks.readability import Reading
 from benchmarks.timing import timed, warm_up
 from protoseq.datasets import make_planted_series
 
 _N_TRAIN = _N_TEST = 200
 _FILL_VALUE = 1e37
+
+
+def hit_rate(found, planted):
+    """A hit covers half of the shorter span, and is at most three times the motif's length."""
+    found = np.asarray(found)
+    overlap = np.minimum(found[:, 1], planted[:, 1]) - np.maximum(found[:, 0], planted[:, 0])
+    length, motif = np.diff(found)[:, 0], np.diff(planted)[:, 0]
+    return np.mean((overlap >= np.minimum(length, motif) / 2) & (length <= 3 * motif))
+
+
+def top_cited_spans(model, X):
+    """In steps or tokens. A case that cites nothing gets a span outside it, which is a miss."""
+    cited = (Reading(*both).top for both in zip(X, model.explain(X), strict=True))
+    return [(own[0].start, own[0].stop) if own else (-2, -1) for own in cited]
 
 
 def fit_and_score(model, split, seed):

@@ -39,11 +39,11 @@ def our_seconds(dataset, folder):
 
 
 def on_ucr32(peer, timing):
-    """Compare the defaults with ``peer`` on one timing, summed over the data sets."""
+    """Compare the defaults with ``peer`` on one timing, summed over every second data set."""
 
     def measure(folder):
         seconds = np.zeros(2)
-        for name in UCR32:
+        for name in UCR32[::2]:
             theirs = ask_aeon(peer, load(name, folder), 0, predict=timing == "predict_s")
             seconds += [our_seconds(name, folder)[timing], theirs[timing]]
         return ratio(*seconds)

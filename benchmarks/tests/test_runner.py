@@ -4,7 +4,7 @@ import pandas as pd
 from benchmarks import ablate
 from benchmarks.__main__ import main, summary
 from benchmarks.data import load
-from benchmarks.motifs import hit_rate
+from benchmarks.hard_series import hit_rate
 from tests.support.examples import data
 
 

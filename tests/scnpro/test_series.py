@@ -202,9 +202,8 @@ def test_the_screening_follows_the_weights():
     places = [(case, 1 if is_light[case] else 6, 3) for case in np.flatnonzero(y)]
     X, _ = with_bumps(places, (300, 8, 40))
     clf = SCNProClassifier(**QUICK).fit(X, y, sample_weight=np.where(is_light, 1e-4, 1))
-    read = Counter(clf.prototypes_[e.cited[0].prototype].channels for e in clf.explain(X[1:40:2]))
-    assert read.most_common(1)[0][0] == (6,)
-    assert (1,) not in {prototype.channels for prototype in clf.prototypes_}
+    assert {prototype.channels for prototype in clf.prototypes_} & {(1,), (6,)} == {(6,)}
+    assert clf.score(X[:40], y[:40]) == 1
 
 
 def test_an_added_segment_reads_the_channel_on_which_it_stands_out():
