@@ -105,7 +105,7 @@ class Filter(Weights):
         if len(self.hidden_bias):
             latents, hidden = np.split(latents, [self.n_latent], axis=2)
             latents = latents + np.maximum(hidden + self.hidden_bias, 0) @ self.hidden_out
-        latents = self.at_length(latents.reshape(-1, self.n_latent)[: len(flat)])
+        latents = self.at_length(latents.reshape(len(rows), self.n_latent)[: len(flat)])
         return shapes * self._shape_scales, latents.reshape(*features.shape[:-1], self.n_latent)
 
     def at_length(self, latents: np.ndarray) -> np.ndarray:
