@@ -152,10 +152,12 @@ def test_protein_spellings(model, spell):
 @pytest.mark.parametrize(("offset", "scale"), [(1e6, 1), (0, 1e-6), (0, 1e150)])
 def test_units_do_not_matter(model, offset, scale):
     X, y = data("series")
-    clf = make(model, "series").fit(offset + scale * X, y)
-    assert_allclose(
-        clf.predict_proba(offset + scale * X), fitted(model, "series").predict_proba(X), atol=0.02
-    )
+    other, usual = offset + scale * X, fitted(model, "series")
+    clf, rows = make(model, "series").fit(other, y), np.arange(len(X))
+    assert_allclose(clf._read(other).padded(rows), usual._read(X).padded(rows), atol=1e-6)
+    # Rounding can tip the greedy choice of prototypes, so the two models may differ in those.
+    assert (clf.predict(other) == usual.predict(X)).mean() > 0.9
+    assert np.abs(clf.predict_proba(other) - usual.predict_proba(X)).mean() < 0.02
 
 
 @both
