@@ -77,12 +77,11 @@ def test_nothing_is_added_for_what_is_explained(kind):
 def test_a_dropped_shape_stays_out_though_its_class_needs_it():
     X, y = data("series", 60)
     first = make("scnpro", "series", n_prototypes="auto").fit(X, y)
-    numbers = [n for n, own in enumerate(first.prototypes_) if own.label == 0]
-    edited = first.edit_prototypes(X, y, drop=numbers, add=[(np.argmax(y == 0), 0, 2)])
-    later = again(edited, X, y)
-    is_new = [own.fit_index == 1 and own.label == 0 for own in later.prototypes_]
-    dropped = [first.prototypes_[n].values for n in numbers]
-    assert strengths(later, dropped)[:, is_new].max(initial=0) <= 0.5
+    useless = [(np.argmax(y == label), 0, 2) for label in range(3)]
+    later = again(first.edit_prototypes(X, y, range(len(first.prototypes_)), useless), X, y)
+    for dropped in first.prototypes_:
+        is_new = [own.fit_index == 1 and own.label == dropped.label for own in later.prototypes_]
+        assert strengths(later, [dropped.values])[:, is_new].max(initial=0) <= 0.5
 
 
 def test_a_dropped_word_stays_out_of_every_later_fit():
