@@ -9,16 +9,16 @@ from benchmarks.suites.base import Suite, accuracy, grid
 
 # Quick sets, for measures that need several fits of each.
 QUICK = ["ArrowHead", "ECG200", "Lightning7", "MedicalImages", "MoteStrain", "ToeSegmentation1"]
-_MODELS = ["scnpro", "minirocket", *PUBLISHED]
+_PEERS = ["minirocket", *PUBLISHED]
 
 SUITES = {
-    "ucr32": accuracy(grid(UCR32, _MODELS), pooled=True),
-    "ucr16": accuracy(grid(UCR16, _MODELS), pooled=True),
-    "masks": accuracy(grid(MASKED, ["scnpro"])),
-    "uea": accuracy(grid(UEA, ["scnpro"]), pooled=True),
+    "ucr32": accuracy(grid(UCR32, ["scnpro"], 3) + grid(UCR32, _PEERS), pooled=True),
+    "ucr16": accuracy(grid(UCR16, ["scnpro"], 3) + grid(UCR16, _PEERS), pooled=True),
+    "masks": accuracy(grid(MASKED, ["scnpro"], 3)),
+    "uea": accuracy(grid(UEA, ["scnpro"], 3), pooled=True),
     "ecg": accuracy(
-        grid(["mitbih/10000", "mitbih-patients/10000"], ["scnpro"])
-        + grid(["mitbih", "mitbih-patients"], ["minirocket"])
+        grid(["mitbih", "mitbih-patients"], ["scnpro", "minirocket"])
+        + grid(["mitbih/10000"], ["scnpro"])
     ),
     "smoothness": Suite(measure_smoothness, grid(POINTS, ["scnpro"])),
     "hard-series": Suite(measure_hard_series, grid(TRIALS, ["scnpro"])),

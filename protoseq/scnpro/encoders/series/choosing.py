@@ -55,6 +55,8 @@ def are_significant(
         scores, best = table[label].reshape(found.shape)[:, is_own], np.abs(table[label]).max()
         # Among few cases, even a perfect candidate leaves room for others.
         passes = scores * credit[is_own] >= share * max(best**2 - luck**2 / 2, 0) ** 3
+        # Where none is good, the luckiest of many would otherwise fill the class's places.
+        passes &= scores >= min(luck, share**2 * scores.max())
 
         # A pattern in a few cases of the class is judged by those that lack the best one.
         own = nearness[:, :, is_own]
@@ -92,7 +94,7 @@ def choose(
     radii = best_radii(distances, labels, targets, options)
     strengths = hinge(distances, radii)
 
-    credit = np.where(np.arange(len(origins)) < count, 1, tuning.anchor_credit)
+    credit = np.where(np.arange(len(origins)) < count, 1.0, tuning.anchor_credit)
     credit *= matcher.reads.sum(axis=1)[extents.branches] ** -tuning.channel_cost
     credit *= candidates.centering[origins] ** (tuning.centering / 3)
     credit *= (extents.widths / extents.widths.min()) ** -tuning.width_cost

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from protoseq.compiled import kernel
+from protoseq.features.sums import dot
 from protoseq.features.window_features import Kernels, Reading, window_features
 from protoseq.limits import MAX_CASE_LENGTH
 from protoseq.scnpro.encoders.series.windows import Windows, observed_starts
@@ -84,7 +86,7 @@ class Filter(Weights):
         starts = self.starts(values, lengths) if starts is None else starts
         shapes = np.empty((*starts.shape, self.n_shape), np.float32)
         latents = np.empty((*starts.shape, self.n_latent), np.float32)
-        n_windows = max(_FEATURES_PER_CHUNK // len(self.center), 1)
+        n_windows = _BLOCK * max(_FEATURES_PER_CHUNK // len(self.center) // _BLOCK, 1)
         n_cases = max(n_windows // starts.shape[1], 1)
         for first in range(0, len(starts), n_cases):
             rows = slice(first, first + n_cases)
@@ -96,21 +98,18 @@ class Filter(Weights):
 
     def vectors(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shapes and latent vectors of some features."""
-        shapes, flat = features[..., : self.n_shape], features.reshape(-1, len(self.center))
-        blocks = np.empty((-(-len(flat) // _BLOCK), _BLOCK, len(self.center)), np.float32)
-        rows = blocks.reshape(-1, len(self.center))
-        np.subtract(flat, self.center, out=rows[: len(flat)])
-        rows[len(flat) :] = 0
-        latents = blocks @ self.basis
+        flat = features.reshape(-1, len(self.center))
+        latents = _centered_blocks(flat, self.center) @ self.basis
         if len(self.hidden_bias):
             latents, hidden = np.split(latents, [self.n_latent], axis=2)
             latents = latents + np.maximum(hidden + self.hidden_bias, 0) @ self.hidden_out
-        latents = self.at_length(latents.reshape(len(rows), self.n_latent)[: len(flat)])
-        return shapes * self._shape_scales, latents.reshape(*features.shape[:-1], self.n_latent)
+        latents = self.at_length(latents.reshape(-1, self.n_latent)[: len(flat)])
+        shapes = features[..., : self.n_shape] * self._shape_scales
+        return shapes, latents.reshape(*features.shape[:-1], self.n_latent)
 
     def at_length(self, latents: np.ndarray) -> np.ndarray:
-        squares = np.einsum("ij,ij->i", latents, latents) + np.float32(TINY)
-        return latents * np.sqrt(np.float32(1 - self.shape_share) / squares)[:, None]
+        latents = np.ascontiguousarray(latents, np.float32)
+        return _at_length(latents, np.float32(1 - self.shape_share))
 
     def of_slices(self, slices: np.ndarray, widths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The shapes and latent vectors of single windows, ``(slices, channels, steps)``."""
@@ -132,3 +131,24 @@ def shape_scales(n_channels: int, n_taps: int) -> np.ndarray:
     """For outlines and log spreads, so that unrelated shapes are about 2 apart."""
     scales = np.array([n_taps**-0.5, SPREAD_WEIGHT]) * n_channels**-0.5
     return np.repeat(scales, [n_channels * n_taps, n_channels]).astype(np.float32)
+
+
+@kernel
+def _centered_blocks(features: np.ndarray, center: np.ndarray) -> np.ndarray:
+    """``(blocks, _BLOCK, features)``, with zeros after the last row."""
+    rows = np.empty((-(-len(features) // _BLOCK) * _BLOCK, len(center)), np.float32)
+    for n in range(len(features)):
+        for k in range(len(center)):
+            rows[n, k] = features[n, k] - center[k]
+    rows[len(features) :] = 0
+    return rows.reshape(len(rows) // _BLOCK, _BLOCK, len(center))
+
+
+@kernel
+def _at_length(vectors: np.ndarray, square: np.float32) -> np.ndarray:
+    scaled = np.empty_like(vectors)
+    for n in range(len(vectors)):
+        factor = np.sqrt(square / (dot(vectors[n], vectors[n]) + np.float32(TINY)))
+        for k in range(vectors.shape[1]):
+            scaled[n, k] = vectors[n, k] * factor
+    return scaled

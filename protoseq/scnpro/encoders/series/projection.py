@@ -42,8 +42,7 @@ def make_filter(
     rows = stratified(data, count, rng)
     values, lengths = cases.padded(rows)[:, view.channels].astype(np.float32), cases.lengths[rows]
 
-    texture = size**0.7
-    kernels = draw_kernels(values, width, round(texture * tuning.n_kernels), rng)
+    kernels = draw_kernels(values, width, round(size**tuning.thrift * tuning.n_kernels), rng)
     kernels = kernels.take(kernels.inside(width) & (tuning.n_kernels > 0))
     n_scales = min(max(width.bit_length() - 2, width > 1), _MAX_SCALES) * tuning.reads_roughness
     reading = Reading(width, tuning.n_taps(width, n_channels), kernels, n_scales)
@@ -52,11 +51,11 @@ def make_filter(
 
     center = features.mean(axis=0)
     bounds = n_channels * np.array([reading.n_taps, reading.n_taps + 2 + 3 * n_scales])
-    variances = tuning.outline_variance, tuning.summary_variance, texture
+    variances = tuning.outline_variance, tuning.summary_variance, size**0.7
     basis, components = _components(features - center, bounds, variances)
     zones = starts * _ZONES // np.maximum(lengths - width + 1, 1)[:, None]
     truth = data.targets.indicator(rows) * within_classes(data)[rows, None]
-    dim = max(round(latent_dim * texture**0.5), 2)
+    dim = max(round(latent_dim * size**0.8), 2)
     # Every second case of each class.
     halves = np.argsort(np.argsort(data.targets.strata()[rows], kind="stable")) % 2
     by_case = components.reshape(*starts.shape, -1)

@@ -33,6 +33,8 @@ class SeriesTuning(StudentTuning):
     outline: int = 16
     # Of the widest filter. More read texture better, and are most of the cost of a prediction.
     n_kernels: int = 512
+    # A narrower filter has fewer, by its share of that width to this power. It has more windows.
+    thrift: float = 1.3
     # Without it, a single jump is one firing among hundreds.
     reads_roughness: bool = True
     # Of the latent vector's variance, beside 1 for the widest filter's texture.
@@ -41,7 +43,7 @@ class SeriesTuning(StudentTuning):
     # The spread of the directions that separate classes, beside 1 for the others. More overfits.
     emphasis: float = 3.0
     # The part of the distance that compares shapes. It trades accuracy for likeness.
-    shape_share: float = 0.42
+    shape_share: float = 0.47
     latent_dim: int = 96
 
     # In all, and at least for each class. More find better prototypes, slowly.
@@ -52,7 +54,7 @@ class SeriesTuning(StudentTuning):
     # Of a candidate's gain, if it is anchored: where position does not matter, it should not count.
     anchor_credit: float = 0.4
     # The power of a candidate's centering in its test. At 0, an event's edges get prototypes too.
-    centering: float = 0.7
+    centering: float = 1.2
     # A gain is divided by the number of channels to this power. More names fewer channels.
     channel_cost: float = 0.3
     # Likewise for the width. More gives narrower prototypes, which stand apart but see less.
@@ -93,7 +95,7 @@ class SeriesTuning(StudentTuning):
     # On latent vectors, as a share of their spread. It keeps centers from learning single cases.
     noise: float = 0.5
     # On the roots of the evidence that repeats a stronger match's. It trades accuracy for distinct.
-    repeat_penalty: float = 0.055
+    repeat_penalty: float = 0.028
     penalty: float = 0.002
     # On squared weights, and on each unit of evidence while prototypes are chosen.
     ridge: float = 0.02
@@ -112,7 +114,7 @@ class SeriesTuning(StudentTuning):
         """More cases support more prototypes, need less holding back, and take fewer passes."""
         growth = 1 + n_cases / self.choosing_cases
         # With few cases, several looks at one place even out the noise. With more, a center does.
-        strictness = 1 + n_cases / 600
+        strictness = 1 + n_cases / 230
         # Very many cases can show that a second look at one place tells more than the first.
         restraint = (1 + (n_cases / 12_000) ** 2) ** -0.85
         return replace(
