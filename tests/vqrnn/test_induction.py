@@ -33,7 +33,7 @@ def test_the_cost_of_an_edit_is_that_of_walking_everything_again(kind):
     walk = sample.walk(table)
     for state, symbol in product(range(4), range(3)):
         places = np.flatnonzero((walk.before == state) & (walk.symbols == symbol))
-        edit = places, np.array([state * 3 + symbol]), targets[:, None]
+        edit = places, np.array([state * 3 + symbol]), targets
         costs, _ = edit_costs(table, walk, *edit)
         for target, cost in enumerate(costs):
             edited = table.copy()

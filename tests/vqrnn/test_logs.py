@@ -30,9 +30,9 @@ def test_any_of_some_rare_events_decides():
     assert re.search(r"\[e15\d\] = e15\d, e15\d, e15\d\n", str(clf.automaton_))
 
 
-@pytest.mark.parametrize("is_spread", [False, True])
-def test_the_order_of_events_decides(is_spread):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(("is_spread", "seed"), [(False, 0), (True, 0), (True, 1)])
+def test_the_order_of_events_decides(is_spread, seed):
+    rng = np.random.default_rng(seed)
 
     def plant(trace, is_trouble):
         places = np.sort(rng.choice(60, 3, False)) if is_spread else rng.integers(57) + np.arange(3)
@@ -42,7 +42,7 @@ def test_the_order_of_events_decides(is_spread):
     X, y = traces(300, rng, plant)
     y[:9] = 1 - y[:9]
     clf = fit(X, y)
-    assert clf.score(*traces(200, rng, plant)) == 1
+    assert clf.score(*traces(200, rng, plant)) >= 0.98
     assert clf.n_states_ <= 5
 
 

@@ -53,18 +53,18 @@ def walk_table(
 
 @kernel
 def edit_costs(
-    table: np.ndarray, walk: Walk, places: np.ndarray, cells: np.ndarray, choices: np.ndarray
+    table: np.ndarray, walk: Walk, places: np.ndarray, cells: np.ndarray, targets: np.ndarray
 ) -> tuple[np.ndarray, int]:
-    """What each row of ``choices``, written into ``cells``, adds to the cost of the outcomes.
+    """What each of ``targets``, written into ``cells``, adds to the cost of the outcomes.
 
     ``places`` are the steps that take those cells, in order. A string is walked again only from
     such a step until it is back on its old path. The number of steps walked is returned too.
     """
     symbols, is_last, outcomes, weights, before, after, counts, n_labels = walk
-    trial, costs, changes, n_steps = table.copy(), np.zeros(len(choices)), counts.copy(), 0
-    for choice in range(len(choices)):
-        for cell in range(len(cells)):
-            trial.reshape(-1)[cells[cell]] = choices[choice, cell]
+    trial, costs, changes, n_steps = table.copy(), np.zeros(len(targets)), counts.copy(), 0
+    for choice in range(len(targets)):
+        for cell in cells:
+            trial.reshape(-1)[cell] = targets[choice]
         changes.fill(0)
         done, reached = 0, -1
         while done < len(places) and costs[choice] < _HOPELESS:

@@ -83,7 +83,9 @@ class Spreads:
             sums = _extension_sums(
                 cursors, last.indptr, last.indices, last.data, values, last.shape[1]
             )
-            best = np.argsort(-score(sums.reshape(-1, values.shape[1])), kind="stable")[: self.beam]
+            best = np.argsort(-score(sums.reshape(-1, values.shape[1])), kind="stable")
+            # Every symbol may come first: one that all strings hold says nothing on its own.
+            best = best[: self.beam if length > 1 else None]
             pairs = [divmod(int(number), len(self.symbols)) for number in best]
             patterns = [(*patterns[old], int(self.symbols[new])) for old, new in pairs]
             cursors = np.array([self._after(new, cursors[old]) for old, new in pairs])

@@ -1,8 +1,8 @@
 """Shorten a table's description by greedy edits, using training data only.
 
-An edit replaces one state by another, makes symbols act like others, or redirects an edge, which
-may lead to a new copy of its old target. What it does to the outcomes is computed exactly. What
-it does to the table's own cost is first guessed, and then checked for the best few choices.
+An edit replaces one state by another, or redirects an edge, which may lead to a new copy of its
+old target. What it does to the outcomes is computed exactly. What it does to the table's own cost
+is first guessed, and then checked for the best few choices.
 """
 
 import numpy as np
@@ -34,11 +34,10 @@ class Search:
         self.sample, self.max_states, self.effort, self.tuning = sample, max_states, effort, tuning
 
     def improve(self, table: np.ndarray) -> np.ndarray:
-        """Edit until no move pays. The last two are slow, and wait until the others are stuck."""
+        """Edit until no move pays. The last is slow, and waits until the others are stuck."""
         moves = {
             "merging": self._merge_states,
             "redirecting": lambda: self._redirect_edges(self._groups()),
-            "imitating": self._imitate_symbols,
             "regrouping": lambda: self._redirect_edges(self._grouped_symbols()),
         }
         self._restart_from(table)
@@ -71,18 +70,8 @@ class Search:
             # States with the same edges are the safest to merge, so they go first among equals.
             guesses = (self._table[others] != self._table[state]).mean(axis=1) - saving
             places = np.flatnonzero(self._walk.after == state)
-            if self._try(places, cells, others[:, None], guesses, n_checks=2) is not None:
+            if self._try(places, cells, others, guesses, n_checks=2) is not None:
                 alive = reachable(self._table, 0)
-
-    def _imitate_symbols(self) -> None:
-        rows = np.arange(len(self._table))[:, None] * self._table.shape[1]
-        groups = self._groups()
-        columns = self._table[:, [group[0] for group in groups]].T
-        for symbols in groups + self._grouped_symbols():
-            others = columns[(columns != self._table[:, symbols[0]]).any(axis=1)]
-            if len(others) and not self.is_spent:
-                guesses = np.full(len(others), -self._table_cost / len(others))
-                self._try(self._places(symbols), (rows + symbols).ravel(), others, guesses, 2)
 
     def _redirect_edges(self, groups: list[np.ndarray]) -> None:
         for symbols in groups:
@@ -103,7 +92,7 @@ class Search:
                 table[-2, symbols] = n_states
             guesses = np.concatenate([guesses, [self._table_cost / n_states] * _SPARE])
         cells = state * table.shape[1] + symbols
-        target = self._try(places, cells, np.arange(len(guesses))[:, None], guesses)
+        target = self._try(places, cells, np.arange(len(guesses)), guesses)
         if target is not None and target >= n_states:
             table = self._table
             table[n_states] = table[target]
@@ -113,23 +102,20 @@ class Search:
         self,
         places: np.ndarray,
         cells: np.ndarray,
-        choices: np.ndarray,
+        targets: np.ndarray,
         guesses: np.ndarray,
         n_checks: int = 1,
     ) -> int | None:
-        """Write the best of ``choices`` into ``cells`` if that pays, and return its number.
-
-        Each column of ``choices`` fills an equal run of the cells.
-        """
-        choices = choices.astype(np.int32, order="C").repeat(len(cells) // choices.shape[1], axis=1)
-        costs, n_steps = edit_costs(self._table, self._walk, places, cells, choices)
+        """Write the best of ``targets`` into ``cells`` if that pays, and return its number."""
+        targets = targets.astype(np.int32)
+        costs, n_steps = edit_costs(self._table, self._walk, places, cells, targets)
         self.effort -= n_steps + _EFFORT_PER_EDIT
         hopes = costs + self._table_weight * guesses
         for choice in np.argsort(hopes, kind="stable")[:n_checks]:
             if hopes[choice] > _SLACK:
                 break
             edited = self._table.copy()
-            edited.flat[cells] = choices[choice]
+            edited.flat[cells] = targets[choice]
             added = self._table_weight * (table_cost(edited) - self._table_cost)
             if costs[choice] + added < -_MIN_GAIN:
                 self._take(edited)
