@@ -191,8 +191,5 @@ class SCNProEstimator(CaseEstimator):
             if is_reverse is not None:
                 is_reverse[rows] = found.is_reverse
             logits[rows] = model.logits_of(chunk)
-        if model.matcher.matches(cases, np.arange(len(cases))) is not None:
-            # Added in the order of ``predict``, so that the two break a tie alike.
-            logits = self._logits(cases)
         places = {"starts": starts, "widths": widths, "is_reverse": is_reverse}
         return logits, places | {"similarities": similarities, "details": model.matcher.details}

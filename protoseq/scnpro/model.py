@@ -100,23 +100,29 @@ class Model:
 
     def logits(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
         logits = np.empty((len(rows), len(self.terms.intercept)))
-        for chunk, own, _ in self._answers(cases, rows):
-            logits[chunk] = own
+        for chunk, excess in self._excesses(cases, rows):
+            logits[chunk] = self._logits_of_excess(excess)
         return logits
 
-    def _answers(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Any, Any]]:
-        """For each chunk: its positions in ``rows``, its logits and which prototypes match."""
+    def logits_of(self, similarities: np.ndarray) -> np.ndarray:
+        return self._logits_of_excess(sparse.csr_array(similarities - self.terms.floors))
+
+    def _logits_of_excess(self, excess: sparse.csr_array) -> np.ndarray:
+        """All logits are added up here, so that ``predict`` and ``explain`` break a tie alike."""
+        coef, intercept, floors = self.terms
+        return excess @ coef.T + (coef @ floors + intercept)
+
+    def _excesses(
+        self, cases: Cases, rows: np.ndarray
+    ) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
+        """For each chunk: its positions in ``rows``, and its similarities less their floors."""
         floors, matches = self.terms.floors, self.matcher.matches(cases, rows)
         for chunk, similarities, _ in self.scan(cases, rows) if matches is None else ():
-            yield chunk, self.logits_of(similarities), similarities > floors
+            yield chunk, sparse.csr_array(similarities - floors)
         for chunk, found in matches or ():
             above = self.similarities_at(found.distances, found.prototypes)
             cells = above - floors[found.prototypes], (found.cases, found.prototypes)
-            table = sparse.csr_array(cells, shape=(len(chunk), len(floors)))
-            yield chunk, table @ self.terms.coef.T + self.logits_of(floors), table > 0
-
-    def logits_of(self, similarities: np.ndarray) -> np.ndarray:
-        return similarities @ self.terms.coef.T + self.terms.intercept
+            yield chunk, sparse.csr_array(cells, shape=(len(chunk), len(floors)))
 
     def keeping(self, is_kept: np.ndarray) -> "Model":
         prototypes = [self.prototypes[j] for j in np.flatnonzero(is_kept)]
@@ -142,8 +148,9 @@ class Model:
         rows, stands_for = balanced_sample(weighted, targets.strata(), _CASES_TO_SURVEY, rng)
         logits = np.empty((len(rows), len(targets.classes)))
         matched, own = np.zeros((2, len(self.prototypes)))
-        for chunk, found, is_match in self._answers(cases, rows):
-            logits[chunk], members = found, targets.indicator(rows[chunk]).T * stands_for[chunk]
+        for chunk, excess in self._excesses(cases, rows):
+            logits[chunk], is_match = self._logits_of_excess(excess), excess > 0
+            members = targets.indicator(rows[chunk]).T * stands_for[chunk]
             matched += stands_for[chunk] @ is_match
             own += (members @ is_match)[self.labels, np.arange(len(own))]
         if not isinstance(self.head.objective, Number):
