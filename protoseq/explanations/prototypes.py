@@ -91,10 +91,14 @@ class Prototype(Record):
     fit_index: int = 0
 
     def __repr__(self) -> str:
+        return self._describe(None)
+
+    def _describe(self, channel_names: Any) -> str:
         case = "case" if self.source == "fit" else "edit case"
         place = f"{case} {self.sample_index}[{self.start}:{self.stop}]"
         place += f" of update {self.fit_index}" * bool(self.fit_index)
-        facts = [f"label={self.label}", place, quote(self), *standing(self), *reach(self, None)]
+        facts = [f"label={self.label}", place, quote(self), *standing(self)]
+        facts += reach(self, channel_names)
         return f"Prototype({'; '.join([', '.join(facts), *accepted(self)])})"
 
     def plot(self, ax: Any = None, *, channel_names: Any = None, sampling_rate: Any = None) -> Any:
@@ -146,7 +150,8 @@ class Prototypes(Record, Sequence[Prototype]):
         return self._items[index]
 
     def __repr__(self) -> str:
-        lines = [f"{number:4}  {item!r}" for number, item in enumerate(self._items[:10])]
+        shown = (item._describe(self.channel_names) for item in self._items[:10])
+        lines = [f"{number:4}  {line}" for number, line in enumerate(shown)]
         rest = [f"      and {len(self) - 10} more"] if len(self) > 10 else []
         return "\n".join([f"{len(self)} prototypes", *lines, *rest])
 

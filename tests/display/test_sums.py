@@ -99,6 +99,13 @@ def test_only_the_channels_that_are_read_are_drawn_with_the_anchor():
     assert len(second.lines) == 4
     assert "sensor 0" not in explanation.to_html()
     assert len(explanation.prototypes[0].plot().lines) == 1
+    assert whole.get_xlabel().endswith("3 of 12 channels are drawn")
+
+
+def test_a_printed_list_of_prototypes_names_their_channels():
+    case = records.recording()
+    named = replace(case.prototypes, channel_names=case.case.channel_names)
+    assert "channel sensor 10" in repr(named) and "channels sensor 3, sensor 4" in repr(named)
 
 
 def test_galleries_rank_by_worth_from_the_floor_times_support():

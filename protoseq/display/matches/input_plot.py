@@ -42,10 +42,11 @@ def draw_marked_series(
     ax: Any, values: np.ndarray, own: Sum, channels: Any, sampling_rate: float | None, names: Any
 ) -> None:
     draw_series(ax, [(values, {})], 0, sampling_rate, names, channels)
-    ax.set_xlabel(time_label(sampling_rate), fontsize=FONT_SIZE - 1, labelpad=1)
+    shown, runs = channels[:MAX_CHANNELS], shades_by_channel(own.by_channel)
+    part = f"; {len(shown)} of {len(values)} channels are drawn" * (len(shown) < len(values))
+    ax.set_xlabel(time_label(sampling_rate) + part, fontsize=FONT_SIZE - 1, labelpad=1)
     (low, high), limits = ax.get_ylim(), ax.get_xlim()
     gap = 0.09 * (high - low)
-    shown, runs = channels[:MAX_CHANNELS], shades_by_channel(own.by_channel)
     for lane, channel in enumerate(shown):
         band = (low, high - low) if len(shown) == 1 else (-lane - 0.5, 1)
         _shade(ax, runs[channel], band, sampling_rate)
