@@ -10,7 +10,7 @@ _ABSOLUTE, _RELATIVE = 0.03, 0.03
 def is_as_shown(shown, printed):
     """Decimals may differ a little, and white space freely. "..." stands for any text."""
     parts, expected = [], []
-    for token in re.findall(rf"{_NUMBER}|\.\.\.|\S", shown):
+    for token in re.findall(rf"{_NUMBER}|\.{{3,}}|\S", shown):
         if re.fullmatch(_NUMBER, token):
             expected.append(float(token))
             parts.append(f"({_NUMBER})")

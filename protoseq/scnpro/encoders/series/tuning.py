@@ -65,7 +65,7 @@ class SeriesTuning(StudentTuning):
     discounts_own_case: bool = True
     # With its class, beside a perfect candidate. More keeps noise out, and faint evidence too.
     least_correlation: float = 0.85
-    # In standard errors: what one of many candidates may reach by chance. More bars anchors.
+    # In standard errors: what one of many candidates may reach by chance. More bars faint ones.
     luck: float = 3.0
     # How much of a candidate's gain is lost at places already explained. At 0 repeats are free.
     repeat_aversion: float = 1.0
