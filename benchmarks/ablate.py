@@ -67,7 +67,7 @@ def main(arguments=None):
     parser.add_argument("--out", type=Path, default=Path(__file__).with_name("results"))
     parser.add_argument("--datasets", nargs="+", help="only these data sets")
     parser.add_argument("--models", nargs="+", default=["scnpro", "vqrnn"])
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0], help="default: 0")
     parser.add_argument("--redo", action="store_true", help="forget rows from earlier code")
     options = parser.parse_args(arguments)
     owner = owners()[options.owner]
@@ -84,7 +84,7 @@ def main(arguments=None):
     jobs = [job for job in suite.jobs if job[1] in options.models and job[2] in options.seeds]
     jobs = [job for job in jobs if not options.datasets or job[0] in options.datasets]
     if not jobs:
-        parser.error("the suite has no job for those data sets and models")
+        parser.error("the suite has no job for those data sets, models and seeds")
     options.out.mkdir(parents=True, exist_ok=True)
     path = options.out / f"ablation-{options.owner}-{options.suite}.csv"
     if options.redo:

@@ -174,6 +174,12 @@ def test_a_bump_is_cited_at_its_peak_and_noise_gets_no_anchor():
         assert cited[0].start <= starts[case] + 8 <= cited[0].stop
 
 
+def test_labels_that_nothing_explains_do_not_fill_a_model_with_lucky_windows():
+    X = np.random.default_rng(0).normal(size=(160, 4, 60))
+    clf = SCNProClassifier(**QUICK).fit(X, np.arange(160) % 4)
+    assert len(clf.prototypes_) < 36
+
+
 def test_a_pattern_in_a_few_cases_of_a_class_is_found_on_its_own_channel():
     y, is_rare = np.arange(400) % 2, np.arange(400) % 14 == 1
     places = [(case, 2, -3) if is_rare[case] else (case, 0, 3) for case in np.flatnonzero(y)]

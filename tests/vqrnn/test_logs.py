@@ -42,7 +42,7 @@ def test_the_order_of_events_decides(is_spread, seed):
     X, y = traces(300, rng, plant)
     y[:9] = 1 - y[:9]
     clf = fit(X, y)
-    assert clf.score(*traces(200, rng, plant)) >= 0.98
+    assert clf.score(*traces(200, rng, plant)) >= (0.98 if is_spread else 1)
     assert clf.n_states_ <= 5
 
 

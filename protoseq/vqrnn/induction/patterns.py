@@ -11,6 +11,8 @@ from protoseq.automata.walking import Strings
 from protoseq.compiled import kernel
 
 _SYMBOLS_TO_SPREAD = 256
+# Of the arrays that the first, widest step of the beam leads to.
+_MAX_CELLS = 4_000_000
 # From the sums of some values over the strings that hold each pattern, to each pattern's worth.
 Score = Callable[[np.ndarray], np.ndarray]
 
@@ -78,14 +80,15 @@ class Spreads:
         stops, patterns = strings.offsets + strings.lengths, [tuple[int, ...]()]
         # For each pattern and string, the step after the pattern's earliest end.
         cursors = strings.offsets[None].astype(np.int64)
+        # Any symbol may come first: one that all strings hold says nothing on its own.
+        n_firsts = _MAX_CELLS // max(len(stops), len(self.symbols) * values.shape[1], 1)
         for length in range(1, self.longest + 1 if len(self.symbols) else 0):
             last = self._last_places
             sums = _extension_sums(
                 cursors, last.indptr, last.indices, last.data, values, last.shape[1]
             )
             best = np.argsort(-score(sums.reshape(-1, values.shape[1])), kind="stable")
-            # Every symbol may come first: one that all strings hold says nothing on its own.
-            best = best[: self.beam if length > 1 else None]
+            best = best[: self.beam if length > 1 else max(self.beam, n_firsts)]
             pairs = [divmod(int(number), len(self.symbols)) for number in best]
             patterns = [(*patterns[old], int(self.symbols[new])) for old, new in pairs]
             cursors = np.array([self._after(new, cursors[old]) for old, new in pairs])
@@ -120,7 +123,7 @@ def association(sums: np.ndarray, total: float) -> np.ndarray:
 
 def residuals(truth: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The values whose sums ``association`` reads."""
-    variances = np.broadcast_to((expected * (1 - expected)).sum(axis=-1), len(truth))
+    variances = (expected * (1 - expected)).sum(axis=1)
     return np.column_stack([truth - expected, variances]) * weights[:, None]
 
 
