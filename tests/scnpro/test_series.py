@@ -180,6 +180,13 @@ def test_labels_that_nothing_explains_do_not_fill_a_model_with_lucky_windows():
     assert len(clf.prototypes_) < 36
 
 
+def test_a_narrow_filter_beside_a_far_wider_one_keeps_its_latent_dimensions():
+    X = np.random.default_rng(0).normal(size=(8, 600))
+    clf = SCNProClassifier(filter_sizes=(10, 600), n_prototypes=1, max_epochs=1, random_state=0)
+    narrow = min(clf.fit(X, np.arange(8) % 2).prototypes_, key=lambda own: own.stop - own.start)
+    assert len(narrow.vector) == (10 + 1) + 16  # its outline and spread, and then its center
+
+
 def test_a_pattern_in_a_few_cases_of_a_class_is_found_on_its_own_channel():
     y, is_rare = np.arange(400) % 2, np.arange(400) % 14 == 1
     places = [(case, 2, -3) if is_rare[case] else (case, 0, 3) for case in np.flatnonzero(y)]

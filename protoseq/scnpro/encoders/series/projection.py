@@ -19,6 +19,7 @@ _QUIET_SHARE = 0.3
 _ZONES = 5
 # Of the latent dimensions, the most that go to directions which separate classes.
 _SEPARATING_SHARE = 0.75
+_LEAST_DIMS_SHARE = 1 / 6
 # A direction must be so much stronger than its like in the difference between two halves.
 _NOISE_MARGIN = 1.1
 
@@ -55,7 +56,8 @@ def make_filter(
     basis, components = _components(features - center, bounds, variances)
     zones = starts * _ZONES // np.maximum(lengths - width + 1, 1)[:, None]
     truth = data.targets.indicator(rows) * within_classes(data)[rows, None]
-    dim = max(round(latent_dim * size**0.8), 2)
+    # However long the series, a narrow window needs some dimensions to tell an event by.
+    dim = max(round(latent_dim * max(size**0.8, _LEAST_DIMS_SHARE)), 2)
     # Every second case of each class.
     halves = np.argsort(np.argsort(data.targets.strata()[rows], kind="stable")) % 2
     by_case = components.reshape(*starts.shape, -1)
