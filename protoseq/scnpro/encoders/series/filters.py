@@ -103,7 +103,7 @@ class Filter(Weights):
         if len(self.hidden_bias):
             latents, hidden = np.split(latents, [self.n_latent], axis=2)
             latents = latents + np.maximum(hidden + self.hidden_bias, 0) @ self.hidden_out
-        latents = self.at_length(latents.reshape(-1, self.n_latent)[: len(flat)])
+        latents = self.at_length(latents.reshape(len(latents) * _BLOCK, self.n_latent)[: len(flat)])
         shapes = features[..., : self.n_shape] * self._shape_scales
         return shapes, latents.reshape(*features.shape[:-1], self.n_latent)
 
