@@ -19,9 +19,9 @@ def test_the_runner_writes_results_and_resumes(tmp_path, capsys):
     (tmp_path / "ucr/index.csv").write_text("dataset,HC2\nBeef,0.75\n")
     main([*arguments, "--models", "hc2-published"])
     main([*arguments, "--models", "hc2-published", "scnpro"])
-    assert capsys.readouterr().err.count("done") == 2
+    assert capsys.readouterr().err.count("done") == 1 + 3
     results = pd.read_csv(tmp_path / "ucr32.csv")
-    assert results["model"].tolist() == ["hc2-published", "scnpro"]
+    assert results["model"].tolist() == ["hc2-published", *["scnpro"] * 3]
     assert (results["accuracy"] > 0.6).all()
     assert results.loc[1, ["calibration", "brief", "alike", "width"]].between(0, 1).all()
 
