@@ -1,3 +1,5 @@
+import gc
+
 import matplotlib
 import pytest
 import torch
@@ -13,6 +15,13 @@ def one_thread():
     torch.set_num_threads(1)
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def short_garbage_collections():
+    """Imported libraries and compiled kernels are many objects, and never become garbage."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

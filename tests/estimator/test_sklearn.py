@@ -54,8 +54,8 @@ def test_a_search_on_a_dask_cluster_matches_a_local_one():
     )
     local = search.fit(X, y).cv_results_["mean_test_score"]
     layout = {
-        "n_workers": 2,
-        "threads_per_worker": 1,
+        "n_workers": 1,
+        "threads_per_worker": 2,
         "host": "127.0.0.1",
         "dashboard_address": None,
     }

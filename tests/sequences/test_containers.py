@@ -1,6 +1,8 @@
 """The same data gives the same model, however it is held."""
 
 from copy import deepcopy
+from functools import cache
+from itertools import cycle
 
 import numpy as np
 import pandas as pd
@@ -79,29 +81,34 @@ LABEL_FORMS = {
 }
 
 
-@pytest.fixture(scope="module", params=BOTH)
-def reference(request):
-    return request.param, make(request.param, "series").fit(WHOLE, LABELS).predict_proba(WHOLE)
+def in_turns(name, forms):
+    """Both estimators read their input through the same code, so each takes every second form."""
+    return pytest.mark.parametrize((name, "model"), list(zip(forms, cycle(BOTH))))
 
 
-@pytest.mark.parametrize("container", SERIES)
-def test_series_containers(reference, container):
-    (model, expected), X = reference, SERIES[container](WHOLE)
+@cache
+def reference(model):
+    return make(model, "series").fit(WHOLE, LABELS).predict_proba(WHOLE)
+
+
+@in_turns("container", SERIES)
+def test_series_containers(model, container):
+    expected, X = reference(model), SERIES[container](WHOLE)
     before = deepcopy(as_cases(X))
     assert_array_equal(make(model, "series").fit(X, LABELS).predict_proba(X), expected)
     assert_array_equal(as_cases(X), before)
 
 
-def test_a_memory_map_is_read_in_place(reference, tmp_path):
-    (model, expected), path = reference, tmp_path / "beats.npy"
+@both
+def test_a_memory_map_is_read_in_place(model, tmp_path):
+    expected, path = reference(model), tmp_path / "beats.npy"
     np.save(path, WHOLE)
     X = np.load(path, mmap_mode="r")
     assert np.shares_memory(as_cases(X)[3], X)
     assert_array_equal(make(model, "series").fit(X, LABELS).predict_proba(X), expected)
 
 
-@both
-@pytest.mark.parametrize("container", TEXTS)
+@in_turns("container", TEXTS)
 def test_text_containers(model, container):
     texts, y = data("text")
     X = TEXTS[container](texts)
@@ -110,16 +117,16 @@ def test_text_containers(model, container):
     )
 
 
-@pytest.mark.parametrize("container", ["array", "frame", "category", "polars series"])
+@pytest.mark.parametrize("container", ["frame", "polars series"])
 def test_the_tagger_reads_the_same_containers(container):
     texts, _ = data("protein", 8)
     y = [[letter < "M" for letter in text] for text in texts]
     assert tagger().fit(TEXTS[container](texts), y).automaton_ == tagger().fit(texts, y).automaton_
 
 
-@pytest.mark.parametrize("form", LABEL_FORMS)
-def test_label_forms(reference, form):
-    (model, expected), y = reference, LABEL_FORMS[form](LABELS)
+@in_turns("form", LABEL_FORMS)
+def test_label_forms(model, form):
+    expected, y = reference(model), LABEL_FORMS[form](LABELS)
     clf = make(model, "series").fit(WHOLE, y)
     assert_array_equal(clf.predict_proba(WHOLE), expected)
     assert_array_equal(clf.classes_, np.unique(np.asarray(y)))

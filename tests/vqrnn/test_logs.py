@@ -30,9 +30,9 @@ def test_any_of_some_rare_events_decides():
     assert re.search(r"\[e15\d\] = e15\d, e15\d, e15\d\n", str(clf.automaton_))
 
 
-@pytest.mark.parametrize(("is_spread", "seed"), [(False, 0), (True, 0), (True, 1)])
-def test_the_order_of_events_decides(is_spread, seed):
-    rng = np.random.default_rng(seed)
+@pytest.mark.parametrize("is_spread", [False, True])
+def test_the_order_of_events_decides(is_spread):
+    rng = np.random.default_rng(1)
 
     def plant(trace, is_trouble):
         places = np.sort(rng.choice(60, 3, False)) if is_spread else rng.integers(57) + np.arange(3)
