@@ -1,10 +1,5 @@
-"""Every encoder. Its classes are imported when they are needed, as only fitting needs torch.
+"""Every encoder. Its classes are imported when they are needed, as only fitting needs torch."""
 
-Each folder's ``__init__`` names its ``ENCODER`` and, under ``KINDS``, the matcher and the torch
-module of each stored kind that it reads.
-"""
-
-from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,34 +8,37 @@ from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Encoder, Matcher
 from protoseq.state import State, require
 
-# Each encoder's folder. "auto" takes the first that suits the data.
-_FOLDERS = {
-    "series": "series",
-    "residues": "residues",
-    "phrases": "phrases",
-    "convolution": "sphere",
-    "sentences": "sentences",
+# "auto" takes the first that suits the data.
+_ENCODERS = {
+    "series": "series.encoder:SeriesEncoder",
+    "residues": "residues.encoder:ResidueEncoder",
+    "phrases": "phrases.encoder:PhraseEncoder",
+    "convolution": "sphere.encoder:ConvolutionEncoder",
+    "sentences": "sentences.encoder:SentenceEncoder",
 }
-NAMES = tuple(_FOLDERS)
-_PACKAGES = {name: import_module(f"{__package__}.{own}") for name, own in _FOLDERS.items()}
+NAMES = tuple(_ENCODERS)
+# The matcher and the torch module of each stored kind.
 _KINDS = {
-    kind: [f"{package.__name__}.{name}" for name in names]
-    for package in (*_PACKAGES.values(), import_module(f"{__package__}.joined"))
-    for kind, names in package.KINDS.items()
+    "series": ("series.matcher:SeriesMatcher", "series.module:SeriesModule"),
+    "residues": ("residues.matcher:ResidueMatcher", "residues.module:ResidueModule"),
+    "phrases": ("phrases.matcher:PhraseMatcher", "phrases.module:FixedModule"),
+    "sphere": ("sphere.matcher:SphereMatcher", "sphere.module:SphereModule"),
+    "sentences": ("sentences.matcher:SentenceMatcher", "phrases.module:FixedModule"),
+    "joined": ("joined.matcher:JoinedMatcher", "joined.module:JoinedModule"),
 }
 
 
 def encoder_type(name: str) -> type[Encoder]:
-    return resolve_name(f"{_PACKAGES[name].__name__}.{_PACKAGES[name].ENCODER}")
+    return resolve_name(f"{__package__}.{_ENCODERS[name]}")
 
 
 def matcher_from_state(state: State) -> Matcher:
     require(state["kind"] in _KINDS, f"it has a matcher of the unknown kind {state['kind']!r}")
-    return resolve_name(_KINDS[state["kind"]][0]).from_state(state)
+    return resolve_name(f"{__package__}.{_KINDS[state['kind']][0]}").from_state(state)
 
 
 def module_type(kind: str) -> Any:
-    return resolve_name(_KINDS[kind][1])
+    return resolve_name(f"{__package__}.{_KINDS[kind][1]}")
 
 
 def choose_encoder(config: Config, data: TrainingData) -> Encoder:

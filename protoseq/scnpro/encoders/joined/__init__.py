@@ -1,3 +1,1 @@
 """The matchers of several fits as one, as a warm start on series or residues leaves them."""
-
-KINDS = {"joined": ("matcher:JoinedMatcher", "module:JoinedModule")}

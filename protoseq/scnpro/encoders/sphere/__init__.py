@@ -1,4 +1,1 @@
 """Windows as points on a sphere: the paper's network, and every model of stored format 1."""
-
-ENCODER = "encoder:ConvolutionEncoder"
-KINDS = {"sphere": ("matcher:SphereMatcher", "module:SphereModule")}
