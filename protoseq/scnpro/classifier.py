@@ -19,7 +19,7 @@ from protoseq.scnpro.editing import match_classes
 from protoseq.scnpro.encoders.registry import NAMES
 from protoseq.scnpro.estimator import SCNProEstimator
 from protoseq.scnpro.model import Model
-from protoseq.scnpro.warm_start import continued_reader, settled, update, with_classes
+from protoseq.scnpro.warm_start import continued_reader, update, with_classes
 from protoseq.sequences.containers.unwrapping import Unwrapped
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
@@ -297,8 +297,8 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         ]
         self._warn_of_ignored(changed, "on a warm start, which keeps the first fit's")
         encoder, config = self._choose_encoder(data, **same)
-        model, config = update(model, kept._reader, encoder, config, data, trainer)
-        config = settled(config, model, kept._fitted["resolved"])
+        resolved = kept._fitted["resolved"]
+        model, config = update(model, kept._reader, resolved, encoder, config, data, trainer)
         model = model.surveyed(cases, targets, trainer.rng)
         return model.to_state(), config.resolved(encoder.ignores(config, data))
 

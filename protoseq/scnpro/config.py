@@ -125,6 +125,12 @@ class Config:
         """With ``defaults`` in place of the settings that are still automatic."""
         return replace(self, **{k: v for k, v in defaults.items() if not getattr(self, k)})
 
+    def counted(self, n_chosen: int, n_classes: int) -> "Config":
+        """With an automatic ``n_prototypes`` as a fit left it: the mean for a class and size."""
+        if self.has_fixed_count:
+            return self
+        return replace(self, n_prototypes=-(-n_chosen // (n_classes * len(self.filter_sizes))))
+
     def quota(self, branches: np.ndarray, least_gain: float) -> Quota:
         """A fixed count for each filter size, or a cap on all that ends at ``least_gain``."""
         if self.has_fixed_count:

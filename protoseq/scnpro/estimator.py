@@ -120,8 +120,8 @@ class SCNProEstimator(CaseEstimator):
         model = model.surveyed(cases, targets, trainer.rng)
         return model.to_state(), config.resolved(encoder.ignores(config, data))
 
-    def _choose_encoder(self, data: TrainingData, **settled: Any) -> tuple[Encoder, Config]:
-        config = Config.from_parameters(self.get_params(deep=False) | settled, data.lengths)
+    def _choose_encoder(self, data: TrainingData, **overrides: Any) -> tuple[Encoder, Config]:
+        config = Config.from_parameters(self.get_params(deep=False) | overrides, data.lengths)
         encoder = choose_encoder(config, data)
         when = f"on this fit with encoder={encoder.name!r}"
         self._warn_of_ignored(encoder.ignores(config, data), when)

@@ -1,6 +1,6 @@
 """An SCNPro fit: the encoder resolves the config and trains, and its net becomes the model."""
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 
 from protoseq.limits import MAX_CASE_LENGTH, MAX_NETWORK_WEIGHTS, MAX_PROTOTYPES, check_limit
@@ -8,7 +8,9 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Encoder
 from protoseq.scnpro.model import Model
+from protoseq.sequences.alerts import warn
 from protoseq.sequences.series.cases import SeriesCases
+from protoseq.state import State
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 
@@ -18,9 +20,12 @@ def train_model(
     config: Config,
     data: TrainingData,
     trainer: Trainer,
-    kept: Model | None = None,
+    earlier: Sequence[State] = (),
 ) -> tuple[Model, Config, SequenceNet]:
-    """The model, the config with the values that were used, and the net that was trained."""
+    """The model, the config with the values that were used, and the net that was trained.
+
+    ``earlier`` has the records of any prototypes that the encoder goes on from.
+    """
     _check_data(config, data)
     config = encoder.resolve(replace(config, encoder=encoder.name), data, trainer.rng)
     _check_config(config, data, encoder.has_strands)
@@ -30,14 +35,9 @@ def train_model(
     if new_tokens:
         # The estimator and the net both read later input through this state.
         trainer.reader["tokens"] += new_tokens
-    prototypes = [data.record(segment, "fit") for segment in segments]
-    if kept is not None:
-        prototypes = kept.prototypes + [own | {"fit_index": kept.n_fits} for own in prototypes]
+    prototypes = [*earlier, *(data.record(segment, "fit") for segment in segments)]
     model = Model.from_state(net.module_.to_state(), prototypes).on(trainer.device)
-    if not config.has_fixed_count:
-        n_groups = len(data.members) * len(config.filter_sizes)
-        config = replace(config, n_prototypes=-(-len(prototypes) // n_groups))
-    return model, config, net
+    return model, config.counted(len(prototypes), len(data.members)), net
 
 
 def _check_data(config: Config, data: TrainingData) -> None:
@@ -47,8 +47,10 @@ def _check_data(config: Config, data: TrainingData) -> None:
         raise ValueError("No case has a label, a token and a weight above zero. Check X and y.")
     for label, name in enumerate(data.targets.classes):
         if label not in data.members and len(data.targets.members(label)):
-            message = f"Class {name} has only empty cases, and so no prototype."
-            warnings.warn(f"{message} It will hardly be predicted.", stacklevel=2)
+            warn(
+                f"Class {name} has only empty cases, and so no prototype. It will hardly be "
+                "predicted."
+            )
 
 
 def _check_config(config: Config, data: TrainingData, has_strands: bool) -> None:

@@ -93,39 +93,48 @@ def with_classes(model: Model, fitted: State, targets: Targets) -> Model:
     return replace(model, head=head, dropped=dropped)
 
 
-def settled(config: Config, model: Model, resolved: State) -> Config:
-    """``config`` with the sizes of the whole updated model. ``resolved`` has the old model's."""
-    added = [own for own in model.prototypes if own.get("fit_index") == model.n_fits - 1]
-    widths = {own["stop"] - own["start"] for own in added} & set(config.filter_sizes)
-    sizes = tuple(sorted(widths | set(resolved["filter_sizes"])))
-    count = -(-len(model.labels) // (len(np.unique(model.labels)) * len(sizes)))
-    if config.has_fixed_count:
-        count = config.n_prototypes if added else resolved["n_prototypes"]
-        if count != config.n_prototypes:
-            warn("n_prototypes has no effect on a warm start without a new class. Use 'auto'.")
-    return replace(config, filter_sizes=sizes, n_prototypes=count)
-
-
 def update(
     kept: Model,
     reader: Reader,
+    resolved: State,
     encoder: Encoder,
     config: Config,
     data: TrainingData,
     trainer: "Trainer",
 ) -> tuple[Model, Config]:
-    """``kept`` with new prototypes and new weights. ``reader`` is the kept model's.
+    """``kept`` with new prototypes and new weights, and the config with the sizes of the whole.
 
-    An encoder that ``continues`` does that in its own fit. Any other is fitted to the cases that
-    ``kept`` gets wrong and some of the rest, and the prototypes that help are joined to ``kept``.
+    ``reader`` and ``resolved`` are the kept model's.
     """
     from protoseq.scnpro.fit import train_model
 
     encoder.kept = _as_kept(kept, reader)
     if encoder.continues:
-        model, config, _ = train_model(encoder, config, data, trainer, kept)
-        history: Any = {"dropped": kept.dropped, "vetoed": kept.vetoed}
-        return replace(model, n_fits=kept.n_fits + 1, **history), config
+        grown, config, _ = train_model(encoder, config, data, trainer, kept.prototypes)
+    else:
+        grown, config = _fit_and_join(kept, encoder, config, data, trainer)
+    added = [own | {"fit_index": kept.n_fits} for own in grown.prototypes[len(kept.prototypes) :]]
+    model = replace(
+        kept,
+        matcher=grown.matcher,
+        head=grown.head,
+        prototypes=[*kept.prototypes, *added],
+        n_fits=kept.n_fits + 1,
+    )
+    widths = {own["stop"] - own["start"] for own in added} & set(config.filter_sizes)
+    config = replace(config, filter_sizes=tuple(sorted(widths | set(resolved["filter_sizes"]))))
+    if config.has_fixed_count and not added and config.n_prototypes != resolved["n_prototypes"]:
+        warn("n_prototypes has no effect on a warm start without a new class. Use 'auto'.")
+        config = replace(config, n_prototypes=resolved["n_prototypes"])
+    return model, config.counted(len(model.labels), len(np.unique(model.labels)))
+
+
+def _fit_and_join(
+    kept: Model, encoder: Encoder, config: Config, data: TrainingData, trainer: "Trainer"
+) -> tuple[Model, Config]:
+    """Fit the cases that ``kept`` gets wrong and some others, and add the prototypes that help."""
+    from protoseq.scnpro.fit import train_model
+
     rows, targets = kept.sample(data, trainer.rng)
     distances = kept.matcher.distances(data.cases, rows)
     errors = _errors(kept, distances, targets)
@@ -149,8 +158,7 @@ def update(
     if is_added.any():
         kept = _joined(kept, new.keeping(is_added))
         distances = np.hstack([distances, new_distances[:, is_added]])
-    model = replace(kept, head=kept.head.solved(distances, targets, kept.matcher))
-    return replace(model, n_fits=model.n_fits + 1), config
+    return replace(kept, head=kept.head.solved(distances, targets, kept.matcher)), config
 
 
 def _as_kept(model: Model, reader: Reader) -> Kept:
@@ -229,6 +237,5 @@ def _as_cases(segments: list[Any], like: Cases) -> Cases:
 
 def _joined(kept: Model, new: Model) -> Model:
     assert isinstance(kept.head, RadiusHead) and isinstance(new.head, RadiusHead)
-    records = [*kept.prototypes, *(own | {"fit_index": kept.n_fits} for own in new.prototypes)]
     matcher = JoinedMatcher.of(kept.matcher, new.matcher)
-    return replace(kept, matcher=matcher, head=kept.head.joined(new.head), prototypes=records)
+    return Model(matcher, kept.head.joined(new.head), [*kept.prototypes, *new.prototypes])

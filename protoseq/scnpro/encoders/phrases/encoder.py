@@ -1,6 +1,5 @@
 """Fitting words: screen all runs, keep the most telling, find their substitutes, and train."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,6 +33,7 @@ from protoseq.scnpro.encoders.phrases.training import (
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
 from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
+from protoseq.sequences.alerts import warn
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.trainer import Trainer
 
@@ -152,7 +152,4 @@ def _check_classes(widths: np.ndarray, data: TrainingData) -> None:
         raise ValueError("No labelled case has a token of the vocabulary. Raise max_vocabulary.")
     for label in np.setdiff1d(list(data.members), np.flatnonzero(widths.any(axis=0))):
         name = data.targets.classes[label]
-        warnings.warn(
-            f"Class {name} has only rare tokens, and so no prototype. Raise max_vocabulary.",
-            stacklevel=2,
-        )
+        warn(f"Class {name} has only rare tokens, and so no prototype. Raise max_vocabulary.")
