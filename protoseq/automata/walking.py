@@ -1,7 +1,7 @@
 """Walk a transition table over many sequences at once."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,11 @@ class Strings(NamedTuple):
     @classmethod
     def joined(cls, symbols: np.ndarray, lengths: np.ndarray) -> "Strings":
         return cls(symbols, np.cumsum(lengths) - lengths, lengths)
+
+    @classmethod
+    def of(cls, cases: Any) -> "Strings":
+        """The token numbers of ``TokenCases``."""
+        return cls(cases.numbers, cases.offsets, cases.lengths)
 
     def places(self, rows: np.ndarray) -> np.ndarray:
         """Where the steps of ``rows`` stand in ``symbols``, in order."""
@@ -66,14 +71,6 @@ def step_states(transitions: np.ndarray, start: int, strings: Strings) -> np.nda
     for rows, places in strings.rounds():
         visited[places] = states = transitions[states[: len(rows)], strings.symbols[places]]
     return visited
-
-
-def last_states(visited: np.ndarray, start: int, strings: Strings) -> np.ndarray:
-    """Each sequence's final state, given the state after each step."""
-    final = np.full(len(strings.lengths), start)
-    has_steps = strings.lengths > 0
-    final[has_steps] = visited[(strings.offsets + strings.lengths - 1)[has_steps]]
-    return final
 
 
 def states_before(visited: np.ndarray, start: int, strings: Strings) -> np.ndarray:

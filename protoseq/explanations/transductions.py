@@ -95,8 +95,7 @@ class TransductionTable:
     transducer: Any
 
     def __call__(self, row: int) -> Transduction:
-        numbers = self.cases.numbers[self.cases.offsets[row] :][: self.cases.lengths[row]]
-        symbols = tuple(self.transducer.alphabet[number] for number in numbers)
+        symbols = tuple(self.transducer.alphabet[number] for number in self.cases.numbers_of(row))
         states, written = [0], []
         for symbol in symbols:
             state, output = self.transducer.step(states[-1], symbol)

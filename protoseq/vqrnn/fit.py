@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.automata.reduction import keep_states
-from protoseq.automata.walking import count_edges, step_states
+from protoseq.automata.walking import Strings, count_edges, step_states
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
 from protoseq.estimator.parameters import resolve
 from protoseq.explanations.cases import excerpt
@@ -23,7 +23,7 @@ from protoseq.vqrnn.config import Parameters
 from protoseq.vqrnn.embeddings import standard_vectors
 from protoseq.vqrnn.judging import Candidate
 from protoseq.vqrnn.loop import learn
-from protoseq.vqrnn.model import Model, read_strings
+from protoseq.vqrnn.model import Model
 from protoseq.vqrnn.patches import count_patches, fit_patcher, observed_patches
 from protoseq.vqrnn.readouts import Readout
 from protoseq.vqrnn.solvers import choose_solver
@@ -58,7 +58,7 @@ def _make_task(
     if not isinstance(cases, SeriesCases):
         given = parameters.embeddings
         vectors = None if given is None else standard_vectors(cases.vocabulary, given)
-        return Task(read_strings(cases, None), len(cases.vocabulary), *shared, None, vectors), []
+        return Task(Strings.of(cases), len(cases.vocabulary), *shared, None, vectors), []
 
     own, lengths = tuning.patches, cases.lengths[rows]
     size = resolve(parameters.patch_size, int(np.ceil(np.median(lengths) / own.patches_per_case)))

@@ -5,13 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from protoseq.automata.walking import Strings, final_states, last_states, step_states
+from protoseq.automata.walking import Strings, final_states, step_states
 from protoseq.limits import MAX_CODES
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.state import Shapes, State, Value, require
 from protoseq.vqrnn.cells import Cell, second_order_cell
 from protoseq.vqrnn.patches import Patcher, patcher_from_state
+from protoseq.vqrnn.readouts import AT_END
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,7 +78,7 @@ class Model(Value):
     def final_states(self, strings: Strings) -> np.ndarray:
         if self.transitions is not None:
             return final_states(self.transitions, 0, strings)
-        return last_states(self.visited(strings), 0, strings)
+        return AT_END.deciding_states(strings, self.visited(strings))
 
     def vectors(self) -> np.ndarray:
         """Each state's place in the net's latent space."""
@@ -92,4 +93,4 @@ def read_strings(cases: Cases, patcher: Patcher | None) -> Strings:
     if isinstance(cases, SeriesCases):
         assert patcher is not None
         return patcher.read(cases)
-    return Strings(cases.numbers, cases.offsets, cases.lengths)
+    return Strings.of(cases)

@@ -121,8 +121,7 @@ class VQRNNTransducer(SequenceEstimator):
         -------
         list of lists
         """
-        cases = self._read_tokens(X)
-        return spell(Strings(cases.numbers, cases.offsets, cases.lengths), self._predictor.alphabet)
+        return spell(Strings.of(self._read_tokens(X)), self._predictor.alphabet)
 
     def predict(self, X: Any) -> list[list[Hashable]]:
         """The tokens that the transducer writes for each case.

@@ -14,7 +14,6 @@ from numpy.testing import assert_allclose
 from protoseq import SCNProClassifier
 from protoseq.automata.walking import Strings
 from protoseq.scnpro.encoders.residues.alignment import align
-from protoseq.scnpro.encoders.strings import strings_of
 from tests.support.examples import data, fitted, planted_dna, reverse_complement
 
 MOTIF = "TGTTTACA"
@@ -97,7 +96,7 @@ def test_position_decides_through_an_anchor():
 def test_distances_and_gradients_follow_the_profiles(kind):
     clf, X = fitted("scnpro", kind), data(kind)[0][:4]
     matcher = copy.deepcopy(clf.net_.module_.matcher)
-    found = matcher(strings_of(clf._read(X)))[0]
+    found = matcher(Strings.of(clf._read(X)))[0]
     expected = torch.empty(found.shape)
     tied = torch.zeros(found.shape, dtype=torch.bool)
     for j, prototype in enumerate(clf.prototypes_):

@@ -91,8 +91,7 @@ def _is_far_too_long(cases: Cases, familiarity: State) -> np.ndarray:
 
 def _forgetting_rare_tokens(cases: TokenCases, rows: np.ndarray) -> Callable[[Any], np.ndarray]:
     """Read a token that occurs once as unknown, as it would be had its case been left out."""
-    is_counted = np.repeat(np.isin(np.arange(len(cases)), rows), cases.lengths)
-    is_rare = np.bincount(cases.numbers[is_counted], minlength=len(cases.vocabulary)) <= 1
+    is_rare = cases.counts(rows) <= 1
     return lambda batch: np.where(is_rare[batch] & (batch != PADDING), UNKNOWN, batch)
 
 

@@ -41,14 +41,10 @@ class SeriesCases:
 
     def padded(self, cases: np.ndarray) -> np.ndarray:
         """Scaled values, ``(len(cases), n_channels, longest)``; gaps and padding are NaN."""
+        if not isinstance(self.source, np.ndarray):
+            return self.slices(cases, np.zeros_like(cases), self.lengths[cases])
         width = int(self.lengths[cases].max())
-        if isinstance(self.source, np.ndarray):
-            batch = np.ascontiguousarray(self.source[cases, :, :width], dtype=np.float64)
-        else:
-            batch = np.full((len(cases), self.n_channels, width), np.nan)
-            for row, case in zip(batch, cases, strict=True):
-                row[:, : self.lengths[case]] = self.source[case][:, : self.lengths[case]]
-        return self._scaled(batch)
+        return self._scaled(np.ascontiguousarray(self.source[cases, :, :width], dtype=np.float64))
 
     def slices(self, cases: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
         """Like ``padded``, for one slice of each case."""

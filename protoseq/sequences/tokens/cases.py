@@ -251,6 +251,14 @@ class TokenCases:
             return tokens
         return tuple(encodable(token) if isinstance(token, str) else token for token in tokens)
 
+    def numbers_of(self, case: int) -> np.ndarray:
+        return self.numbers[self.offsets[case] :][: self.lengths[case]]
+
+    def counts(self, rows: np.ndarray) -> np.ndarray:
+        """How often each token number occurs in these cases."""
+        is_counted = np.repeat(np.isin(np.arange(len(self)), rows), self.lengths)
+        return np.bincount(self.numbers[is_counted], minlength=len(self.vocabulary))
+
     def text(self, case: int) -> str | None:
         return encodable(self.source[case]) if isinstance(self.source[case], str) else None
 

@@ -18,8 +18,7 @@ _FRACTION = re.compile(r"(?<![\d.])\d+\.\d+(?![\d.])|^-?\d+,\d+$")
 
 def recurring_share(cases: TokenCases, rows: np.ndarray) -> float:
     """The share of new tokens that should be known, by Good and Turing's estimate."""
-    is_counted = np.repeat(np.isin(np.arange(len(cases)), rows), cases.lengths)
-    counts = np.bincount(cases.numbers[is_counted])
+    counts = cases.counts(rows)
     known = np.delete(counts, UNKNOWN)
     return float(known[known > 1].sum() / counts.sum())
 

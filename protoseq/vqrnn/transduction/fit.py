@@ -15,7 +15,6 @@ from protoseq.training.trainer import Trainer
 from protoseq.vqrnn.alphabets import with_end_markers
 from protoseq.vqrnn.beliefs import temperature_at
 from protoseq.vqrnn.config import resolve_batch_size
-from protoseq.vqrnn.model import read_strings
 from protoseq.vqrnn.network import FeedMaker, StringFeed, net_recipe
 from protoseq.vqrnn.readouts import AT_EACH_STEP
 from protoseq.vqrnn.transduction.compiling import compile_transducer, seen_runs
@@ -42,7 +41,7 @@ class TransducerSolver:
         _, net = min(found, key=lambda pair: pair[0])
         chunks = list(trainer.targets.classes)
         tables = compile_transducer(net.module_, chunks, self.marked.take(trainer.rows))
-        strings = read_strings(self.cases, None).take(trainer.rows)
+        strings = Strings.of(self.cases).take(trainer.rows)
         visited = step_states(tables.transitions, 0, strings)
         edge_counts = count_edges(tables.transitions, visited, strings)
         return tables._asdict() | {"edge_counts": edge_counts}, net

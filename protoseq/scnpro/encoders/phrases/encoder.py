@@ -31,7 +31,6 @@ from protoseq.scnpro.encoders.phrases.training import (
     with_training_defaults,
 )
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.alerts import warn
 from protoseq.sequences.tokens.cases import TokenCases
@@ -100,7 +99,7 @@ def choose_phrases(
 ) -> Phrases:
     cases, (rows, targets) = data.cases, sample
     assert isinstance(cases, TokenCases)
-    strings, truth = strings_of(cases).take(rows), data.targets.indicator(rows)
+    strings, truth = Strings.of(cases).take(rows), data.targets.indicator(rows)
     widths = usable_widths(strings, truth, config.filter_sizes)
     _check_classes(widths, data)
     # Where there are no single words to fall back on, a long phrase must survive a wrong word.

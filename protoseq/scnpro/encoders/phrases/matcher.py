@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from protoseq.automata.walking import Strings
 from protoseq.compiled import kernel
 from protoseq.explanations.match_sum import Details
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Places
 from protoseq.scnpro.encoders.phrases.reading import WordReader
 from protoseq.scnpro.encoders.phrases.sparse import SparseMatcher
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.alerts import warn
 from protoseq.sequences.reader import Cases, Reader, TokenReader
@@ -86,7 +86,7 @@ class PhraseMatcher(SparseMatcher):
 
     def windows(self, cases: Cases, rows: np.ndarray) -> Places:
         assert isinstance(cases, TokenCases)
-        strings = strings_of(cases).take(rows)
+        strings = Strings.of(cases).take(rows)
         if self.reads_unknown:
             self._word_reader(cases.vocabulary).fill_in(strings, cases, rows)
         symbols, lengths = strings.symbols.astype(np.int64), strings.lengths.astype(np.int64)
@@ -138,8 +138,8 @@ class PhraseMatcher(SparseMatcher):
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         """The new prototype has no substitutes. A new word gets a random vector."""
-        strings = strings_of(data.cases)
-        numbers = strings.symbols[strings.offsets[segment.case] :][segment.start : segment.stop]
+        assert isinstance(data.cases, TokenCases)
+        numbers = data.cases.numbers_of(segment.case)[segment.start : segment.stop]
         before, dim = self.phrases, self.vectors.shape[1]
         phrases = np.pad(before, ((0, 1), (0, max(len(numbers) - before.shape[1], 0))))
         phrases[-1, : len(numbers)] = numbers

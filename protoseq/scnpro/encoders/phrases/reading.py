@@ -27,7 +27,7 @@ class WordReader:
     def as_read(self, cases: TokenCases, row: int) -> tuple[Any, ...]:
         """One case's tokens as written, with a known word in place of each that is read as one."""
         tokens = list(cases.values(row))
-        for step in np.flatnonzero(cases.numbers[cases.offsets[row] :][: len(tokens)] == UNKNOWN):
+        for step in np.flatnonzero(cases.numbers_of(row) == UNKNOWN):
             if number := self.number(tokens[step]):
                 tokens[step] = self.vocabulary.tokens[number - 1]
         return tuple(tokens)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoseq.automata.walking import Strings
 from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import check_limit
 from protoseq.scnpro.config import Config
@@ -18,7 +19,6 @@ from protoseq.scnpro.encoders.residues.search import Candidate, propose
 from protoseq.scnpro.encoders.residues.seeds import are_alike_on_both_strands
 from protoseq.scnpro.encoders.residues.training import train
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.trainer import Trainer
@@ -106,7 +106,7 @@ class ResidueEncoder(Encoder):
             ]
             rows, weights = np.concatenate(sides), [data.targets.weights[own] for own in sides]
             samples[label] = Sample(
-                as_codes(strings_of(data.cases).take(rows), self.alphabet.codes),
+                as_codes(Strings.of(data.cases).take(rows), self.alphabet.codes),
                 np.arange(len(rows)) < len(sides[0]),
                 # Enrichment counts cases, so weights only say which of a side's cases matter more.
                 np.concatenate([own / own.mean() for own in weights if len(own)], dtype=float),
@@ -118,14 +118,14 @@ class ResidueEncoder(Encoder):
 
 def _alphabet(config: Config, data: TrainingData) -> Alphabet:
     assert isinstance(data.cases, TokenCases)
-    vocabulary, symbols = data.cases.vocabulary, strings_of(data.cases).take(data.rows).symbols
+    vocabulary = data.cases.vocabulary
     check_limit(
         "For encoder='residues', the number of distinct tokens",
         len(vocabulary),
         _MAX_LETTERS,
         "Use encoder='phrases'.",
     )
-    alphabet = find_alphabet(data.cases, np.bincount(symbols, minlength=len(vocabulary)))
+    alphabet = find_alphabet(data.cases, data.cases.counts(data.rows))
     if config.embeddings is None:
         return alphabet
     return with_embeddings(alphabet, *pretrained_vectors(config.embeddings, vocabulary))

@@ -19,7 +19,6 @@ from protoseq.scnpro.encoders.residues.profiles import (
     with_neutral,
 )
 from protoseq.scnpro.encoders.slices import places_by_slices
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader, TokenReader
 from protoseq.state import Shapes, State, require, require_whole
@@ -79,7 +78,7 @@ class ResidueMatcher(Matcher):
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
         table = rounded(self.table(), self.units_per_nat)
-        own, strings = self.own_scores(table), strings_of(cases)
+        own, strings = self.own_scores(table), Strings.of(cases)
         layout = table, self.profile_widths, self.anchors, self.both_strands, self.units_per_nat
         step = max(1, _NUMBERS_PER_CHUNK // len(own))
         for first in range(0, len(rows), step):
@@ -127,7 +126,7 @@ class ResidueMatcher(Matcher):
 
     def adding(self, data: TrainingData, segment: Segment, rng: np.random.Generator) -> Self:
         """Its profile expects the segment's own letters, and their usual substitutions."""
-        case = self.read(strings_of(data.cases).take(np.array([segment.case])))
+        case = self.read(Strings.of(data.cases).take(np.array([segment.case])))
         codes = case.symbols[segment.start : segment.stop]
         extra = max(len(codes) - self.scores.shape[1], 0)
         scores = np.pad(self.scores, ((0, 1), (0, extra), (0, 0)))

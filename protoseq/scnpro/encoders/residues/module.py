@@ -10,7 +10,6 @@ from protoseq.automata.walking import Strings
 from protoseq.scnpro.encoders.module import MatcherModule, StringFeed
 from protoseq.scnpro.encoders.residues.matcher import as_codes
 from protoseq.scnpro.encoders.residues.profiles import Best, best_windows, count_letters
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.sequences.reader import Cases
 from protoseq.state import State
 from protoseq.training.modules import PlainModule, to_numpy
@@ -43,7 +42,7 @@ class ResidueModule(PlainModule, MatcherModule):
         return super().to_state() | {"scores": to_numpy(self._profiles())}
 
     def feed(self, cases: Cases) -> StringFeed:
-        return StringFeed(strings_of(cases))
+        return StringFeed(Strings.of(cases))
 
     def forward(self, strings: Strings) -> tuple[torch.Tensor, ...]:
         """The distances, and the starts and stops of their sites."""

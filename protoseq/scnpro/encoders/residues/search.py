@@ -11,7 +11,6 @@ from protoseq.scnpro.encoders.residues.refinement import best_of, refined
 from protoseq.scnpro.encoders.residues.seeds import composition_seeds, word_seeds
 from protoseq.scnpro.encoders.residues.shuffles import shuffled
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
-from protoseq.scnpro.encoders.strings import joined
 
 _ONE_HELD_OUT_IN = 4
 _LEAST_SHUFFLES = 200
@@ -149,5 +148,6 @@ def _beside_shuffles(sample: Sample, rng: np.random.Generator) -> Sample:
     both = sample.take(np.append(rows, copies))
     # As in STREME: neighbouring bases depend on each other, motif or not.
     controls = shuffled(sample.strings.take(copies), sample.alphabet.is_nucleic, rng)
-    strings = joined([sample.strings.take(rows), controls])
+    symbols = np.append(sample.strings.take(rows).symbols, controls.symbols)
+    strings = both.strings._replace(symbols=symbols)
     return replace(both, strings=strings, is_own=np.arange(len(both.is_own)) < len(rows))

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from protoseq.automata.walking import Strings
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.residues.alphabet import NEUTRAL
 from protoseq.scnpro.encoders.residues.matcher import ResidueMatcher
 from protoseq.scnpro.encoders.residues.profiles import best_windows
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
 
 _OFFERS = 50
@@ -21,7 +21,7 @@ def on_real_segments(
     segments = {}
     for label in np.unique(labels):
         own, rows, taken = np.flatnonzero(labels == label), data.members[label], set()
-        strings = matcher.read(strings_of(data.cases).take(rows))
+        strings = matcher.read(Strings.of(data.cases).take(rows))
         layout = table[own], widths[own], matcher.anchors[own], matcher.both_strands
         best = best_windows(strings, *layout)
         for j, found, starts, is_reverse in zip(own, *(part.T for part in best), strict=True):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from protoseq.automata.walking import Strings
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Student, TransferSet
@@ -16,7 +17,6 @@ from protoseq.scnpro.encoders.residues.matcher import ResidueMatcher
 from protoseq.scnpro.encoders.residues.profiles import rounded
 from protoseq.scnpro.encoders.residues.segments import on_real_segments
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.network import BriefLoss
 from protoseq.scnpro.selection import SoftTargets
@@ -75,7 +75,7 @@ def train(
 ) -> Fitted:
     targets = replace(SoftTargets.of(data.targets, data.rows), ridge=tuning.ridge)
     transfer_set = TransferSet(np.append(data.rows, trainer.validation_rows), targets)
-    feed = StringFeed(strings_of(data.cases).take(transfer_set.sources))
+    feed = StringFeed(Strings.of(data.cases).take(transfer_set.sources))
     loss = {
         "criterion": DistinctLoss,
         "criterion__labels": head.labels,

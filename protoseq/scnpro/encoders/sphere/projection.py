@@ -39,8 +39,7 @@ class DistinctSegments:
         case, start, stop = segment
         if isinstance(self.cases, SeriesCases):
             return self.cases.source[case][:, start:stop].astype(np.float64).tobytes()
-        offset = self.cases.offsets[case]
-        return self.cases.numbers[offset + start : offset + stop].tobytes()
+        return self.cases.numbers_of(case)[start:stop].tobytes()
 
 
 def choose_at_random(
