@@ -42,14 +42,11 @@ def occurrences(model: Any, X: Any) -> pd.DataFrame:
     none = Places(*(np.zeros(0, kind) for kind in (int, int, int, int, float, bool)))
     # A prototype whose floor is 1 only carries a baseline.
     radii = np.where(fitted.terms.floors < 1, fitted.head.radii, -np.inf)
-    found = Places(
-        *map(np.concatenate, zip(none, *fitted.matcher.places(cases, radii), strict=True))
-    )
-
+    found = Places.together([none, *fitted.matcher.places(cases, radii)])
     order = np.lexsort((found.starts, found.distances, found.prototypes, found.cases))
     groups = found.cases[order] * len(radii) + found.prototypes[order]
     kept = order[_are_clear(groups, found.starts[order], found.stops[order], cases.lengths.max())]
-    found = Places(*(column[kept] for column in found))
+    found = found.take(kept)
     strands: Any = np.where(found.is_reverse, "-", "+")
     columns = {
         "case": found.cases,

@@ -13,6 +13,7 @@ from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.sequences.containers.cells import refuse_text_in_column
 from protoseq.sequences.containers.foreign import as_pandas
 from protoseq.sequences.containers.times import is_text, may_be_times, time_ranks
+from protoseq.training.batches import in_chunks
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 _VALUES_PER_BATCH = 250_000
@@ -67,9 +68,8 @@ def scan(model: Any, case: Any, window: int, step: int | None = None) -> pd.Data
     predictions = np.full(len(starts), None)
     proba = np.full((len(starts), len(classes)), np.nan)
     is_unfamiliar = np.ones(len(starts), bool)
-    size = np.clip(_VALUES_PER_BATCH // (window * recording.n_channels), 1, _WINDOWS_PER_BATCH)
-    for first in range(0, len(starts), size):
-        batch = range(first, min(first + size, len(starts)))
+    size = min(_VALUES_PER_BATCH // (window * recording.n_channels), _WINDOWS_PER_BATCH)
+    for batch in in_chunks(len(starts), size):
         rows = [row for row in batch if recording.has_values(starts[row], starts[row] + window)]
         records = recording.explain(starts[rows], window) if rows else ()
         for row, record in zip(rows, records, strict=True):

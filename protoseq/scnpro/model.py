@@ -116,10 +116,12 @@ class Model:
         self, cases: Cases, rows: np.ndarray
     ) -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
         """For each chunk: its positions in ``rows``, and its similarities less their floors."""
-        floors, matches = self.terms.floors, self.matcher.matches(cases, rows)
-        for chunk, similarities, _ in self.scan(cases, rows) if matches is None else ():
-            yield chunk, sparse.csr_array(similarities - floors)
-        for chunk, found in matches or ():
+        floors = self.terms.floors
+        if (matches := self.matcher.matches(cases, rows)) is None:
+            for chunk, similarities, _ in self.scan(cases, rows):
+                yield chunk, sparse.csr_array(similarities - floors)
+            return
+        for chunk, found in matches:
             above = self.similarities_at(found.distances, found.prototypes)
             cells = above - floors[found.prototypes], (found.cases, found.prototypes)
             yield chunk, sparse.csr_array(cells, shape=(len(chunk), len(floors)))

@@ -46,6 +46,12 @@ def in_order(
         first += count
 
 
+def in_chunks(count: int, size: int) -> Iterator[np.ndarray]:
+    """The numbers below ``count``, ``size`` at a time, and at least one."""
+    size = max(size, 1)
+    return (np.arange(first, min(first + size, count)) for first in range(0, count, size))
+
+
 def hold_out(
     rows: np.ndarray, strata: np.ndarray, fraction: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """What an encoder offers: a way to fit, and the plain matcher that a fit leaves."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
@@ -50,6 +50,13 @@ class Places(NamedTuple):
     stops: np.ndarray
     distances: np.ndarray
     is_reverse: np.ndarray
+
+    @classmethod
+    def together(cls, parts: Iterable["Places"]) -> "Places":
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, chosen: np.ndarray | slice) -> "Places":
+        return Places(*(column[chosen] for column in self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

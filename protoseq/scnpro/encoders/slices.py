@@ -13,6 +13,7 @@ from protoseq.scnpro.encoders.base import ANYWHERE, Matcher, Places
 from protoseq.scnpro.segments import count_windows, window_starts
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.series.cases import SeriesCases
+from protoseq.training.batches import in_chunks
 
 _WINDOWS_PER_CHUNK = 4_096
 
@@ -48,8 +49,7 @@ def _windows(lengths: np.ndarray, width: int, stride: int) -> Iterator[tuple[np.
     """The case, start and stop of every window, in chunks."""
     counts = count_windows(lengths, width, stride) * (lengths > 0)
     ends = np.cumsum(counts)
-    for first in range(0, ends[-1], _WINDOWS_PER_CHUNK):
-        numbers = np.arange(first, min(first + _WINDOWS_PER_CHUNK, ends[-1]))
+    for numbers in in_chunks(ends[-1], _WINDOWS_PER_CHUNK):
         rows = np.searchsorted(ends, numbers, side="right")
         starts = window_starts(numbers - (ends - counts)[rows], lengths[rows], width, stride)
         yield rows, starts, np.minimum(starts + width, lengths[rows])

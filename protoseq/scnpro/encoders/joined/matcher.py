@@ -14,6 +14,7 @@ from protoseq.scnpro.encoders.registry import matcher_from_state
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.state import State, require
+from protoseq.training.batches import in_chunks
 
 _NUMBERS_PER_CHUNK = 2**20
 
@@ -45,9 +46,7 @@ class JoinedMatcher(Matcher):
             part.check_reader(reader)
 
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
-        step = max(1, _NUMBERS_PER_CHUNK // len(self))
-        for first in range(0, len(rows), step):
-            chunk = np.arange(first, min(first + step, len(rows)))
+        for chunk in in_chunks(len(rows), _NUMBERS_PER_CHUNK // len(self)):
             kinds = (np.float64, np.int32, np.int32, bool)
             tables = [np.zeros((len(chunk), len(self)), kind) for kind in kinds]
             for part, own in self._slices:

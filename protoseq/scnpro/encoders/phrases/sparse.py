@@ -9,6 +9,7 @@ import numpy as np
 from protoseq.compiled import kernel
 from protoseq.scnpro.encoders.base import Found, Matcher, Places
 from protoseq.sequences.reader import Cases
+from protoseq.training.batches import in_chunks
 
 _NUMBERS_PER_CHUNK, _TOKENS_PER_BLOCK = 2**18, 2**19
 
@@ -32,7 +33,7 @@ class SparseMatcher(Matcher):
     def scan(self, cases: Cases, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Found]]:
         for block, found in self.matches(cases, rows):
             for chunk in self.chunks(len(block)):
-                best = take(found, slice(*found.cases.searchsorted([chunk[0], chunk[-1] + 1])))
+                best = found.take(slice(*found.cases.searchsorted([chunk[0], chunk[-1] + 1])))
                 shape, cells = (len(chunk), len(self)), (best.cases - chunk[0], best.prototypes)
                 distances, starts = np.full(shape, np.inf), np.zeros(shape, np.int32)
                 widths = self.idle_widths(cases, rows[block[chunk]])
@@ -43,27 +44,18 @@ class SparseMatcher(Matcher):
     def places(self, cases: Cases, radii: np.ndarray) -> Iterator[Places]:
         for block in _blocks(cases.lengths):
             found = self.windows(cases, block)
-            near = take(found, found.distances < radii[found.prototypes])
+            near = found.take(found.distances < radii[found.prototypes])
             yield near._replace(cases=block[near.cases])
 
-    def chunks(self, n_rows: int) -> list[np.ndarray]:
-        step = max(1, _NUMBERS_PER_CHUNK // max(len(self), 1))
-        return [np.arange(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+    def chunks(self, n_rows: int) -> Iterator[np.ndarray]:
+        return in_chunks(n_rows, _NUMBERS_PER_CHUNK // max(len(self), 1))
 
 
 def best_windows(windows: Places) -> Places:
     """Each prototype's nearest window in each case, by case. Of equals, the first."""
     order = np.argsort(windows.cases, kind="stable")
     cases, prototypes, starts = (np.asarray(own, np.int64) for own in windows[:3])
-    return take(windows, _nearest(order, cases, prototypes, starts, windows.distances))
-
-
-def take(windows: Places, chosen: np.ndarray | slice) -> Places:
-    return Places(*(column[chosen] for column in windows))
-
-
-def together(parts: list[Places]) -> Places:
-    return Places(*map(np.concatenate, zip(*parts, strict=True)))
+    return windows.take(_nearest(order, cases, prototypes, starts, windows.distances))
 
 
 def _blocks(lengths: np.ndarray) -> list[np.ndarray]:

@@ -22,6 +22,7 @@ from protoseq.scnpro.encoders.slices import places_by_slices
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader, TokenReader
 from protoseq.state import Shapes, State, require, require_whole
+from protoseq.training.batches import in_chunks
 
 _NUMBERS_PER_CHUNK = 2**20
 _PER_PROTOTYPE = ("scores", "residues", "profile_widths", "anchors", "is_composition")
@@ -80,9 +81,7 @@ class ResidueMatcher(Matcher):
         table = rounded(self.table(), self.units_per_nat)
         own, strings = self.own_scores(table), Strings.of(cases)
         layout = table, self.profile_widths, self.anchors, self.both_strands, self.units_per_nat
-        step = max(1, _NUMBERS_PER_CHUNK // len(own))
-        for first in range(0, len(rows), step):
-            chunk = np.arange(first, min(first + step, len(rows)))
+        for chunk in in_chunks(len(rows), _NUMBERS_PER_CHUNK // len(self)):
             best = best_windows(self.read(strings.take(rows[chunk])), *layout)
             distances = np.maximum(own - best.scores, 0)
             is_reverse = best.is_reverse if self.both_strands else None

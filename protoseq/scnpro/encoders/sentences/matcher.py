@@ -1,6 +1,5 @@
 """Clauses compared by their cosine under a sentence model, with exact words beside them."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self
@@ -11,13 +10,14 @@ from protoseq.explanations.match_sum import Details
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.base import Places
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
-from protoseq.scnpro.encoders.phrases.sparse import SparseMatcher, together
+from protoseq.scnpro.encoders.phrases.sparse import SparseMatcher
 from protoseq.scnpro.encoders.sentences.clauses import Clauses, clauses_of
 from protoseq.scnpro.encoders.sentences.sentence_model import sentence_model
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.state import Shapes, State, require, require_whole
+from protoseq.training.batches import in_chunks
 
 _CLAUSES_PER_PRODUCT = 1_024
 # Cosines that differ by less are equal but for rounding.
@@ -76,7 +76,8 @@ class SentenceMatcher(SparseMatcher):
         """Given the row that each clause prototype comes from, no case sees its own."""
         (clauses, vectors), words = self.encoded(cases, rows), self.phrases.windows(cases, rows)
         parts = [words._replace(prototypes=np.flatnonzero(~self.is_clause)[words.prototypes])]
-        for chunk, cosines in self._cosines(vectors):
+        for chunk in in_chunks(len(vectors), _CLAUSES_PER_PRODUCT) if len(self.vectors) else ():
+            cosines = vectors[chunk] @ self.vectors.T
             if sources is not None:
                 cosines[rows[clauses.owners[chunk], None] == sources] = -np.inf
             rank = min(self.nearest, len(self.vectors))
@@ -87,7 +88,7 @@ class SentenceMatcher(SparseMatcher):
             gaps = np.square(vectors[found] - self.vectors[nearest], dtype=float).sum(axis=1) / 2
             owners, starts, stops = (column[found] for column in clauses[:3])
             parts.append(Places(owners, prototypes, starts, stops, gaps, np.zeros(len(gaps), bool)))
-        return together(parts)
+        return Places.together(parts)
 
     def idle_widths(self, cases: Cases, rows: np.ndarray) -> np.ndarray:
         """A clause prototype that does not match is given the case's first clause."""
@@ -154,11 +155,6 @@ class SentenceMatcher(SparseMatcher):
     @cached_property
     def phrases(self) -> PhraseMatcher:
         return PhraseMatcher.from_state(self.words)
-
-    def _cosines(self, vectors: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for first in range(0, len(vectors) if len(self.vectors) else 0, _CLAUSES_PER_PRODUCT):
-            chunk = np.arange(first, min(first + _CLAUSES_PER_PRODUCT, len(vectors)))
-            yield chunk, vectors[chunk] @ self.vectors.T
 
     def _nearest_distances(self, cases: Cases, rows: np.ndarray, is_training: bool) -> np.ndarray:
         """From each case to a clause prototype. A training case skips those that it holds.
