@@ -2,14 +2,24 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from protoseq.explanations.cases import excerpt
+from protoseq.scnpro.selection import SoftTargets
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.targets.numbers import NumericTargets
 from protoseq.state import State
+from protoseq.training.batches import balanced_sample
+
+
+class Sample(NamedTuple):
+    """Some training rows, weighted to stand for all of them."""
+
+    rows: np.ndarray
+    targets: SoftTargets
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,11 @@ class TrainingData:
     @property
     def lengths(self) -> np.ndarray:
         return self.cases.lengths[self.rows]
+
+    def sample(self, size: int, rng: np.random.Generator) -> Sample:
+        """All the rows, or about ``size`` that spare the rare classes."""
+        rows, stands_for = balanced_sample(self.rows, self.targets.strata(), size, rng)
+        return Sample(rows, SoftTargets.of(self.targets, rows, stands_for))
 
     def record(self, segment: tuple[int, int, int], source: str) -> State:
         """The stored fields of a prototype that stands on ``segment``."""

@@ -17,7 +17,6 @@ from protoseq.sequences.reader import Reader
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import UNKNOWN
-from protoseq.training.batches import balanced_sample
 
 _CASES_TO_READ = 3_000
 _RIDGE = 1e-3
@@ -34,11 +33,10 @@ class Editor:
         """Keep the prototypes from which the whole model's logits can best be rebuilt."""
         if not is_whole(n_keep) or n_keep < 1:
             raise ValueError(f"n_keep must be an integer >= 1, not {n_keep!r}.")
-        targets = self.data.targets
-        rows, _ = balanced_sample(self.data.rows, targets.strata(), _CASES_TO_READ, self.rng)
+        rows = self.data.sample(_CASES_TO_READ, self.rng).rows
         similarities = model.similarities(self.data.cases, rows) - model.terms.floors
         logits = similarities @ model.terms.coef.T
-        if not targets.is_multilabel:
+        if not self.data.targets.is_multilabel:
             logits -= logits.mean(axis=1, keepdims=True)
         return self._keep(model, _forward_selection(similarities, logits, model.labels, n_keep))
 
@@ -128,9 +126,7 @@ class Editor:
                 )
         matcher = model.matcher.adding(self.data, segment, self.rng)
         alone = matcher.keeping(np.arange(len(matcher)) == len(model.labels))
-        rows, _ = balanced_sample(
-            self.data.rows, self.data.targets.strata(), _CASES_TO_READ, self.rng
-        )
+        rows = self.data.sample(_CASES_TO_READ, self.rng).rows
         distances = alone.distances(self.data.cases, rows)[:, 0]
         head = model.head.adding(label, distances, SoftTargets.of(self.data.targets, rows))
         return replace(model, matcher=matcher, head=head, prototypes=[*model.prototypes, added])

@@ -12,13 +12,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from protoseq.estimator.classifier import warn_if_no_better_than_majority
 from protoseq.objectives import Number
-from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.data import Sample, TrainingData
 from protoseq.scnpro.encoders.base import Found, Matcher
 from protoseq.scnpro.encoders.registry import matcher_from_state
 from protoseq.scnpro.heads.base import Head, Terms
 from protoseq.scnpro.heads.dense import DenseHead
 from protoseq.scnpro.heads.radius import RadiusHead
-from protoseq.scnpro.selection import SoftTargets
 from protoseq.sequences.reader import Cases, Reader, SeriesReader
 from protoseq.sequences.targets.labels import Targets
 from protoseq.state import Shapes, State, require, require_whole
@@ -131,13 +130,10 @@ class Model:
         matcher, head = self.matcher.keeping(is_kept), self.head.keeping(is_kept)
         return replace(self, matcher=matcher, head=head, prototypes=prototypes)
 
-    def sample(
-        self, data: TrainingData, rng: np.random.Generator
-    ) -> tuple[np.ndarray, SoftTargets]:
+    def sample(self, data: TrainingData, rng: np.random.Generator) -> Sample:
         """The rows and targets on which to solve the head: all, or some if they are many."""
         size = int(np.clip(_NUMBERS_FOR_HEAD // len(self.labels), 1_000, 60_000))
-        rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
-        return rows, SoftTargets.of(data.targets, rows, stands_for)
+        return data.sample(size, rng)
 
     def with_solved_head(self, data: TrainingData, rng: np.random.Generator) -> "Model":
         rows, targets = self.sample(data, rng)

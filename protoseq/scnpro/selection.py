@@ -37,6 +37,10 @@ class SoftTargets:
         """The true answers for ``rows``."""
         return cls(targets.wanted(rows), targets.weights[rows] * stands_for, targets.objective)
 
+    def mean(self) -> np.ndarray:
+        """What to say of a case of which nothing is known."""
+        return np.average(self.wanted, axis=0, weights=self.weights)
+
     def take(self, rows: np.ndarray) -> "SoftTargets":
         weights = self.weights[rows] * self.weights.sum() / self.weights[rows].sum()
         return replace(self, wanted=self.wanted[rows], weights=weights)
@@ -86,8 +90,7 @@ def select(
         )
         for label in np.unique(labels)
     }
-    prior = np.average(targets.wanted, axis=0, weights=targets.weights)
-    proba = np.tile(prior, (len(targets.wanted), 1))
+    proba = np.tile(targets.mean(), (len(targets.wanted), 1))
     size, most = 1, max(pool.room.sum() for pool in pools.values())
     while True:
         for label, pool in pools.items():
@@ -172,7 +175,7 @@ def solve_weights(
     n_prototypes, case_weights = len(labels), targets.weights.astype(np.float32)
     table = sparse.csr_array(strengths, dtype=np.float32)
     costs = targets.evidence_cost * (table.T @ case_weights)
-    mean = np.average(targets.wanted, axis=0, weights=targets.weights).clip(1e-4, 1 - 1e-4)
+    mean = targets.mean().clip(1e-4, 1 - 1e-4)
     # Scaling by the curvature lets rare and common prototypes converge together.
     curvature = np.append((table * table).T @ case_weights, mean * case_weights.sum())
     stiffness = np.append(np.zeros(n_prototypes) + prior.stiffness, 0 * mean)

@@ -9,7 +9,7 @@ from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.objectives import Number
 from protoseq.scnpro.config import Config
-from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.data import Sample, TrainingData
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted, Kept, Places
 from protoseq.scnpro.encoders.phrases.candidates import propose, usable_widths
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
@@ -23,7 +23,6 @@ from protoseq.scnpro.encoders.phrases.screening import (
 from protoseq.scnpro.encoders.phrases.substitutes import Lexicon
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
-    Sample,
     Start,
     draw_sample,
     nothing_kept,

@@ -11,7 +11,7 @@ from torch.nn import functional
 
 from protoseq.objectives import Objective
 from protoseq.scnpro.config import Config
-from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.data import Sample, TrainingData
 from protoseq.scnpro.distillation import Student, TransferSet
 from protoseq.scnpro.encoders.base import Kept, Places
 from protoseq.scnpro.encoders.phrases.sparse import SparseMatcher, best_windows
@@ -19,20 +19,12 @@ from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
 from protoseq.scnpro.heads.modules import RadiusHeadModule
 from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.network import BriefLoss, PrototypeNetwork
-from protoseq.scnpro.selection import SoftTargets
-from protoseq.training.batches import balanced_sample
+from protoseq.scnpro.selection import hinge
 from protoseq.training.feeds import Feed
 from protoseq.training.net import SequenceNet
 from protoseq.training.trainer import Trainer
 
 _BATCH_SIZE, _LEARNING_RATE = 512, 0.02
-
-
-class Sample(NamedTuple):
-    """The training cases that a fit reads."""
-
-    rows: np.ndarray
-    targets: SoftTargets
 
 
 class Prior(NamedTuple):
@@ -84,8 +76,7 @@ def with_training_defaults(config: Config, data: TrainingData, tuning: PhraseTun
 
 def draw_sample(data: TrainingData, tuning: PhraseTuning, rng: np.random.Generator) -> Sample:
     size = max(int(tuning.most_tokens / max(data.lengths.mean(), 1)), 10 * data.n_classes)
-    rows, stands_for = balanced_sample(data.rows, data.targets.strata(), size, rng)
-    return Sample(rows, SoftTargets.of(data.targets, rows, stands_for))
+    return data.sample(size, rng)
 
 
 def train(
@@ -119,8 +110,7 @@ def train(
     def feed(is_kept: np.ndarray) -> _MatchFeed:
         student.net.criterion_.prior = start.prior.take(is_kept)
         found, radii = best_windows(find(is_kept, rows)), start.radii[is_kept]
-        strengths = np.maximum(1 - found.distances / radii[found.prototypes], 0).astype(np.float32)
-        cells = (strengths, (found.cases, found.prototypes))
+        cells = (hinge(found.distances, radii[found.prototypes]), (found.cases, found.prototypes))
         return _MatchFeed(sparse.csr_array(cells, shape=(len(rows), len(radii))))
 
     student.train(feed(np.ones(len(matcher), bool)))
@@ -128,7 +118,7 @@ def train(
     student.net.restart_from(student.keeping(is_kept))
     student.tune(feed(is_kept))
     if trainer.targets.is_multilabel:
-        usual = targets.objective.link(np.average(targets.wanted, axis=0, weights=targets.weights))
+        usual = targets.objective.link(targets.mean())
         intercept = student.network.head.intercept.data
         intercept -= torch.from_numpy(tuning.label_balance * usual).to(intercept)
     return student.net, is_kept[~start.is_pinned]

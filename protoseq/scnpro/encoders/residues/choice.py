@@ -17,7 +17,6 @@ from protoseq.scnpro.encoders.residues.segments import on_real_segments
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
 from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.selection import SoftTargets, hinge, select, solve_weights
-from protoseq.training.batches import balanced_sample
 
 LEAST_RADIUS = 0.5
 # A radius starts this far beyond a motif's weakest site, which must still count for something.
@@ -44,9 +43,8 @@ def choose(
     matcher, _ = on_real_segments(_matcher(motifs, alphabet, config), labels, data)
 
     size = max(int(tuning.letters_to_search / data.lengths.mean().clip(1)), 20 * data.n_classes)
-    filled = data.rows[data.lengths > 0]
-    rows, stands_for = balanced_sample(filled, data.targets.strata(), size, rng)
-    targets = replace(SoftTargets.of(data.targets, rows, stands_for), ridge=tuning.ridge)
+    rows, targets = replace(data, rows=data.rows[data.lengths > 0]).sample(size, rng)
+    targets = replace(targets, ridge=tuning.ridge)
     found = [own for _, own in matcher.scan(data.cases, rows)]
     distances = np.vstack([own.distances for own in found], dtype=np.float32)
 

@@ -21,7 +21,6 @@ from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.network import BriefLoss
 from protoseq.scnpro.selection import SoftTargets
 from protoseq.state import State
-from protoseq.training.batches import balanced_sample
 from protoseq.training.feeds import Batch
 from protoseq.training.trainer import Trainer
 
@@ -130,7 +129,7 @@ def _worth_keeping(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The motifs that give their class evidence, and the baseline of each class that has none."""
-    rows, _ = balanced_sample(data.rows, data.targets.strata(), _CASES_TO_WEIGH, rng)
+    rows = data.sample(_CASES_TO_WEIGH, rng).rows
     is_own = data.targets.indicator(rows)[:, head.labels]
     strengths = (head.strengths(matcher.distances(data.cases, rows)) * is_own).sum(axis=0)
     is_kept = head.weights * strengths > tuning.least_evidence * is_own.sum(axis=0)

@@ -8,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from protoseq.scnpro.config import Config
-from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.data import Sample, TrainingData
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Fitted, Kept, Places
 from protoseq.scnpro.encoders.phrases.encoder import DIM, PhraseEncoder, choose_phrases
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
-    Sample,
     Start,
     draw_sample,
     nothing_kept,
@@ -165,7 +164,7 @@ def _choose_clauses(
     # The clauses of a long text partly repeat each other, so each should say less.
     per_case = len(clauses.owners) / len(sample.rows)
     centre = np.vstack([kept.weights, tuning.clause_weight / per_case**0.5 * leanings[chosen]])
-    intercept = targets.objective.link(np.average(targets.wanted, axis=0, weights=targets.weights))
+    intercept = targets.objective.link(targets.mean())
     prior = Prior(centre, np.full(len(centre), tuning.clause_ridge))
     return pool[chosen], Start.after(kept, labels, radius, centre, intercept, prior)
 
