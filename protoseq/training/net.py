@@ -23,7 +23,7 @@ from protoseq.sequences.targets.numbers import read_numbers
 from protoseq.training.callbacks import EpochLosses, KeepBest, StopTraining
 from protoseq.training.feeds import Batch, Batches, Examples, Feed
 from protoseq.training.optimizer import TableAwareAdam
-from protoseq.training.schedules import ONE_CYCLE, Schedule
+from protoseq.training.schedules import Schedule
 
 _DIVERGED_LOSS = 1e6
 
@@ -56,7 +56,7 @@ class SequenceNet(NeuralNetClassifier):
         self.make_feed, self.is_multilabel, self.rng = make_feed, is_multilabel, rng
 
     def fit_stage(
-        self, train: Examples, valid: Examples | None, epochs: int, schedule: Schedule = ONE_CYCLE
+        self, train: Examples, valid: Examples | None, epochs: int, schedule: Schedule
     ) -> None:
         """Train for some epochs. Unlike ``partial_fit``, this lets Ctrl-C through."""
         callbacks = [callback for _, callback in self.callbacks_]

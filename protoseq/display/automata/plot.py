@@ -106,7 +106,8 @@ def _plot_graph(
     walked = [edge for edge in inside if edge[:2] in steps]
     # In a crowded picture, the other edges would bury a path.
     n_others = 0 if path and is_crowded else max(max_edges - len(walked), 0)
-    others = sorted([edge for edge in inside if edge[:2] not in steps][:n_others], key=_ends)
+    others = [edge for edge in inside if edge[:2] not in steps][:n_others]
+    others.sort(key=lambda edge: edge[:2])
     for edge in others:
         caption = "" if has_key else caption_of(edge)
         _draw_edge(ax, edge, places, radius, caption, FAINT, 0.9)
@@ -128,10 +129,6 @@ def _plot_graph(
     ax.set(xlim=(-reach, reach + 1.4 * has_key), ylim=(-reach, reach), aspect="equal")
     ax.set_axis_off()
     return ax
-
-
-def _ends(edge: Edge) -> tuple[int, int]:
-    return edge.source, edge.target
 
 
 def _draw_state(ax: Any, node: _Node, place: np.ndarray, radius: float, is_last: bool) -> None:

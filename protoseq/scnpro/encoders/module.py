@@ -1,14 +1,11 @@
 """A matcher in training: the torch twin of the plain value."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import torch
 from torch import nn
 
-from protoseq.automata.walking import Strings
 from protoseq.sequences.reader import Cases
 from protoseq.state import State
 from protoseq.training.feeds import Feed
@@ -34,14 +31,3 @@ class MatcherModule(nn.Module, ABC):
 
     def after_step(self, progress: float) -> None:
         """Put the parameters back within their bounds."""
-
-
-@dataclass
-class StringFeed(Feed):
-    strings: Strings
-
-    def __post_init__(self) -> None:
-        self.lengths = self.strings.lengths
-
-    def inputs(self, rows: np.ndarray) -> Strings:
-        return self.strings.take(rows)

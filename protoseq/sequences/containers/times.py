@@ -108,9 +108,9 @@ def warn_if_clock_turns(times: pd.Index, rows: Sequence[np.ndarray], ids: Any) -
             return
 
 
-def step_order(case: pd.DataFrame | pd.Series, position: int) -> np.ndarray | None:
+def step_order(case: Any, position: int) -> np.ndarray | None:
     """The rows of one case in time order, or None if they are to be read as they stand."""
-    if len(case) < 2:
+    if not isinstance(case, pd.DataFrame | pd.Series) or len(case) < 2:
         return None
     times = case.index.get_level_values(-1)
     if not is_text(times) and times.is_monotonic_increasing and times.is_unique:

@@ -226,7 +226,7 @@ def _unwrap_nested(cells: np.ndarray) -> Unwrapped:
         raise
     cases, step_orders = list(given), {}
     for position, row in enumerate(cells):
-        orders = [_step_order(cell, position) for cell in row]
+        orders = [step_order(cell, position) for cell in row]
         if moved := [order for order in orders if order is not None]:
             step_orders[position] = moved[0]
             cases[position] = _stack_channels(
@@ -262,13 +262,9 @@ def _unwrap_list(items: list[Any]) -> Unwrapped:
     given = list(map(_unwrap_case, items))
     cases, step_orders = list(given), {}
     for position, item in enumerate(items):
-        if (order := _step_order(item, position)) is not None:
+        if (order := step_order(item, position)) is not None:
             cases[position], step_orders[position] = given[position][..., order], order
     return Unwrapped(cases, ids, names, is_table, step_orders, given)
-
-
-def _step_order(case: Any, position: int) -> np.ndarray | None:
-    return step_order(case, position) if isinstance(case, pd.DataFrame | pd.Series) else None
 
 
 def _unwrap_case(case: Any) -> Any:

@@ -1,7 +1,5 @@
 """Choose: weigh all the candidates in one linear model, and keep those that it leans on most."""
 
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from scipy import sparse
@@ -18,11 +16,6 @@ from protoseq.scnpro.selection import SoftTargets
 
 # The intercept's column is scaled so, which frees it from the ridge.
 _FREE, _FOLDS, _NOISE_STEPS = 10.0, 4, 40
-
-
-class Choice(NamedTuple):
-    runs: np.ndarray
-    labels: np.ndarray
 
 
 def ridges(runs: Runs, members: np.ndarray, tuning: PhraseTuning) -> np.ndarray:
@@ -128,8 +121,8 @@ def choose(
     kept: Kept,
     count: int | None,
     tuning: PhraseTuning,
-) -> Choice:
-    """The best runs by class, by what the kept prototypes have ``left`` of their ``weights``.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best runs and their classes, by what the kept prototypes have ``left`` of ``weights``.
 
     A ``count`` is exact for each of ``widths``, which are by size and class.
     """
@@ -158,4 +151,4 @@ def choose(
             pools = (pool[runs.widths[pool] == width] for width in widths[:, label])
             parts += [(np.resize(own, count), label) for own in pools if len(own)]
     labels = np.repeat([label for _, label in parts], [len(chosen) for chosen, _ in parts])
-    return Choice(np.concatenate([chosen for chosen, _ in parts]), labels)
+    return np.concatenate([chosen for chosen, _ in parts]), labels

@@ -1,5 +1,6 @@
 """The residue matcher in training, which moves the profiles."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,27 @@ import torch
 from torch import nn
 
 from protoseq.automata.walking import Strings
-from protoseq.scnpro.encoders.module import MatcherModule, StringFeed
+from protoseq.scnpro.encoders.module import MatcherModule
 from protoseq.scnpro.encoders.residues.matcher import as_codes
 from protoseq.scnpro.encoders.residues.profiles import Best, best_windows, count_letters
 from protoseq.sequences.reader import Cases
 from protoseq.state import State
+from protoseq.training.feeds import Feed
 from protoseq.training.modules import PlainModule, to_numpy
 
 # A composition's score moves as fast as that of a pattern with this many steps.
 _STEPS_PER_ROW = 2
+
+
+@dataclass
+class StringFeed(Feed):
+    strings: Strings
+
+    def __post_init__(self) -> None:
+        self.lengths = self.strings.lengths
+
+    def inputs(self, rows: np.ndarray) -> Strings:
+        return self.strings.take(rows)
 
 
 class ResidueModule(PlainModule, MatcherModule):

@@ -11,9 +11,9 @@ from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Student, TransferSet
 from protoseq.scnpro.encoders.base import Fitted
-from protoseq.scnpro.encoders.module import StringFeed
 from protoseq.scnpro.encoders.residues.choice import LEAST_RADIUS
 from protoseq.scnpro.encoders.residues.matcher import ResidueMatcher
+from protoseq.scnpro.encoders.residues.module import StringFeed
 from protoseq.scnpro.encoders.residues.profiles import rounded
 from protoseq.scnpro.encoders.residues.segments import on_real_segments
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.ngrams import Ngrams
 from protoseq.scnpro.segments import Segment
 from protoseq.sequences.reader import Cases
@@ -57,7 +56,7 @@ class Branch(PlainModule):
         """About how many numbers are alive at once for each step of input."""
         raise NotImplementedError
 
-    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+    def resized(self, width: int) -> State:
         """A branch of this kind for windows of ``width`` steps, at every position."""
         raise NotImplementedError
 
@@ -75,10 +74,6 @@ class Branch(PlainModule):
             stops = torch.minimum(starts + self.width, lengths)
             valid &= seen.gather(1, stops) > seen.gather(1, starts)
         return starts, valid
-
-    def at_least_one_window(self, values: torch.Tensor) -> torch.Tensor:
-        missing = self.width - values.shape[-1]
-        return functional.pad(values, (0, missing), value=torch.nan) if missing > 0 else values
 
 
 def read_steps(cases: Cases, rows: np.ndarray, like: torch.Tensor) -> Steps:

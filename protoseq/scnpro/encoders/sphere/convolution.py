@@ -4,7 +4,6 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.branch import Branch, Embedded, Steps, Windows
 from protoseq.state import State
 from protoseq.training.modules import to_numpy
@@ -45,7 +44,7 @@ class Convolution(Branch):
             "biases": rng.normal(scale=0.1, size=(n_layers, latent_dim)),
         }
 
-    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+    def resized(self, width: int) -> State:
         """At another width it has one layer: the first filters, stretched to that many taps."""
         state = self.to_state()
         if width == self.width:

@@ -89,7 +89,7 @@ class SphereMatcher(Matcher):
         """A branch of its own reads every position, so the segment finds itself exactly."""
         width, branches = segment.stop - segment.start, SphereModule(self.to_state()).encoders
         closest = min(branches, key=lambda branch: abs(np.log(branch.width / width)))
-        encoders = [*self.encoders, closest.resized(width, data, rng)]
+        encoders = [*self.encoders, closest.resized(width)]
         module = SphereModule(self.to_state() | {"encoders": encoders})
         vector = to_numpy(module.encode_segments(data.cases, -1, [segment]))
         encoders = module.to_state()["encoders"]

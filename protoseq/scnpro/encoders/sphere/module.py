@@ -55,8 +55,9 @@ class SphereModule(MatcherModule):
         return self.vectors[0]
 
     def for_prediction(self) -> None:
-        for part in (self.vectors, self.table or nn.Module()):
-            part.double()
+        self.vectors.double()
+        if self.table is not None:
+            self.table.double()
         for encoder in self.encoders:
             encoder.for_prediction()
 
@@ -81,14 +82,20 @@ class SphereModule(MatcherModule):
         windows = {branch: self.encoders[branch].prepare(steps) for branch in chosen}
         return Inputs(windows, None if self.table is None else self.table.look_up(steps.values))
 
-    def encode(self, inputs: Inputs, dropout: bool = False) -> Iterator[torch.Tensor]:
-        """For each branch in ``inputs``, ``(cases, windows, dims)`` points on a sphere."""
+    def encode(
+        self, inputs: Inputs, rng: np.random.Generator | None = None
+    ) -> Iterator[torch.Tensor]:
+        """For each branch in ``inputs``, ``(cases, windows, dims)`` points on a sphere.
+
+        ``rng`` draws the dropout of tokens.
+        """
         embedded = None
         if self.table is not None and inputs.ngrams is not None:
             vectors, places = self.table(inputs.ngrams), inputs.ngrams.places
-            if dropout:
-                is_kept = self._mask(places.shape, self.tuning.token_dropout) > 0
-                vectors, places = vectors / (1 - self.tuning.token_dropout), places * is_kept
+            if rng is not None:
+                rate = self.tuning.token_dropout
+                is_kept = keep_mask(places.shape, rate, self.like, rng) > 0
+                vectors, places = vectors / (1 - rate), places * is_kept
             embedded = Embedded(vectors, places)
         for branch, windows in inputs.windows.items():
             latent = self.encoders[branch](windows, embedded)
@@ -100,12 +107,11 @@ class SphereModule(MatcherModule):
         return [next(self.encode(segments))[:, 0] for segments in self.tied]
 
     def forward(self, inputs: Inputs) -> tuple[Any, ...]:
-        dropout = self.training and self.rng is not None
-        prototypes = self.prototypes()
+        prototypes, rng = self.prototypes(), self.rng if self.training else None
         distances = [
             nearest_windows(latent, windows.valid, vectors)[0]
             for latent, windows, vectors in zip(
-                self.encode(inputs, dropout), inputs.windows.values(), prototypes, strict=True
+                self.encode(inputs, rng), inputs.windows.values(), prototypes, strict=True
             )
         ]
         return torch.cat(distances, dim=1), distances, prototypes
@@ -122,10 +128,6 @@ class SphereModule(MatcherModule):
         if self.tied is None:
             for vectors in self.vectors:
                 vectors.copy_(onto_sphere(vectors, self.radius))
-
-    def _mask(self, shape: tuple[int, ...], rate: float) -> torch.Tensor:
-        assert self.rng is not None
-        return keep_mask(shape, rate, self.like, self.rng)
 
 
 def onto_sphere(vectors: torch.Tensor, radius: float) -> torch.Tensor:

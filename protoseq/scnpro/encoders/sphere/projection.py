@@ -1,6 +1,6 @@
 """Choose the real training segments that prototypes stand on."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from itertools import chain
 
 import numpy as np
@@ -15,31 +15,6 @@ from protoseq.training.modules import to_numpy
 _NEAREST_TO_KEEP = 64
 # Per class.
 _CASES_TO_SEARCH = 5_000
-
-
-class DistinctSegments:
-    """Hands out segments so that no two hold the same values while another is on offer."""
-
-    def __init__(self, cases: Cases) -> None:
-        self.cases = cases
-        self.taken: set[Hashable] = set()
-
-    def take(self, offers: Iterable[Segment]) -> Segment:
-        """The first offer with new content, or the first of all if none is new."""
-        first = None
-        for segment in offers:
-            first = first or segment
-            if (content := self.content(segment)) not in self.taken:
-                self.taken.add(content)
-                return segment
-        assert first is not None
-        return first
-
-    def content(self, segment: Segment) -> Hashable:
-        case, start, stop = segment
-        if isinstance(self.cases, SeriesCases):
-            return self.cases.source[case][:, start:stop].astype(np.float64).tobytes()
-        return self.cases.numbers_of(case)[start:stop].tobytes()
 
 
 def choose_at_random(
@@ -67,7 +42,7 @@ def choose_nearest(
     ``labels`` are those of one branch's prototypes.
     """
     matcher, cases = scanner.matcher, scanner.cases
-    distinct = DistinctSegments(cases)
+    taken: set[bytes] = set()
     chosen: list[list[Segment]] = [[] for _ in matcher.encoders]
     for label, own in members.items():
         searched = rng.permutation(own)[:_CASES_TO_SEARCH]
@@ -80,8 +55,24 @@ def choose_nearest(
                     for case, start in places
                 )
                 rest = all_windows(cases, own, encoder.width, encoder.stride)
-                chosen[branch].append(distinct.take(chain(nearest, rest)))
+                chosen[branch].append(_take_new(cases, chain(nearest, rest), taken))
     return chosen
+
+
+def _take_new(cases: Cases, offers: Iterable[Segment], taken: set[bytes]) -> Segment:
+    """The first offer whose values are not yet ``taken``, or else the first of all."""
+    first = None
+    for segment in offers:
+        first, (case, start, stop) = first or segment, segment
+        if isinstance(cases, SeriesCases):
+            content = cases.source[case][:, start:stop].astype(np.float64).tobytes()
+        else:
+            content = cases.numbers_of(case)[start:stop].tobytes()
+        if content not in taken:
+            taken.add(content)
+            return segment
+    assert first is not None
+    return first
 
 
 def _nearest_windows_overall(

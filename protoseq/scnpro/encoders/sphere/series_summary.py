@@ -1,11 +1,9 @@
 """Series in stored format 1: a learned map of a window's shape, level and texture."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 
 from protoseq.features.summaries import WindowSummary
-from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.branch import Branch, Steps, Windows
 from protoseq.state import State
 from protoseq.training.modules import to_numpy
@@ -23,7 +21,7 @@ class SeriesSummary(Branch):
         super().__init__(state)
         self.summary = WindowSummary.from_state(state)
 
-    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+    def resized(self, width: int) -> State:
         """The features are means over a window, so the learned map serves other widths too."""
         return self.to_state() | {"width": width, "stride": 1, "spacing": 1}
 
@@ -43,7 +41,8 @@ class SeriesSummary(Branch):
 
     def prepare(self, steps: Steps) -> Windows:
         starts, valid = self.place(steps)
-        values = self.at_least_one_window(steps.values)
+        missing = max(self.width - steps.values.shape[-1], 0)
+        values = functional.pad(steps.values, (0, missing), value=torch.nan)
         features = self.summarise(values)
         # A last window that was moved back is off the grid, so it is summarised on its own.
         (moved,) = (starts[:, -1] % self.stride).nonzero(as_tuple=True)

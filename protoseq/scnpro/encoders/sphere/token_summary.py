@@ -1,10 +1,8 @@
 """Tokens in stored format 1: a learned map of the sum of a window's n-gram vectors."""
 
-import numpy as np
 import torch
 from torch.nn import functional
 
-from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.encoders.sphere.branch import Branch, Embedded, Steps, Windows
 from protoseq.state import State
 
@@ -14,7 +12,7 @@ class TokenSummary(Branch):
     linear: torch.Tensor
     bias: torch.Tensor
 
-    def resized(self, width: int, data: TrainingData, rng: np.random.Generator) -> State:
+    def resized(self, width: int) -> State:
         return self.to_state() | {"width": width, "stride": 1}
 
     def numbers_per_step(self) -> float:
