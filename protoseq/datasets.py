@@ -7,6 +7,7 @@ import numpy as np
 
 from protoseq.automata.automaton import Automaton
 from protoseq.estimator.parameters import (
+    NON_NEGATIVE,
     Rule,
     check_parameters,
     is_number,
@@ -35,7 +36,7 @@ _RULES = {
     "max_length": whole(2),
     "motif_length": whole(2),
     "label_noise": Rule(lambda v: is_number(v) and 0 <= v <= 1, "a number from 0 to 1"),
-    "noise": Rule(lambda v: is_number(v) and v >= 0, "a number >= 0"),
+    "noise": NON_NEGATIVE,
 }
 
 

@@ -17,6 +17,10 @@ class Rule:
     accepts: Callable[[Any], bool]
     wording: str
 
+    def check(self, name: str, value: Any) -> None:
+        if not self.accepts(value):
+            raise ValueError(f"{name} must be {self.wording}, not {value!r:.80}.")
+
     def __or__(self, other: "Rule") -> "Rule":
         return Rule(
             lambda value: self.accepts(value) or other.accepts(value),
@@ -104,8 +108,8 @@ SHARED_RULES = {
 
 def check_parameters(parameters: Mapping[str, Any], rules: Mapping[str, Rule]) -> None:
     for name, value in parameters.items():
-        if name in rules and not rules[name].accepts(value):
-            raise ValueError(f"{name} must be {rules[name].wording}, not {value!r:.80}.")
+        if name in rules:
+            rules[name].check(name, value)
 
 
 def is_default(value: Any, default: Any) -> bool:

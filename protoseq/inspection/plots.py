@@ -7,7 +7,7 @@ import pandas as pd
 
 from protoseq.display import charts, timeline
 from protoseq.display.prototypes import nearest
-from protoseq.estimator.parameters import check_parameters, whole
+from protoseq.estimator.parameters import whole
 from protoseq.inspection.metrics import follow_to_matches, nearest_matches
 from protoseq.inspection.scanning import Recording
 from protoseq.inspection.wrappers import follow
@@ -60,12 +60,12 @@ def plot_nearest(
     -------
     matplotlib axes
     """
-    check_parameters({"n_nearest": n_nearest}, {"n_nearest": whole(1)})
+    whole(1).check("n_nearest", n_nearest)
     route = follow_to_matches(model, X)
     records = route.prototypes
     numbers = list(prototypes) if hasattr(prototypes, "__iter__") else [prototypes]
     for number in numbers:
-        check_parameters({"prototypes": number}, {"prototypes": whole(0, len(records) - 1)})
+        whole(0, len(records) - 1).check("prototypes", number)
     found: dict[int, list[Any]] = {number: [] for number in numbers}
     is_wording = route.estimator.input_type_ == "tokens" and not nearest.are_residues(records)
     for case, values, match in nearest_matches(route, found, n_nearest, skips_repeats=is_wording):

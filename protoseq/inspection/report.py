@@ -29,7 +29,7 @@ from protoseq.display.report.key import key_html
 from protoseq.display.report.page import Entry, case_list, page_html
 from protoseq.display.report.scores import Scores, errors_html, label_set, scores_html
 from protoseq.estimator.cases import CaseEstimator
-from protoseq.estimator.parameters import check_parameters, whole
+from protoseq.estimator.parameters import whole
 from protoseq.explanations import Case
 from protoseq.explanations.cases import case_at
 from protoseq.explanations.match_sum import MatchSum
@@ -88,7 +88,7 @@ def report(
     Path
         The file that was written.
     """
-    check_parameters({"max_cases": max_cases}, {"max_cases": whole(0)})
+    whole(0).check("max_cases", max_cases)
     route, ruler = follow(model, X), Ruler(channel_names, sampling_rate, units)
     if not isinstance(route.estimator, CaseEstimator | VQRNNTagger):
         raise ValueError(

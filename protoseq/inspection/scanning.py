@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.estimator.parameters import check_parameters, whole
+from protoseq.estimator.parameters import whole
 from protoseq.explanations.collection import Explanations
 from protoseq.inspection.wrappers import explain, follow
 from protoseq.scnpro.classifier import SCNProClassifier
@@ -55,9 +55,9 @@ def scan(model: Any, case: Any, window: int, step: int | None = None) -> pd.Data
     >>> windows["start"].tolist(), bool((windows["prediction"] == clf.predict(X[:4])).all())
     ([0, 50, 100, 150], True)
     """
-    check_parameters({"window": window}, {"window": whole(1)})
+    whole(1).check("window", window)
     step = max(1, window // 2) if step is None else step
-    check_parameters({"step": step}, {"step": whole(1)})
+    whole(1).check("step", step)
     recording = Recording.read(model, case)
     window = min(window, len(recording))
     starts = np.arange(0, len(recording) - window + 1, step)

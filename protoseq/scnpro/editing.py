@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from protoseq.estimator.parameters import is_whole
+from protoseq.estimator.parameters import is_whole, whole
 from protoseq.explanations.records import plain
 from protoseq.limits import MAX_PROTOTYPES, check_limit
 from protoseq.objectives import Number
@@ -31,8 +31,7 @@ class Editor:
 
     def prune(self, model: Model, n_keep: int) -> Model:
         """Keep the prototypes from which the whole model's logits can best be rebuilt."""
-        if not is_whole(n_keep) or n_keep < 1:
-            raise ValueError(f"n_keep must be an integer >= 1, not {n_keep!r}.")
+        whole(1).check("n_keep", n_keep)
         rows = self.data.sample(_CASES_TO_READ, self.rng).rows
         similarities = model.similarities(self.data.cases, rows) - model.terms.floors
         logits = similarities @ model.terms.coef.T
