@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
@@ -27,7 +28,15 @@ def word_source(embeddings: Any) -> WordSource:
         return _Table(embeddings)
     from protoseq.features.transformer_words import load_transformer_words
 
-    return load_transformer_words(os.fspath(embeddings))
+    name = os.fspath(embeddings)
+    return load_transformer_words(name, folder_stamps(name))
+
+
+def folder_stamps(name: str) -> tuple[Any, ...]:
+    """A key for a cache of models, which changes with the files if ``name`` is a folder."""
+    paths = sorted(Path(name).rglob("*")) if os.path.isdir(name) else ()
+    found = ((path.resolve(), path.stat()) for path in paths if path.is_file())
+    return tuple((path, own.st_size, own.st_mtime_ns, own.st_ctime_ns) for path, own in found)
 
 
 def pretrained_vectors(embeddings: Any, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -109,17 +108,12 @@ class TransformerWords:
         return states[:, len(start) :].mean(dim=1).half().float().numpy()
 
 
-def load_transformer_words(name: str) -> TransformerWords:
-    """The last model is kept, so that the fits of a search embed each word once."""
-    folder = Path(name)
-    files = sorted(path for path in folder.iterdir() if path.is_file()) if folder.is_dir() else []
-    stamps = [(path.resolve(), path.stat().st_size, path.stat().st_ctime_ns) for path in files]
-    return _load(name, tuple(stamps))
-
-
 @lru_cache(maxsize=1)
-def _load(name: str, stamps: tuple[Any, ...]) -> TransformerWords:
-    """``stamps`` change with the files of a folder, which is then read again."""
+def load_transformer_words(name: str, stamps: tuple[Any, ...]) -> TransformerWords:
+    """The last model is kept, so that the fits of a search embed each word once.
+
+    ``stamps`` change with the files of a folder, which is then read again.
+    """
     try:
         import transformers as hf
     except ImportError as error:

@@ -15,7 +15,7 @@ from protoseq.sequences.tokens.cases import UNKNOWN, Vocabulary
 _OFFSETS = (-2, -1, 1, 2)
 _CONTEXT_WORDS = 1_000
 # Fewer vectors than this say too little about their mean to be centred on it.
-_ENOUGH_TO_CENTRE = 20
+ENOUGH_TO_CENTRE = 20
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class PretrainedSpace:
     @classmethod
     def of(cls, embeddings: Any, vocabulary: Vocabulary, dim: int) -> Self:
         numbers, given = pretrained_vectors(embeddings, vocabulary)
-        center = given.mean(axis=0) * (len(given) >= _ENOUGH_TO_CENTRE)
+        center = given.mean(axis=0) * (len(given) >= ENOUGH_TO_CENTRE)
         axes = np.eye(given.shape[1], dim)
         if given.shape[1] > dim:
             axes = np.linalg.eigh((given - center).T @ (given - center))[1][:, -dim:]

@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from protoseq.features.pretrained import pretrained_vectors, word_source
+from protoseq.features.word_vectors import ENOUGH_TO_CENTRE
 from protoseq.sequences.tokens.cases import UNKNOWN, Vocabulary
 
 _WORDS_TO_RELATE = 500
-# Fewer vectors than this say too little about their mean to be centred on it.
-_ENOUGH_TO_CENTRE = 20
 
 
 def with_related_words(vocabulary: Vocabulary, embeddings: Any, max_size: int | None) -> Vocabulary:
@@ -25,7 +24,7 @@ def with_related_words(vocabulary: Vocabulary, embeddings: Any, max_size: int | 
 def standard_vectors(vocabulary: Vocabulary, embeddings: Any) -> np.ndarray:
     """A vector for each token number, with entries of about 1. Zeros where there is none."""
     numbers, given = pretrained_vectors(embeddings, vocabulary)
-    if len(given) >= _ENOUGH_TO_CENTRE:
+    if len(given) >= ENOUGH_TO_CENTRE:
         given = given - given.mean(axis=0)
     vectors = np.zeros((len(vocabulary), given.shape[1]), dtype=np.float32)
     vectors[numbers] = given / (np.sqrt(np.square(given).mean()) or 1)

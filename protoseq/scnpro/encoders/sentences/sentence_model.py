@@ -1,14 +1,14 @@
 """A Hugging Face sentence model, which encodes each distinct text once in a process."""
 
-import os
 import threading
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
+
+from protoseq.features.pretrained import folder_stamps
 
 _BYTES_TO_REMEMBER = 2**30
 _TEXTS_PER_STEP = 256
@@ -69,8 +69,7 @@ class SentenceModel:
 
 def sentence_model(name: str, device: str, fingerprint: np.ndarray | None = None) -> SentenceModel:
     """The model of that name or folder. With ``fingerprint``, it must be the one that gave that."""
-    files = sorted(Path(name).rglob("*")) if os.path.isdir(name) else ()
-    model = _cached(name, device, tuple((path, path.stat().st_mtime_ns) for path in files))
+    model = _cached(name, device, folder_stamps(name))
     if fingerprint is not None and not _is_same(model.fingerprint, fingerprint):
         raise ValueError(
             f"The sentence model {name!r} has changed since this estimator was fitted: it gives "
@@ -80,8 +79,8 @@ def sentence_model(name: str, device: str, fingerprint: np.ndarray | None = None
 
 
 @lru_cache(maxsize=2)
-def _cached(name: str, device: str, files: tuple[Any, ...]) -> SentenceModel:
-    """``files`` makes a folder that was written to a different model."""
+def _cached(name: str, device: str, stamps: tuple[Any, ...]) -> SentenceModel:
+    """``stamps`` change with the files of a folder, which is then read again."""
     return SentenceModel(name, device)
 
 
