@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protoseq.display.parts.wording import counted
+
 _CASES_TO_SHOW = 3
 
 
@@ -46,7 +48,7 @@ class Explanations(Sequence[Any]):
 
     def _heading(self) -> str:
         shown = f", the first {_CASES_TO_SHOW} shown" if len(self) > _CASES_TO_SHOW else ""
-        return f"{len(self)} explanation{'s' * (len(self) != 1)}{shown}"
+        return counted(len(self), "explanation") + shown
 
     def _repr_html_(self) -> str:
         shown = "".join(record.to_html() for record in self[:_CASES_TO_SHOW])

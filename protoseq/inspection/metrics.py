@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from protoseq.display.parts.layout import steps_between
 from protoseq.estimator.parameters import check_parameters, private_generator, whole
 from protoseq.explanations import Match, MatchExplanation
 from protoseq.explanations.records import as_cell
@@ -40,8 +41,7 @@ def nearest_segments(model: Any, X: Any, *, n_nearest: int = 5) -> pd.DataFrame:
     check_parameters(locals(), _RULES)
     route, rows = follow_to_matches(model, X), []
     for case, values, match in nearest_matches(route, range(len(route.prototypes)), n_nearest):
-        inside = slice(match.start, match.stop)
-        segment = as_cell(values[:, inside] if isinstance(values, np.ndarray) else values[inside])
+        segment = as_cell(steps_between(values, match.start, match.stop))
         place = (match.prototype, case, match.start, match.stop)
         rows.append((*place, match.similarity, segment, match.text, match.strand))
     columns = ["prototype", "case", "start", "stop", "similarity", "values", "text", "strand"]

@@ -14,7 +14,7 @@ from protoseq.display.automata.html import automaton_html, path_html
 from protoseq.display.matches.html import matches_html
 from protoseq.display.matches.terms import sums
 from protoseq.display.parts.html import safe
-from protoseq.display.parts.layout import Ruler, group_names
+from protoseq.display.parts.layout import Ruler, group_names, steps_between
 from protoseq.display.parts.wording import (
     counted,
     decimals,
@@ -97,19 +97,21 @@ def report(
         )
     estimator, explanations = route.estimator, route.explain()
     marking = None if y is None else _mark(route, y)
-    sources = _source_cases(estimator, route.X)
-    sections = {"Summary": _summary_html(route, explanations, marking, bool(sources))}
+    is_unfamiliar = np.array([explanation.is_unfamiliar for explanation in explanations])
+    # The summary warns if X holds the training data, whichever data the gallery draws from.
+    in_X = _source_cases(estimator, route.X)
+    sources = in_X if X_train is None else _source_cases(estimator, follow(model, X_train).X)
+
+    sections = {"Summary": _summary_html(route, is_unfamiliar, marking, bool(in_X))}
     if marking is not None:
         sections["Scores"] = marking.scores.tables
     if hasattr(estimator, "automaton_"):
         sections["Automaton"] = automaton_html(estimator.automaton_)
-    if X_train is not None:
-        sources = _source_cases(estimator, follow(model, X_train).X)
     top = max(3, _PROTOTYPES // len(group_names(route.prototypes)) // 3 * 3)
     sections["Prototypes"] = gallery_html(
         route.prototypes, min(top, 12), _MAX_CLASSES, ruler, sources, explanations[0].case.values
     ) + word_list_html(route.prototypes)
-    sections["Cases"] = _cases_html(route, explanations, marking, max_cases, ruler)
+    sections["Cases"] = _cases_html(route, explanations, is_unfamiliar, marking, max_cases, ruler)
     page = page_html(f"{type(estimator).__name__} report", sections)
     write_atomically(path, page.encode(errors="replace"))
     return Path(path)
@@ -126,11 +128,10 @@ class _Marking:
 
 
 def _summary_html(
-    route: Route, explanations: Any, marking: _Marking | None, is_training_data: bool
+    route: Route, is_unfamiliar: np.ndarray, marking: _Marking | None, is_training_data: bool
 ) -> str:
     """What a reader should know first, and which data each figure comes from."""
-    prototypes, cases = route.prototypes, counted(len(explanations), "case")
-    n_unfamiliar = sum(explanation.is_unfamiliar for explanation in explanations)
+    prototypes, cases = route.prototypes, counted(len(is_unfamiliar), "case")
     classes = f" for {len(prototypes.classes)} classes" if len(prototypes.classes) else ""
     parts = counted(len(prototypes), "prototype" if prototypes.branches else "state")
     model = f"The model has {parts}{classes}."
@@ -143,7 +144,8 @@ def _summary_html(
     if any(own.support is not None for own in prototypes):
         origin += " Each prototype's support and precision come from the training data."
     lines = [] if marking is None else [*marking.scores.summary]
-    lines += [f"Unlike the training data: {n_unfamiliar} of {len(explanations)}.", model, origin]
+    lines.append(f"Unlike the training data: {is_unfamiliar.sum()} of {len(is_unfamiliar)}.")
+    lines += [model, origin]
     return f"<ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>{key_html(prototypes)}"
 
 
@@ -171,12 +173,16 @@ def _mark(route: Route, y: Any) -> _Marking:
 
 
 def _cases_html(
-    route: Route, explanations: Any, marking: _Marking | None, max_cases: int, ruler: Ruler
+    route: Route,
+    explanations: Any,
+    is_unfamiliar: np.ndarray,
+    marking: _Marking | None,
+    max_cases: int,
+    ruler: Ruler,
 ) -> str:
     answers = route.predictions if marking is None else marking.truths
     is_single = isinstance(answers, np.ndarray) and answers.ndim == 1
     is_single = is_single and is_classifier(route.estimator)
-    is_unfamiliar = np.array([explanation.is_unfamiliar for explanation in explanations])
     groups = np.where(is_unfamiliar, -1, pd.factorize(answers)[0] if is_single else 0)
     is_mistake = np.zeros(len(groups), bool) if marking is None else marking.is_mistake
     ids = route.estimator._unwrap(route.X).ids
@@ -258,11 +264,11 @@ def _source_cases(estimator: Any, X: Any) -> dict[int, Case]:
     for number, prototype in enumerate(estimator.prototypes_):
         if prototype.sample_index < len(cases):
             case = case_at(cases, prototype.sample_index)
-            inside = slice(prototype.start, prototype.stop)
-            if isinstance(case.values, np.ndarray):
-                is_source = np.array_equal(case.values[:, inside], prototype.values, equal_nan=True)
+            values = steps_between(case.values, prototype.start, prototype.stop)
+            if isinstance(values, np.ndarray):
+                is_source = np.array_equal(values, prototype.values, equal_nan=True)
             else:
-                is_source = case.values[inside] == prototype.values
+                is_source = values == prototype.values
             if is_source and prototype.stop > prototype.start:
                 sources[number] = case
     # In other data, a common word may stand at the same place by chance.

@@ -20,12 +20,9 @@ from protoseq.display.parts.residues import facing, has_logo, is_composition, ma
 from protoseq.display.parts.svg import Chart, Curve, Mark, logo_svg
 from protoseq.display.parts.wording import (
     headline,
-    origin,
     place,
     prototype_text,
-    reach,
     segment_text,
-    standing,
 )
 
 _RESIDUES_PER_LINE = 50
@@ -63,13 +60,7 @@ def _marked_input(case: Any, own: Sum, tints: list[str], ruler: Ruler) -> str:
 def _sum_table(case: Any, own: Sum, tints: list[str], ruler: Ruler) -> str:
     rows = []
     for number, (term, tint) in enumerate(zip(own.shown, tints, strict=True), start=1):
-        prototype = term.prototype
-        lines = [
-            ", ".join([origin(prototype), *standing(prototype)]),
-            ", ".join(reach(prototype, ruler.channel_names)),
-            term.product,
-        ]
-        small = "<br>".join(safe(line) for line in lines if line)
+        small = "<br>".join(map(safe, term.small_print(ruler.channel_names)))
         rows.append(
             [
                 f'<b style="color:{tint}">{number}</b>',

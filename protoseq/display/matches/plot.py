@@ -22,13 +22,10 @@ from protoseq.display.parts.palette import AGAINST, FAINT, INK, line_colour
 from protoseq.display.parts.residues import facing, has_logo, is_composition
 from protoseq.display.parts.wording import (
     headline,
-    origin,
     place,
     prototype_text,
-    reach,
     segment_text,
     shorten,
-    standing,
     visible,
 )
 from protoseq.display.prototypes.logo import Row, draw_alignment
@@ -133,13 +130,8 @@ class _Page:
             draw_alignment(panel, prototype, [Row(place(match), letters)], min_columns=20)
         else:
             self._write(0.025, high, low, _paired_text(self.case, term), self.size - 1, mono=True)
-        lines = [
-            term.caption,
-            ", ".join([origin(prototype), *standing(prototype)]),
-            ", ".join(reach(prototype, self.channel_names)),
-            term.product,
-        ]
-        caption = "\n".join(visible(shorten(line, 64)) for line in lines if line)
+        lines = [term.caption, *term.small_print(self.channel_names)]
+        caption = "\n".join(visible(shorten(line, 64)) for line in lines)
         self._write(_CAPTIONS, high, low, caption, self.size - 0.5)
         self._draw_bar(term, tint, scale, high, low)
 

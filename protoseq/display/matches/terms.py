@@ -13,8 +13,11 @@ from protoseq.display.parts.wording import (
     decimals,
     label_of,
     margin,
+    origin,
     predicts_number,
+    reach,
     shorten,
+    standing,
 )
 
 _MAX_LABELS = 4
@@ -43,13 +46,17 @@ class Term:
     def signed(self, value: float) -> str:
         return f"{value:+.{self.decimals}f}"
 
-    @property
-    def product(self) -> str:
-        """The arithmetic that gives ``evidence``."""
+    def small_print(self, channel_names: Any) -> list[str]:
+        """A match's prototype, where it is looked for, and the arithmetic of its ``evidence``."""
         above = f"similarity {self.match.similarity:.2f}"
         if round(self.prototype.floor, 2):
             above = f"({above} \u2212 floor {self.prototype.floor:.2f})"
-        return f"{above} \u00d7 weight {self.signed(self.weight)}"
+        lines = [
+            ", ".join([origin(self.prototype), *standing(self.prototype)]),
+            ", ".join(reach(self.prototype, channel_names)),
+            f"{above} \u00d7 weight {self.signed(self.weight)}",
+        ]
+        return [line for line in lines if line]
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,11 @@ def channels_to_show(
     return sorted(chosen[:MAX_CHANNELS]) + chosen[MAX_CHANNELS:]
 
 
+def steps_between(values: Any, start: int, stop: int) -> Any:
+    """A slice of a series' ``(channels, steps)``, or of tokens."""
+    return values[:, start:stop] if isinstance(values, np.ndarray) else values[start:stop]
+
+
 def searched(match: Any, prototype: Any, n_steps: int) -> tuple[int, int] | None:
     """The steps within which an anchored prototype was looked for."""
     if prototype.anchor is None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from protoseq.display.parts.canvas import blank_axes, plain_text
+from protoseq.display.parts.layout import steps_between
 from protoseq.display.parts.palette import MARK_COLOURS
 from protoseq.display.parts.residues import facing, has_logo, is_letter
 from protoseq.display.parts.wording import label_of, place, reach, shorten, standing, visible
@@ -61,8 +62,7 @@ def are_residues(prototypes: Any) -> bool:
 
 
 def _tile(prototype: Any, case: int, values: Any, match: Any) -> Tile:
-    inside = slice(match.start, match.stop)
-    own = values[:, inside] if isinstance(values, np.ndarray) else values[inside]
+    own = steps_between(values, match.start, match.stop)
     title = f"case {case}, similarity {match.similarity:.2f}"
     return Tile([title], _Segment(own, match.text, match.start), prototype)
 
