@@ -136,9 +136,9 @@ def _follow_to_head(steps: list[Any], X: Any) -> Route:
     features, middle, classifier = joiner.transform(X), later[:-1], later[-1]
     changes: tuple[Change, ...] = ()
     judge_X = transform(middle, features)
-    while (inner := steps_of(classifier) or inside(classifier)) is not None:
+    while inner := _contents(classifier):
         changes = changes_made_by(classifier) + changes
-        *more, classifier = inner if isinstance(inner, list) else [inner]
+        *more, classifier = inner
         middle += more
     head = read_head(estimator, after, branches, own, features, middle, classifier)
     return replace(route, judge=later[-1], judge_X=judge_X, changes=changes, head=head)
@@ -148,10 +148,14 @@ def _split_at_estimator(steps: list[Any]) -> tuple[list[Any], Any, list[Any]]:
     """The steps before the one that holds the estimator, that step unwrapped, and those after."""
     place = max(n for n, step in enumerate(steps) if holds_estimator(step))
     step = steps[place]
-    if isinstance(step, SequenceEstimator) or (inner := steps_of(step) or inside(step)) is None:
+    if isinstance(step, SequenceEstimator) or not (inner := _contents(step)):
         return steps[:place], step, steps[place + 1 :]
-    inner = inner if isinstance(inner, list) else [inner]
     return _split_at_estimator([*steps[:place], *inner, *steps[place + 1 :]])
+
+
+def _contents(model: Any) -> list[Any]:
+    """A pipeline's steps, or the one model in a wrapper. Nothing for anything else."""
+    return steps_of(model) or ([] if (inner := inside(model)) is None else [inner])
 
 
 @dataclass(frozen=True)

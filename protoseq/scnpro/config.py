@@ -113,7 +113,8 @@ class Config:
         values["reverse_complement"] = resolve(values["reverse_complement"], None)
         length = max(1.0, float(np.median(lengths)))
         sizes = values["filter_sizes"]
-        sizes = sizes if np.ndim(sizes) else [sizes] * bool(sizes)
+        if not np.ndim(sizes):
+            sizes = [sizes] if sizes else []
         values["filter_sizes"] = tuple(
             int(size) if is_whole(size) else max(1, round(size * length)) for size in sizes
         )

@@ -14,7 +14,10 @@ class StopTraining(Exception):
 
 
 class EpochLosses(Callback):
-    """Record the epoch's mean training and validation loss."""
+    """Record the epoch's mean training and validation loss.
+
+    Unlike skorch's ``PassthroughScoring``, it reads the best loss so far from the history.
+    """
 
     def on_epoch_end(self, net: Any, **kwargs: Any) -> None:
         for part in ("train", "valid"):

@@ -1,4 +1,4 @@
-"""Colours, axes and text for the matplotlib views. No global style is changed."""
+"""Axes, text and series for the matplotlib views. No global style is changed."""
 
 from functools import cache
 from typing import Any

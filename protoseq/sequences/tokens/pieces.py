@@ -11,7 +11,8 @@ from protoseq.compiled import kernel
 _SPACE, _MARK, _LETTER, _FOREIGN = range(4)
 _KINDS = np.full(256, _FOREIGN, np.uint8)
 _KINDS[:128] = [
-    _LETTER if c.isalnum() or c == "_" else not c.isspace() for c in map(chr, range(128))
+    _LETTER if c.isalnum() or c == "_" else _SPACE if c.isspace() else _MARK
+    for c in map(chr, range(128))
 ]
 _APOSTROPHE = ord("'")
 # Of the 64-bit FNV-1a hash.

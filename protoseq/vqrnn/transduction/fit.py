@@ -1,4 +1,4 @@
-"""A transducer's fit, once its pairs are aligned: train the net, compile it, and write it back."""
+"""A transducer's fit, once its pairs are aligned: train nets, and compile the best."""
 
 from typing import Any, ClassVar
 

@@ -108,16 +108,16 @@ def propose(
     sizes: list[int] = []
     keys, kept_keys = [], _whole_keys(kept)
     parts, distinct = [], np.setdiff1d(widths, 0).tolist()
-    room, census = _MAX_WEIGHTS // (truth.shape[1] * len(distinct)), {}
+    room, by_width = _MAX_WEIGHTS // (truth.shape[1] * len(distinct)), {}
     reach = _reach(strings, dropped, max(distinct))
     for width in distinct:
-        own = census[width] = _Census(strings, truth, width, reach)
+        own = by_width[width] = _RunCounts(strings, truth, width, reach)
         is_good = np.ones(len(own.n_cases), bool)
         if width > 1:
             ends = strings.symbols[[own.firsts, own.firsts + width - 1]]
             is_good = (own.n_cases > 1) & is_word[ends].all(axis=0)
-        if width - 1 in census:
-            is_good[is_good] = own.lift_over(census[width - 1], is_good) > least_lift
+        if width - 1 in by_width:
+            is_good[is_good] = own.lift_over(by_width[width - 1], is_good) > least_lift
         is_good[np.argsort(-own.n_cases * is_good, kind="stable")[room:]] = False
         for label in np.flatnonzero((widths == width).any(axis=0)):
             held = np.flatnonzero(own.by_class[:, [label]].toarray())
@@ -152,7 +152,7 @@ def _reach(strings: Strings, dropped: Strings, widest: int) -> np.ndarray:
     return np.minimum.accumulate(stops[::-1])[::-1]
 
 
-class _Census:
+class _RunCounts:
     """Every distinct run of one width, with the number of each class's cases that hold it."""
 
     def __init__(self, strings: Strings, truth: np.ndarray, width: int, reach: np.ndarray) -> None:
@@ -171,7 +171,7 @@ class _Census:
         shares = (self.by_class[runs, labels] + self.usual[labels]) / (self.n_cases[runs] + 1)
         return shares / (1 - shares)
 
-    def lift_over(self, narrower: "_Census", is_asked: np.ndarray) -> np.ndarray:
+    def lift_over(self, narrower: "_RunCounts", is_asked: np.ndarray) -> np.ndarray:
         """The most by which each run multiplies a class's odds, over the runs at its ends."""
         asked = np.flatnonzero(is_asked)
         cells, lifts = self.by_class[asked].tocoo(), np.zeros(len(asked))

@@ -35,7 +35,8 @@ from protoseq.sequences.alerts import warn
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.trainer import Trainer
 
-DIM, _MAX_PRETRAINED_DIM = 48, 384
+# The length of a word's vector under "auto": without pretrained ones, and at most with them.
+WORD_DIM, _MAX_PRETRAINED_DIM = 48, 384
 
 
 class Phrases(NamedTuple):
@@ -59,7 +60,7 @@ class PhraseEncoder(Encoder):
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         assert isinstance(data.cases, TokenCases)
-        vocabulary, dim = data.cases.vocabulary, DIM
+        vocabulary, dim = data.cases.vocabulary, WORD_DIM
         if config.embeddings is not None:
             dim = pretrained_vectors(config.embeddings, vocabulary)[1].shape[1]
         config = config.filled(

@@ -14,8 +14,10 @@ from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
 from protoseq.scnpro.network import SMALL_CONTRIBUTION
 from protoseq.scnpro.selection import SoftTargets
 
-# The intercept's column is scaled so, which frees it from the ridge.
-_FREE, _FOLDS, _NOISE_STEPS = 10.0, 4, 40
+# The intercept's column is scaled by this, which frees it from the ridge.
+_INTERCEPT_SCALE = 10.0
+# For choosing a number's ridge: one case in so many is held out from so many steps of LSQR.
+_ONE_HELD_OUT_IN, _LSQR_STEPS = 4, 40
 
 
 def ridges(runs: Runs, members: np.ndarray, tuning: PhraseTuning) -> np.ndarray:
@@ -43,15 +45,15 @@ def noise_factor(
     Words may fix a number exactly, or hardly at all, and no one ridge suits both.
     """
     logits, roots = targets.objective.link(targets.wanted) @ [-1, 1], np.sqrt(targets.weights)
-    held, rest = np.split(rng.permutation(len(roots)), [len(roots) // _FOLDS])
+    held, rest = np.split(rng.permutation(len(roots)), [len(roots) // _ONE_HELD_OUT_IN])
     # The squared error of the response is an eighth of that of the logits.
     scales = (4 * ridges(runs, members * np.isin(range(len(roots)), rest)[:, None], tuning)) ** -0.5
     design = sparse.diags_array(roots) @ runs.present @ sparse.diags_array(scales)
-    design = sparse.hstack([design, _FREE * roots[:, None]], format="csr")
+    design = sparse.hstack([design, _INTERCEPT_SCALE * roots[:, None]], format="csr")
     wanted, seen = roots * logits, design[rest]
 
     def error(factor: float) -> float:
-        weights = linalg.lsqr(seen, wanted[rest], factor**0.5, iter_lim=_NOISE_STEPS)[0]
+        weights = linalg.lsqr(seen, wanted[rest], factor**0.5, iter_lim=_LSQR_STEPS)[0]
         return float(np.square(design[held] @ weights - wanted[held]).sum())
 
     return min(tuning.noise_factors, key=error)

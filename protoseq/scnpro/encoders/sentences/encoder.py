@@ -10,7 +10,7 @@ import pandas as pd
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import Sample, TrainingData
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Fitted, Kept, Places
-from protoseq.scnpro.encoders.phrases.encoder import DIM, PhraseEncoder, choose_phrases
+from protoseq.scnpro.encoders.phrases.encoder import WORD_DIM, PhraseEncoder, choose_phrases
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
@@ -75,7 +75,7 @@ class SentenceEncoder(PhraseEncoder):
         is_clause = np.ones(len(start.labels), bool)
         if len(words) or (not config.has_fixed_count and tuning.most_prototypes):
             sizes = tuple(range(1, tuning.widest + 1))
-            plain = replace(config, filter_sizes=sizes, embeddings=None, embedding_dim=DIM)
+            plain = replace(config, filter_sizes=sizes, embeddings=None, embedding_dim=WORD_DIM)
             before = _part(kept, words, ~old.is_clause)
             words, beside, more, _ = choose_phrases(plain, data, sample, before, tuning, rng)
             # The kept prototypes come first, in their old order.
@@ -107,13 +107,14 @@ def _empty(config: Config, tuning: SentenceTuning, device: str) -> SentenceMatch
         nearest=tuning.nearest,
         is_clause=np.zeros(0, bool),
         vectors=fingerprint[:0],
-        words=PhraseMatcher.empty(DIM).to_state(),
+        words=PhraseMatcher.empty(WORD_DIM).to_state(),
         unfamiliar_share=tuning.unfamiliar_share,
     )
 
 
 def _part(kept: Kept, matcher: object, is_own: np.ndarray) -> Kept:
-    labels, radii, weights = (column[is_own] for column in kept[1:4])
+    """Only the clauses of ``kept``, or only its words."""
+    labels, radii, weights = (own[is_own] for own in (kept.labels, kept.radii, kept.weights))
     return kept._replace(matcher=matcher, labels=labels, radii=radii, weights=weights)
 
 
@@ -170,6 +171,7 @@ def _choose_clauses(
 
 
 def _merged(clauses: Start, words: Start, is_clause: np.ndarray) -> Start:
+    """Both as one start, in the order in which ``is_clause`` has them."""
     order = np.argsort(np.argsort(~is_clause, kind="stable"))
 
     def merge(name: str, first: Any = clauses, second: Any = words) -> np.ndarray:
