@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 
 from protoseq.features.neighbours import nearest_rows, spellings
 from protoseq.sequences.tokens.cases import Vocabulary
+from protoseq.sequences.tokens.spelling import are_letters
 
 # Tables list their commonest words first. Of the others, each word brings only its nearest.
 _COMMON_WORDS, _RARE_PER_WORD = 50_000, 20
@@ -42,14 +43,13 @@ def folder_stamps(name: str) -> tuple[Any, ...]:
 def pretrained_vectors(embeddings: Any, vocabulary: Vocabulary) -> tuple[np.ndarray, np.ndarray]:
     """The token numbers that have a pretrained vector, and those vectors."""
     source, tokens = word_source(embeddings), vocabulary.tokens
-    are_letters = all(isinstance(token, str) and len(token) == 1 for token in tokens)
     # Models of proteins know only capitals. Where both cases occur, each may mean its own thing.
-    is_lower = are_letters and "".join(map(str, tokens)).islower()
+    is_lower = are_letters(tokens) and "".join(map(str, tokens)).islower()
     found = source.look_up(tokens, vocabulary.lowercase or is_lower)
     if not found:
         raise ValueError("embeddings holds no token of the training data. Check its keys.")
     vectors = stacked(found, tokens)
-    if are_letters and len(found) > 1 and not isinstance(source, _Table):
+    if are_letters(tokens) and len(found) > 1 and not isinstance(source, _Table):
         # A model's letters have much in common. Only their differences say which are alike.
         vectors -= vectors.mean(axis=0)
     return np.array(list(found)) + 1, vectors

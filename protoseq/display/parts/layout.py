@@ -7,6 +7,7 @@ import numpy as np
 
 from protoseq.display.parts.palette import AGAINST, colour
 from protoseq.display.parts.wording import predicts_number, visible
+from protoseq.sequences.tokens.spelling import are_letters
 
 MAX_CHANNELS = 8
 _SHADES = 12
@@ -110,9 +111,7 @@ def is_spelled_out(case: Any) -> bool:
     """Whether a case is a run of single letters, such as a protein."""
     if isinstance(case.values, np.ndarray) or len(case.values) < 2:
         return False
-    return all(isinstance(token, str) and len(token) == 1 for token in case.values) and (
-        case.text is None or " " not in case.text.strip()
-    )
+    return are_letters(case.values) and (case.text is None or " " not in case.text.strip())
 
 
 def pieces(case: Any) -> list[tuple[str, str]]:

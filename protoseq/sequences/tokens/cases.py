@@ -15,7 +15,7 @@ from protoseq.sequences.containers.unwrapping import is_missing
 from protoseq.sequences.tokens import legacy
 from protoseq.sequences.tokens.nucleotides import may_read_u_as_t
 from protoseq.sequences.tokens.pieces import cut_pieces
-from protoseq.sequences.tokens.spelling import encodable, fold, lower, plain, tidy
+from protoseq.sequences.tokens.spelling import are_letters, encodable, fold, lower, plain, tidy
 from protoseq.sequences.tokens.text import (
     RULES_1,
     RULES_2,
@@ -78,8 +78,7 @@ class Vocabulary:
         """Keep the most frequent tokens, each under its most frequent spelling."""
         empty = cls((), splitter, lowercase, True, follows_unicode=True, marks=marks)
         written = empty._count_as_written(cases)
-        are_letters = all(isinstance(token, str) and len(token) == 1 for token in written)
-        if are_letters and not callable(splitter):
+        if are_letters(written) and not callable(splitter):
             empty = replace(empty, reads_u_as_t=may_read_u_as_t(cases))
         counts: Counter[Hashable] = Counter()
         spelling: dict[Hashable, Hashable] = {}

@@ -1,6 +1,7 @@
 """What a word and a character are, and which spellings are the same, by Unicode's own tables."""
 
 import unicodedata
+from collections.abc import Iterable
 from functools import cache
 
 import regex
@@ -47,6 +48,10 @@ def pattern(splitter: str) -> regex.Pattern[str]:
         "residue": rf"(?!\*{_SPACE}*\Z){character}",
     }
     return regex.compile(patterns[splitter], regex.V1)
+
+
+def are_letters(tokens: Iterable[object]) -> bool:
+    return all(isinstance(token, str) and len(token) == 1 for token in tokens)
 
 
 def has_only_simple_characters(text: str) -> bool:

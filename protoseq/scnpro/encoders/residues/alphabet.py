@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.sequences.tokens.spelling import are_letters
 
 _AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
 # Henikoff and Henikoff, 1992, in half bits and in the order above.
@@ -69,7 +70,7 @@ def find_alphabet(cases: TokenCases, counts: np.ndarray) -> Alphabet:
     """``counts`` has the uses of each token number in the training data."""
     tokens = cases.vocabulary.tokens
     uses = Counter(dict(zip(tokens, counts[1:].tolist(), strict=True)))
-    is_spelled = all(isinstance(token, str) and len(token) == 1 for token in tokens)
+    is_spelled = are_letters(tokens)
     bases = _as_bases(uses, cases.vocabulary.marks) if is_spelled else None
     amino_acids = _as_amino_acids(uses) if is_spelled and not bases else None
     letters, readings = bases or amino_acids or (tokens, {token: token for token in tokens})

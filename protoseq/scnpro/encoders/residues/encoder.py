@@ -21,6 +21,7 @@ from protoseq.scnpro.encoders.residues.training import train
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.sequences.tokens.spelling import are_letters
 from protoseq.training.trainer import Trainer
 
 _SMALL_ALPHABET, _MAX_LETTERS = 64, 2_000
@@ -42,9 +43,7 @@ class ResidueEncoder(Encoder):
         """Few tokens, each a single character. Events and words do better as phrases."""
         if not isinstance(cases, TokenCases) or len(cases.vocabulary) > _SMALL_ALPHABET:
             return False
-        is_spelled = all(
-            isinstance(token, str) and len(token) == 1 for token in cases.vocabulary.tokens
-        )
+        is_spelled = are_letters(cases.vocabulary.tokens)
         return not cases.vocabulary.has_words or (is_spelled and cases.vocabulary.splitter is None)
 
     def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
