@@ -70,7 +70,7 @@ def scan(model: Any, case: Any, window: int, step: int | None = None) -> pd.Data
     is_unfamiliar = np.ones(len(starts), bool)
     size = min(_VALUES_PER_BATCH // (window * recording.n_channels), _WINDOWS_PER_BATCH)
     for batch in in_chunks(len(starts), size):
-        rows = [row for row in batch if recording.has_values(starts[row], starts[row] + window)]
+        rows = [n for n in batch.tolist() if recording.has_values(starts[n], starts[n] + window)]
         records = recording.explain(starts[rows], window) if rows else ()
         for row, record in zip(rows, records, strict=True):
             predictions[row], proba[row] = record.prediction, record.proba

@@ -36,7 +36,7 @@ def is_panel(frame: pd.DataFrame, is_numeric: bool, is_long: bool | None) -> boo
         return True
     is_known = is_long is not None
     if is_long is None:
-        n_cases = len(frame.index.droplevel(-1).unique())
+        n_cases = len(_case_names(frame.index).unique())
         is_long = is_numeric and len(frame) > n_cases * frame.shape[1]
     if not is_long or not all(map(pd.api.types.is_scalar, frame.head(1).to_numpy().flat)):
         return False
@@ -69,7 +69,7 @@ def group_rows(index: pd.Index, values: np.ndarray, keeps_repeats: bool) -> Pane
     if not is_placed.all():
         _refuse_stray_values(index, values, np.flatnonzero(~is_placed))
     rows = np.flatnonzero(is_placed)
-    names: Any = index.droplevel(-1)
+    names = _case_names(index)
     case_of_row = np.full(len(index), -1)
     case_of_row[rows], ids = names[rows].factorize()
     rows = rows[np.lexsort((ranks[rows], case_of_row[rows]))]
@@ -84,6 +84,10 @@ def group_rows(index: pd.Index, values: np.ndarray, keeps_repeats: bool) -> Pane
     own_rows = np.split(rows, stops)[:-1]
     warn_if_clock_turns(times, own_rows, ids)
     return PanelRows(ids.set_names(names.names), own_rows)
+
+
+def _case_names(index: Any) -> Any:
+    return index.droplevel(-1)
 
 
 def _warn_of_swapped_levels(first: pd.Index, last: pd.Index) -> None:
