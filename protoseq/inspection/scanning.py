@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from protoseq.estimator.parameters import check_parameters, whole
+from protoseq.estimator.parameters import whole
 from protoseq.explanations.collection import Explanations
 from protoseq.inspection.wrappers import explain, follow
 from protoseq.scnpro.classifier import SCNProClassifier
 from protoseq.sequences.containers.cells import refuse_text_in_column
 from protoseq.sequences.containers.foreign import as_pandas
 from protoseq.sequences.containers.times import is_text, may_be_times, time_ranks
+from protoseq.training.batches import in_chunks
 from protoseq.vqrnn.classifier import VQRNNClassifier
 
 _VALUES_PER_BATCH = 250_000
@@ -54,9 +55,9 @@ def scan(model: Any, case: Any, window: int, step: int | None = None) -> pd.Data
     >>> windows["start"].tolist(), bool((windows["prediction"] == clf.predict(X[:4])).all())
     ([0, 50, 100, 150], True)
     """
-    check_parameters({"window": window}, {"window": whole(1)})
+    whole(1).check("window", window)
     step = max(1, window // 2) if step is None else step
-    check_parameters({"step": step}, {"step": whole(1)})
+    whole(1).check("step", step)
     recording = Recording.read(model, case)
     window = min(window, len(recording))
     starts = np.arange(0, len(recording) - window + 1, step)
@@ -67,10 +68,9 @@ def scan(model: Any, case: Any, window: int, step: int | None = None) -> pd.Data
     predictions = np.full(len(starts), None)
     proba = np.full((len(starts), len(classes)), np.nan)
     is_unfamiliar = np.ones(len(starts), bool)
-    size = np.clip(_VALUES_PER_BATCH // (window * recording.n_channels), 1, _WINDOWS_PER_BATCH)
-    for first in range(0, len(starts), size):
-        batch = range(first, min(first + size, len(starts)))
-        rows = [row for row in batch if recording.has_values(starts[row], starts[row] + window)]
+    size = min(_VALUES_PER_BATCH // (window * recording.n_channels), _WINDOWS_PER_BATCH)
+    for batch in in_chunks(len(starts), size):
+        rows = [n for n in batch.tolist() if recording.has_values(starts[n], starts[n] + window)]
         records = recording.explain(starts[rows], window) if rows else ()
         for row, record in zip(rows, records, strict=True):
             predictions[row], proba[row] = record.prediction, record.proba

@@ -113,7 +113,8 @@ class Config:
         values["reverse_complement"] = resolve(values["reverse_complement"], None)
         length = max(1.0, float(np.median(lengths)))
         sizes = values["filter_sizes"]
-        sizes = sizes if np.ndim(sizes) else [sizes] * bool(sizes)
+        if not np.ndim(sizes):
+            sizes = [sizes] if sizes else []
         values["filter_sizes"] = tuple(
             int(size) if is_whole(size) else max(1, round(size * length)) for size in sizes
         )
@@ -124,6 +125,12 @@ class Config:
     def filled(self, **defaults: Any) -> "Config":
         """With ``defaults`` in place of the settings that are still automatic."""
         return replace(self, **{k: v for k, v in defaults.items() if not getattr(self, k)})
+
+    def counted(self, n_chosen: int, n_classes: int) -> "Config":
+        """With an automatic ``n_prototypes`` as a fit left it: the mean for a class and size."""
+        if self.has_fixed_count:
+            return self
+        return replace(self, n_prototypes=-(-n_chosen // (n_classes * len(self.filter_sizes))))
 
     def quota(self, branches: np.ndarray, least_gain: float) -> Quota:
         """A fixed count for each filter size, or a cap on all that ends at ``least_gain``."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from protoseq.display.parts.palette import AGAINST, colour
 from protoseq.display.parts.wording import predicts_number, visible
+from protoseq.sequences.tokens.spelling import are_letters
 
 MAX_CHANNELS = 8
 _SHADES = 12
@@ -68,6 +69,11 @@ def channels_to_show(
     return sorted(chosen[:MAX_CHANNELS]) + chosen[MAX_CHANNELS:]
 
 
+def steps_between(values: Any, start: int, stop: int) -> Any:
+    """A slice of a series' ``(channels, steps)``, or of tokens."""
+    return values[:, start:stop] if isinstance(values, np.ndarray) else values[start:stop]
+
+
 def searched(match: Any, prototype: Any, n_steps: int) -> tuple[int, int] | None:
     """The steps within which an anchored prototype was looked for."""
     if prototype.anchor is None:
@@ -105,9 +111,7 @@ def is_spelled_out(case: Any) -> bool:
     """Whether a case is a run of single letters, such as a protein."""
     if isinstance(case.values, np.ndarray) or len(case.values) < 2:
         return False
-    return all(isinstance(token, str) and len(token) == 1 for token in case.values) and (
-        case.text is None or " " not in case.text.strip()
-    )
+    return are_letters(case.values) and (case.text is None or " " not in case.text.strip())
 
 
 def pieces(case: Any) -> list[tuple[str, str]]:

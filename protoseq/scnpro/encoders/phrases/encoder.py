@@ -1,6 +1,5 @@
 """Fitting words: screen all runs, keep the most telling, find their substitutes, and train."""
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +9,7 @@ from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import MAX_NETWORK_WEIGHTS, check_limit
 from protoseq.objectives import Number
 from protoseq.scnpro.config import Config
-from protoseq.scnpro.data import TrainingData
+from protoseq.scnpro.data import Sample, TrainingData
 from protoseq.scnpro.encoders.base import CONVOLUTION_PARAMETERS, Encoder, Fitted, Kept, Places
 from protoseq.scnpro.encoders.phrases.candidates import propose, usable_widths
 from protoseq.scnpro.encoders.phrases.matcher import PhraseMatcher
@@ -24,7 +23,6 @@ from protoseq.scnpro.encoders.phrases.screening import (
 from protoseq.scnpro.encoders.phrases.substitutes import Lexicon
 from protoseq.scnpro.encoders.phrases.training import (
     Prior,
-    Sample,
     Start,
     draw_sample,
     nothing_kept,
@@ -32,12 +30,13 @@ from protoseq.scnpro.encoders.phrases.training import (
     with_training_defaults,
 )
 from protoseq.scnpro.encoders.phrases.tuning import PhraseTuning
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.segments import Segment
+from protoseq.sequences.alerts import warn
 from protoseq.sequences.tokens.cases import TokenCases
 from protoseq.training.trainer import Trainer
 
-DIM, _MAX_PRETRAINED_DIM = 48, 384
+# The length of a word's vector under "auto": without pretrained ones, and at most with them.
+WORD_DIM, _MAX_PRETRAINED_DIM = 48, 384
 
 
 class Phrases(NamedTuple):
@@ -61,7 +60,7 @@ class PhraseEncoder(Encoder):
 
     def resolve(self, config: Config, data: TrainingData, rng: np.random.Generator) -> Config:
         assert isinstance(data.cases, TokenCases)
-        vocabulary, dim = data.cases.vocabulary, DIM
+        vocabulary, dim = data.cases.vocabulary, WORD_DIM
         if config.embeddings is not None:
             dim = pretrained_vectors(config.embeddings, vocabulary)[1].shape[1]
         config = config.filled(
@@ -100,7 +99,7 @@ def choose_phrases(
 ) -> Phrases:
     cases, (rows, targets) = data.cases, sample
     assert isinstance(cases, TokenCases)
-    strings, truth = strings_of(cases).take(rows), data.targets.indicator(rows)
+    strings, truth = Strings.of(cases).take(rows), data.targets.indicator(rows)
     widths = usable_widths(strings, truth, config.filter_sizes)
     _check_classes(widths, data)
     # Where there are no single words to fall back on, a long phrase must survive a wrong word.
@@ -152,7 +151,4 @@ def _check_classes(widths: np.ndarray, data: TrainingData) -> None:
         raise ValueError("No labelled case has a token of the vocabulary. Raise max_vocabulary.")
     for label in np.setdiff1d(list(data.members), np.flatnonzero(widths.any(axis=0))):
         name = data.targets.classes[label]
-        warnings.warn(
-            f"Class {name} has only rare tokens, and so no prototype. Raise max_vocabulary.",
-            stacklevel=2,
-        )
+        warn(f"Class {name} has only rare tokens, and so no prototype. Raise max_vocabulary.")

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from protoseq.automata.walking import Strings
 from protoseq.features.pretrained import pretrained_vectors
 from protoseq.limits import check_limit
 from protoseq.scnpro.config import Config
@@ -18,9 +19,9 @@ from protoseq.scnpro.encoders.residues.search import Candidate, propose
 from protoseq.scnpro.encoders.residues.seeds import are_alike_on_both_strands
 from protoseq.scnpro.encoders.residues.training import train
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.sequences.reader import Cases
 from protoseq.sequences.tokens.cases import TokenCases
+from protoseq.sequences.tokens.spelling import are_letters
 from protoseq.training.trainer import Trainer
 
 _SMALL_ALPHABET, _MAX_LETTERS = 64, 2_000
@@ -42,9 +43,7 @@ class ResidueEncoder(Encoder):
         """Few tokens, each a single character. Events and words do better as phrases."""
         if not isinstance(cases, TokenCases) or len(cases.vocabulary) > _SMALL_ALPHABET:
             return False
-        is_spelled = all(
-            isinstance(token, str) and len(token) == 1 for token in cases.vocabulary.tokens
-        )
+        is_spelled = are_letters(cases.vocabulary.tokens)
         return not cases.vocabulary.has_words or (is_spelled and cases.vocabulary.splitter is None)
 
     def ignores(self, config: Config, data: TrainingData) -> tuple[str, ...]:
@@ -106,7 +105,7 @@ class ResidueEncoder(Encoder):
             ]
             rows, weights = np.concatenate(sides), [data.targets.weights[own] for own in sides]
             samples[label] = Sample(
-                as_codes(strings_of(data.cases).take(rows), self.alphabet.codes),
+                as_codes(Strings.of(data.cases).take(rows), self.alphabet.codes),
                 np.arange(len(rows)) < len(sides[0]),
                 # Enrichment counts cases, so weights only say which of a side's cases matter more.
                 np.concatenate([own / own.mean() for own in weights if len(own)], dtype=float),
@@ -118,14 +117,14 @@ class ResidueEncoder(Encoder):
 
 def _alphabet(config: Config, data: TrainingData) -> Alphabet:
     assert isinstance(data.cases, TokenCases)
-    vocabulary, symbols = data.cases.vocabulary, strings_of(data.cases).take(data.rows).symbols
+    vocabulary = data.cases.vocabulary
     check_limit(
         "For encoder='residues', the number of distinct tokens",
         len(vocabulary),
         _MAX_LETTERS,
         "Use encoder='phrases'.",
     )
-    alphabet = find_alphabet(data.cases, np.bincount(symbols, minlength=len(vocabulary)))
+    alphabet = find_alphabet(data.cases, data.cases.counts(data.rows))
     if config.embeddings is None:
         return alphabet
     return with_embeddings(alphabet, *pretrained_vectors(config.embeddings, vocabulary))

@@ -6,22 +6,21 @@ from typing import Any
 import numpy as np
 import torch
 
+from protoseq.automata.walking import Strings
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
 from protoseq.scnpro.distillation import Student, TransferSet
 from protoseq.scnpro.encoders.base import Fitted
-from protoseq.scnpro.encoders.module import StringFeed
 from protoseq.scnpro.encoders.residues.choice import LEAST_RADIUS
 from protoseq.scnpro.encoders.residues.matcher import ResidueMatcher
+from protoseq.scnpro.encoders.residues.module import StringFeed
 from protoseq.scnpro.encoders.residues.profiles import rounded
 from protoseq.scnpro.encoders.residues.segments import on_real_segments
 from protoseq.scnpro.encoders.residues.tuning import ResidueTuning
-from protoseq.scnpro.encoders.strings import strings_of
 from protoseq.scnpro.heads.radius import RadiusHead
 from protoseq.scnpro.network import BriefLoss
 from protoseq.scnpro.selection import SoftTargets
 from protoseq.state import State
-from protoseq.training.batches import balanced_sample
 from protoseq.training.feeds import Batch
 from protoseq.training.trainer import Trainer
 
@@ -75,7 +74,7 @@ def train(
 ) -> Fitted:
     targets = replace(SoftTargets.of(data.targets, data.rows), ridge=tuning.ridge)
     transfer_set = TransferSet(np.append(data.rows, trainer.validation_rows), targets)
-    feed = StringFeed(strings_of(data.cases).take(transfer_set.sources))
+    feed = StringFeed(Strings.of(data.cases).take(transfer_set.sources))
     loss = {
         "criterion": DistinctLoss,
         "criterion__labels": head.labels,
@@ -130,7 +129,7 @@ def _worth_keeping(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """The motifs that give their class evidence, and the baseline of each class that has none."""
-    rows, _ = balanced_sample(data.rows, data.targets.strata(), _CASES_TO_WEIGH, rng)
+    rows = data.sample(_CASES_TO_WEIGH, rng).rows
     is_own = data.targets.indicator(rows)[:, head.labels]
     strengths = (head.strengths(matcher.distances(data.cases, rows)) * is_own).sum(axis=0)
     is_kept = head.weights * strengths > tuning.least_evidence * is_own.sum(axis=0)
