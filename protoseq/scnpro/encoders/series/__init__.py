@@ -1,4 +1,1 @@
 """The encoder for series."""
-
-ENCODER = "encoder:SeriesEncoder"
-KINDS = {"series": ("matcher:SeriesMatcher", "module:SeriesModule")}
