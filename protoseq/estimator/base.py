@@ -243,18 +243,10 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
                 warn(f"{name} has no effect {when}.")
 
     def _fit_reader(
-        self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray
+        self, X: Unwrapped, labels: np.ndarray | None, weights: np.ndarray, **overrides: Any
     ) -> tuple[Reader, Cases]:
-        return fit_reader(
-            X,
-            labels,
-            weights,
-            input_type=self.input_type,
-            tokenizer=self.tokenizer,
-            lowercase=self.lowercase,
-            max_vocabulary=self.max_vocabulary,
-            pad_token=plain(self.pad_token),
-        )
+        settings = {name: getattr(self, name) for name in ("input_type", *_FOR_TOKENS)} | overrides
+        return fit_reader(X, labels, weights, pad_token=plain(self.pad_token), **settings)
 
     def _make_trainer(
         self, cases: Cases, targets: Targets, reader: State, device: str
@@ -316,7 +308,9 @@ class SequenceEstimator(BaseEstimator, sktime.base.BaseEstimator, ABC):
             self._check_table(X, cases)
         elif unwrapped.is_table and self.input_type_ == "series":
             warn_of_odd_steps(column_names(X), None)
-        self._reader.warn_of_surprises(cases)
+        # A sentence model knows words that training never saw.
+        if getattr(self, "encoder_", None) != "sentences":
+            self._reader.warn_of_surprises(cases)
         warn_of_long_cases(cases, self._familiarity)
         return cases
 

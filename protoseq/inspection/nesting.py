@@ -97,8 +97,8 @@ def changes_made_by(model: Any) -> tuple[Change, ...]:
 def no_single_estimator(model: Any, remedy: str | None = None) -> ValueError:
     if remedy is None and holds_estimator(model):
         remedy = (
-            "Pass one of the fitted models that it holds, such as model.estimators_[0], or fit "
-            "the estimator by itself."
+            "Pass one of the fitted models that it holds, such as model.estimators_[0] or "
+            "model.regressor_, or fit the estimator by itself."
         )
     return ValueError(
         f"No single protoseq estimator decides for a {type(model).__name__}. "

@@ -110,6 +110,12 @@ def read_head(
 ) -> LinearHead:
     """Fold the steps between SCNPro and ``linear`` into one weight per prototype and class."""
     is_number = is_regressor(estimator)
+    if is_number != is_regressor(linear):
+        raise ValueError(
+            f"No single protoseq estimator decides here: of {type(estimator).__name__} and the "
+            f"{type(linear).__name__} after it, only one predicts a number. Use two classifiers, "
+            "or two regressors."
+        )
     decide = getattr(linear, "predict" if is_number else "decision_function", None)
     if not hasattr(linear, "coef_") or decide is None:
         raise _not_linear(linear)

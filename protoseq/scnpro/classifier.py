@@ -19,7 +19,7 @@ from protoseq.scnpro.editing import match_classes
 from protoseq.scnpro.encoders.registry import NAMES
 from protoseq.scnpro.estimator import SCNProEstimator
 from protoseq.scnpro.model import Model
-from protoseq.scnpro.warm_start import continued_reader, update, with_classes
+from protoseq.scnpro.warm_start import continued_reader, kept_word_settings, update, with_classes
 from protoseq.sequences.containers.unwrapping import Unwrapped
 from protoseq.sequences.reader import Cases, Reader
 from protoseq.sequences.targets.labels import Targets, decide, read_targets
@@ -283,6 +283,8 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
         reader, cases, targets = super()._read_training_data(X, y, sample_weight)
         if self._kept is None:
             return reader, cases, targets
+        if settings := kept_word_settings(self._kept._reader, reader):
+            reader, _ = self._fit_reader(X, targets.strata(), targets.weights, **settings)
         reader = continued_reader(self._kept._reader, reader)
         return reader, reader.read(X), targets
 
@@ -304,7 +306,7 @@ class SCNProClassifier(SequenceClassifier, SCNProEstimator):
 
     def _read_targets_again(self, y: Any, cases: Cases, sample_weight: Any) -> Targets:
         targets = read_targets(y, len(cases), sample_weight, self.class_weight, cases.ids)
-        return match_classes(targets, self.classes_, self._fitted["is_multilabel"])
+        return match_classes(targets, self._fitted)
 
     def _restore_terms(self, model: Model) -> tuple[list[State], np.ndarray]:
         is_same = model.head.objective == objective_for(self._fitted["is_multilabel"])

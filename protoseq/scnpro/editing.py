@@ -17,6 +17,7 @@ from protoseq.sequences.reader import Reader
 from protoseq.sequences.series.cases import SeriesCases
 from protoseq.sequences.targets.labels import Targets
 from protoseq.sequences.tokens.cases import UNKNOWN
+from protoseq.state import State
 
 _CASES_TO_READ = 3_000
 _RIDGE = 1e-3
@@ -131,8 +132,15 @@ class Editor:
         return replace(model, matcher=matcher, head=head, prototypes=[*model.prototypes, added])
 
 
-def match_classes(targets: Targets, classes: np.ndarray, is_multilabel: bool) -> Targets:
-    """Check that ``targets`` has the classes of the fitted model."""
+def match_classes(targets: Targets, fitted: State) -> Targets:
+    """Check that ``targets`` has the classes of the fitted model, in their order."""
+    classes, is_multilabel = fitted["classes"], fitted["is_multilabel"]
+    names, known = targets.label_names, fitted.get("label_names")
+    if names and known and names != known and set(names) & set(known):
+        raise ValueError(
+            f"y has the labels {list(names)}, but the model has {list(known)}. Pass the same "
+            "columns as in fit, in that order."
+        )
     if targets.is_multilabel != is_multilabel or not np.array_equal(targets.classes, classes):
         raise ValueError(
             f"y has the classes {targets.classes.tolist()}, but the model has {classes.tolist()}. "

@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn.preprocessing import scale
 
 from protoseq.scnpro.config import Config
 from protoseq.scnpro.data import TrainingData
@@ -35,19 +34,28 @@ class WarmStartTuning:
     least_gain: float = 0.5
     # A new prototype that matches a dropped one this strongly is that one again.
     same_strength: float = 0.5
-    # Beside a new class, a prototype that follows an old one less closely than this is added.
-    same_correlation: float = 0.9
 
 
 TUNING = WarmStartTuning()
+
+
+def kept_word_settings(kept: Reader, fresh: Reader) -> State:
+    """How the kept model cuts and folds words, where new texts alone would be read otherwise."""
+    if not isinstance(kept, TokenReader) or not isinstance(fresh, TokenReader):
+        return {}
+    old, new = (
+        {"tokenizer": own.vocabulary.splitter, "lowercase": own.vocabulary.lowercase}
+        for own in (kept, fresh)
+    )
+    return old if old != new and _describe(kept) == _describe(fresh) == "words" else {}
 
 
 def continued_reader(kept: Reader, fresh: Reader) -> Reader:
     """The reader of the kept model, with the new tokens that a fresh one found."""
     if _describe(kept) != _describe(fresh):
         raise ValueError(
-            f"warm_start cannot go on from a model of {_describe(kept)} with {_describe(fresh)}. "
-            f"Pass data of the same kind, and set tokenizer if strings were misjudged. {_AFRESH}"
+            f"warm_start cannot go on: the model reads {_describe(kept)}, but X is read as "
+            f"{_describe(fresh)}. Pass data of the same kind. {_AFRESH}"
         )
     if isinstance(kept, SeriesReader):
         assert isinstance(fresh, SeriesReader)
@@ -121,6 +129,11 @@ def update(
         prototypes=[*kept.prototypes, *added],
         n_fits=kept.n_fits + 1,
     )
+    for label in np.setdiff1d(list(data.members), model.labels):
+        warn(
+            f"Class {data.targets.classes[label]} gets no prototype, as all that could stand for "
+            f"it has been dropped or pruned. It will hardly be predicted. {_AFRESH}"
+        )
     widths = {own["stop"] - own["start"] for own in added} & set(config.filter_sizes)
     config = replace(config, filter_sizes=tuple(sorted(widths | set(resolved["filter_sizes"]))))
     if config.has_fixed_count and not added and config.n_prototypes != resolved["n_prototypes"]:
@@ -146,15 +159,14 @@ def _fit_and_join(
     _check_letters(kept, new)
 
     new_distances = new.matcher.distances(data.cases, rows)
-    is_new_class = ~np.isin(new.labels, kept.labels)
-    strengths = new.head.strengths(new_distances)
-    if is_new_class.any():
-        # The old prototypes were not chosen to tell their classes from this one.
-        is_news = ~_are_copies(strengths, new.labels, kept.head.strengths(distances), kept.labels)
-    else:
-        is_news = _gains(strengths, new.labels, errors, targets) > TUNING.least_gain
-    is_useful = is_new_class | (is_news & strengths.any(axis=0) & (not config.has_fixed_count))
-    is_added = is_useful & ~_were_dropped(new, kept, data)
+    is_allowed = ~_were_dropped(new, kept, data)
+    is_added = is_allowed & ~np.isin(new.labels, kept.labels)
+    # An old class gains only what is still missing once the new classes have their prototypes.
+    if is_added.any():
+        both = np.hstack([distances, new_distances[:, is_added]])
+        errors = _errors(_joined(kept, new.keeping(is_added)), both, targets)
+    gains = _gains(new.head.strengths(new_distances), new.labels, errors, targets)
+    is_added |= is_allowed & (gains > TUNING.least_gain) & (not config.has_fixed_count)
     if is_added.any():
         kept = _joined(kept, new.keeping(is_added))
         distances = np.hstack([distances, new_distances[:, is_added]])
@@ -171,9 +183,12 @@ def _as_kept(model: Model, reader: Reader) -> Kept:
 def _describe(reader: Reader) -> str:
     if isinstance(reader, SeriesReader):
         return f"series with {len(reader.center)} channel{'s' * (len(reader.center) > 1)}"
-    splitter: Any = reader.vocabulary.splitter
-    kinds = {None: "lists of tokens", "word": "words", "space": "names between spaces"}
-    return "tokens from a callable" if callable(splitter) else kinds.get(splitter, "letters")
+    splitter, tokens = reader.vocabulary.splitter, reader.vocabulary.tokens
+    if splitter is None:
+        return "lists of strings" if any(isinstance(t, str) for t in tokens) else "lists of numbers"
+    if callable(splitter):
+        return "tokens from a callable"
+    return "words" if splitter in ("word", "space") else "letters"
 
 
 def _check_letters(kept: Model, new: Model) -> None:
@@ -206,15 +221,6 @@ def _gains(
     curvature = targets.objective.curvature(targets.wanted - errors) * weights
     pulls = (strengths * (errors * weights)[:, labels]).sum(axis=0).clip(min=0)
     return pulls**2 / (2 * (strengths**2 * curvature[:, labels]).sum(axis=0) + 2)
-
-
-def _are_copies(
-    strengths: np.ndarray, labels: np.ndarray, old_strengths: np.ndarray, old_labels: np.ndarray
-) -> np.ndarray:
-    """Whether each new prototype matches the cases much as an old one of its class does."""
-    new, old = (scale(own.astype(float)) for own in (strengths, old_strengths))
-    is_like = new.T @ old / len(new) > TUNING.same_correlation
-    return (is_like & (labels[:, None] == old_labels)).any(axis=1)
 
 
 def _were_dropped(new: Model, kept: Model, data: TrainingData) -> np.ndarray:

@@ -19,7 +19,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import (
     FixedThresholdClassifier,
     GridSearchCV,
@@ -214,6 +214,12 @@ def test_arrays_texts_unions_and_a_lone_transformer_are_exact_too(tmp_path):
 def test_a_head_that_is_not_linear_is_refused(later):
     model = make_pipeline(FrozenEstimator(fitted("scnpro", "series")), *later).fit(X, THREE)
     with pytest.raises(ValueError, match="not linear"):
+        protoseq.explain(model, X)
+
+
+def test_a_regressor_after_a_classifier_is_refused():
+    model = make_pipeline(FrozenEstimator(fitted("scnpro", "series")), Ridge()).fit(X, THREE)
+    with pytest.raises(ValueError, match="only one predicts a number"):
         protoseq.explain(model, X)
 
 

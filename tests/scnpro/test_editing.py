@@ -1,12 +1,13 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import protoseq
-from tests.support.examples import KINDS, ROOT, data, fitted
+from tests.support.examples import KINDS, ROOT, data, fitted, make
 from tests.support.guarantees import (
     assert_contributions_are_exact,
     assert_matches_are_local,
@@ -107,3 +108,11 @@ def test_a_model_of_format_1_can_be_pruned_and_edited(name, kind):
     assert {prototype.floor for prototype in edited.prototypes_} == {0}
     assert edited.transform(X)[1, -1] == pytest.approx(1, abs=1e-5)
     assert_contributions_are_exact(edited, X, y)
+
+
+def test_an_edit_refuses_label_columns_that_have_moved():
+    X, y = data("text")
+    labels = pd.get_dummies(y)
+    clf = make("scnpro", "text").fit(X, labels)
+    with pytest.raises(ValueError, match="columns as in fit, in that order"):
+        clf.prune(X, labels.iloc[:, ::-1], n_keep=1)

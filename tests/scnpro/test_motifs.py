@@ -192,6 +192,7 @@ def test_a_modified_base_is_a_letter_of_its_own(mark):
     clf = fit(X, y)
     assert list(clf.prototypes_.background) == [*BASES, mark]
     assert list(clf.predict([f"CCATTGA{own}GTCAGGATC" for own in ("C", mark)])) == [0, 1]
+    assert 'ALPHABET "custom"' in clf.prototypes_.to_meme()
 
 
 @pytest.mark.parametrize(("site", "letters"), [(AP1, BASES), ("TGAmGTCA", "ACGTm")])

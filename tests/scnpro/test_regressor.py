@@ -103,6 +103,7 @@ def test_validation_and_callbacks_see_numbers():
         (np.nan, r"y\[3\] is missing"),
         (None, r"y\[3\] is missing"),
         (np.inf, r"y\[3\] is infinity"),
+        ("#DIV/0!", r"y\[3\] holds '#DIV/0!', which is a spreadsheet's error"),
         ("3.5", r"y\[3\] is '3.5', and not a number"),
     ],
 )
@@ -176,3 +177,8 @@ def test_sktimes_pipeline_is_explained():
     X, y = days("channels", 30)
     pipeline = (ExponentTransformer(power=1) * regressor("channels")).fit(X, y)
     assert_allclose([own.prediction for own in protoseq.explain(pipeline, X)], pipeline.predict(X))
+
+
+def test_the_cell_that_made_a_column_of_numbers_text_is_named():
+    with pytest.raises(ValueError, match=r"y\[4\] holds '#DIV/0!'"):
+        protoseq.SCNProRegressor().fit(days("text", 6)[0], pd.Series([*"1234", "#DIV/0!", "6"]))

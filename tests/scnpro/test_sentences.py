@@ -277,3 +277,8 @@ def test_models_stored_by_every_release_still_open(path, reference):
     known = json.loads(path.with_suffix(".json").read_text())
     for clf in (protoseq.load(path), pickle.loads(path.with_suffix(".pickle").read_bytes())):
         assert_allclose(clf.predict_proba(known["X"]), known["proba"], atol=1e-3)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_paraphrase_without_a_known_word_raises_no_alarm(clf):
+    assert clf.predict(["Dirty, disgusting place"]) == ["bad"]

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import protoseq
 from protoseq import SCNProClassifier
+from protoseq.datasets import make_planted_tokens
 from tests.support.examples import QUICK, ROOT, data, fitted, make
 from tests.support.guarantees import (
     assert_contributions_are_exact,
@@ -71,7 +72,41 @@ def test_an_updated_model_is_like_any_other(kind, tmp_path):
 @pytest.mark.parametrize("kind", ["series", "protein"])
 def test_nothing_is_added_for_what_is_explained(kind):
     clf, (X, y) = before_and_after(kind)[1], data(kind, 90)
-    assert len(again(clf, X, y).prototypes_) <= len(clf.prototypes_) + 1
+    rows = np.flatnonzero(clf.predict_proba(X)[np.arange(len(y)), y] > 0.8)
+    assert len(rows) > len(y) / 2
+    assert len(again(clf, [X[row] for row in rows], y[rows]).prototypes_) == len(clf.prototypes_)
+
+
+def test_a_new_class_brings_the_old_ones_no_chance_motifs():
+    X, y, _ = make_planted_tokens(180, n_classes=3, length=40, random_state=0)
+    rows = np.flatnonzero(y[:90] < 2)
+    first = SCNProClassifier(random_state=0).fit([X[row] for row in rows], y[rows])
+    added = again(first, X[90:], y[90:]).prototypes_[len(first.prototypes_) :]
+    assert {own.label for own in added} == {2}
+
+
+@pytest.mark.parametrize(("old", "new"), [("read", "disk.full"), ("Disk.Read", "Halt")])
+def test_new_events_are_cut_and_folded_as_the_old_ones_were(old, new):
+    X, y = [f"open {old} close", "open fail close"] * 10, [0, 1] * 10
+    first = SCNProClassifier(random_state=0).fit(X, y)
+    X = [case.replace(old, "read") for case in X] + [f"open {new} close"] * 10
+    clf = again(first, X, y + [2] * 10)
+    assert (clf.tokenizer_, clf.lowercase_) == (first.tokenizer_, first.lowercase_)
+    assert clf.predict([new, "fail"]).tolist() == [2, 1]
+
+
+def test_numbered_events_do_not_update_a_model_of_named_ones():
+    X, y = data("events")
+    first = make("scnpro", "events").fit([list(map(str, case)) for case in X], y)
+    with pytest.raises(ValueError, match="lists of strings, but X is read as lists of numbers"):
+        again(first, X, y)
+
+
+def test_a_new_class_whose_words_were_all_pruned_is_named():
+    X, y = ["refund please", "refund now", "broken box", "broken lid"] * 10, [0, 0, 1, 1] * 10
+    clf = SCNProClassifier(random_state=0).fit(X, y).prune(X, y, n_keep=1)
+    with pytest.warns(UserWarning, match="Class 2 gets no prototype"):
+        again(clf, X + ["please"] * 10, y + [2] * 10)
 
 
 def test_a_dropped_shape_stays_out_though_its_class_needs_it():
@@ -128,10 +163,10 @@ def test_a_setting_that_cannot_change_is_warned_of_and_not_reported(name, value)
 @pytest.mark.parametrize(
     ("model", "kind", "other", "message"),
     [
-        ("scnpro", "series", "channels", "1 channel with series with 2 channels"),
-        ("scnpro", "series", "text", "with words"),
+        ("scnpro", "series", "channels", "1 channel, but X is read as series with 2 channels"),
+        ("scnpro", "series", "text", "read as words"),
         ("scnpro", "series", "multilabel", "predicts one label"),
-        ("scnpro", "text", "protein", "words with letters"),
+        ("scnpro", "text", "protein", "words, but X is read as letters"),
         ("scnpro", "protein", "dna", "with ACGT"),
         ("convolution", "series", "series", "convolution"),
     ],

@@ -42,6 +42,8 @@ def mixed(table):
         DATES.strftime("[%d/%b/%Y:%H:%M:%S"),
         DATES.strftime("%d/%b/%Y:%H:%M:%S.%f"),
         ["27/Oct/2024:02:59:58 +0200", "27/Oct/2024:02:00:01 +0100", "27/Oct/2024:02:00:07 +0100"],
+        [f"2024-10-27 {own}" for own in ("02:40 UTC+02:00", "02:10 UTC+01:00", "01:20 UTC+00:00")],
+        [f"Sun Oct 27 2024 02:{own}" for own in ("40 GMT+0200", "10 GMT+0100", "20 GMT+0100")],
         DATES.strftime("[%a %b %d %H:%M:%S.%f %Y]"),
         DATES.strftime("%a, %d %b %Y %H:%M:%S GMT"),
         DATES.strftime("%Y/%m/%d %H:%M:%S"),
@@ -62,6 +64,11 @@ def test_events_are_ordered_by_times_as_servers_write_them(times):
     [
         (["23:59:58", "00:00:01", "00:00:07"], "midnight"),
         (["11:59:58 PM", "12:00:01 AM", "12:00:07 AM"], "midnight"),
+        (["23:59:58 UTC", "00:00:01 UTC", "00:00:07 UTC"], "midnight"),
+        (["11:59 p.m.", "12:01 a.m.", "12:07 a.m."], "midnight"),
+        (["23h58", "00h01", "00h07"], "midnight"),
+        (["12/31 23:59:58", "01/01 00:00:01", "01/01 00:00:07"], "New Year"),
+        (["31 Dec 23:59:58", "01 Jan 00:00:01", "01 Jan 00:00:07"], "New Year"),
         ([datetime.time(22), datetime.time(23), datetime.time(1)], "midnight"),
         (pd.to_datetime(["23:59", "00:01", "00:02"], format="%H:%M"), "midnight"),
         (["12-31 23:59:58.100", "01-01 00:00:01.100", "01-01 00:00:07.100"], "New Year"),
@@ -102,6 +109,7 @@ def test_a_time_that_cannot_be_read_is_named(times):
         ["\ufeffcase_id", "timestamp", "activity"],
         ["_CASE_KEY", "EVENTTIME", "ACTIVITY_NAME"],
         ["session_id", "ts", "event_type"],
+        ["case_id", "created_at", "activity"],
     ],
 )
 def test_an_event_table_is_known_by_the_names_of_its_columns(columns):
@@ -148,6 +156,17 @@ def test_as_cases_takes_strings_for_events_only_by_the_name_of_their_column():
 def test_a_table_with_other_names_is_told_how_to_become_a_log(columns):
     with pytest.raises(ValueError, match=r"set_index\(\[case, time\]\)\[activity\]"):
         as_cases(log([30, 10, 20], columns))
+
+
+def test_a_table_of_strings_whose_time_has_another_name_is_warned_of():
+    with pytest.warns(UserWarning, match="events of each 'case', name the column of their times"):
+        as_cases(log(DATES.astype(str), ["case", "when", "event"]))
+
+
+def test_times_with_and_without_a_zone_are_refused():
+    times = [own.to_pydatetime() for own in (*DATES[:2], DATES[2].tz_localize(None))]
+    with pytest.raises(ValueError, match="The times have no order"):
+        as_cases(log(times))
 
 
 def test_events_at_one_time_are_all_kept():

@@ -66,7 +66,12 @@ def _in_one_alphabet(profiles: list[pd.DataFrame]) -> tuple[str, str, list[np.nd
             "Read each prototype's profile instead."
         )
     capitals = {letter.upper() for letter in letters}
-    known = [own for own in (DNA, RNA, AMINO_ACIDS) if capitals <= set(own)]
+    # Bases with a mark such as m are all amino acids too, but too few of them to be a protein.
+    known = [
+        own
+        for own in (DNA, RNA, AMINO_ACIDS)
+        if capitals <= set(own) and 2 * len(capitals) >= len(own)
+    ]
     if known and len(capitals) == len(letters):
         alphabet, declaration = known[0], f"ALPHABET= {known[0]}"
         profiles = [profile.rename(columns=str.upper) for profile in profiles]

@@ -59,10 +59,10 @@ def refuse_text_in_cases(
                 raise _not_a_number(f"Step {at[-1]}{channel} of case {position}", cell)
 
 
-def refuse_text_in_array(values: np.ndarray, name: str) -> None:
+def refuse_text_in_array(values: np.ndarray, name: str, remedy: str = "Mend that cell.") -> None:
     for at, cell in np.ndenumerate(values):
         if _is_no_number(cell):
-            raise _not_a_number(f"{name}{list(at)}", cell, "Mend that cell.")
+            raise _not_a_number(f"{name}{list(at)}", cell, remedy)
 
 
 def refuse_text_among_numbers(cases: Sequence[Any]) -> None:

@@ -15,7 +15,11 @@ from protoseq.sequences.containers.times import may_be_times, time_ranks
 _NAMES = {
     "case": ("caseconceptname", "case(id|key)?", "(trace|session)(id)?"),
     "activity": ("conceptname", "activity(name)?", "(event|action|task)(name|type)?", "activityid"),
-    "time": ("timetimestamp", ".*timestamp|(date|event|start|end|complete)?time|ts|date"),
+    "time": (
+        "timetimestamp",
+        ".*timestamp|(date|event|start|end|complete)?time|ts|date",
+        "(event|start|end|complete)date(time)?|(created|occurred)at",
+    ),
 }
 
 
@@ -24,6 +28,16 @@ def is_event_table(X: Any) -> bool:
     if not isinstance(X, pd.DataFrame) or (X.shape[1] != len(_NAMES) and is_numeric(X)):
         return False
     return all(_named(role, X.columns) for role in _NAMES)
+
+
+def warn_if_time_is_unnamed(table: pd.DataFrame) -> None:
+    """For a frame that is no event table, though it may have been meant as one."""
+    cases, activities = _named("case", table.columns), _named("activity", table.columns)
+    if cases and activities and not _named("time", table.columns):
+        warn(
+            f"Each row of X is read as a case. If the rows are the events of each "
+            f"{table.columns[cases[0]]!r}, name the column of their times 'timestamp'."
+        )
 
 
 def as_long_table(table: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from dateutil import parser
 
 from protoseq.sequences.alerts import warn
 
@@ -27,9 +28,8 @@ _NO_YEAR = re.compile(r"(?:[A-Za-z]{3} +\d\d?|[01]\d-[0-3]\d) \d\d:\d\d(?::\d\d(
 # The date that pandas gives to a time of day that it parses without one.
 _NO_DAY = datetime.date(1900, 1, 1)
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$")
-_NO_DATE = re.compile(
-    r"(?:[01]?\d|2[0-3]):\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m|Z|[+-]\d\d:?\d\d)?", re.IGNORECASE
-)
+# Left in, it makes the parser reverse the offset's sign, as POSIX does.
+_UTC_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT) ?(?=[+-]\d)")
 
 
 class AmbiguousDatesError(ValueError):
@@ -61,7 +61,13 @@ def time_ranks(labels: pd.Index) -> np.ndarray | None:
     # Numbers or dates with some text among them have no order until all are read as text.
     is_mixed = labels.inferred_type.startswith("mixed") and any(isinstance(t, str) for t in labels)
     if is_ordered or not (is_text(labels) or is_mixed):
-        return labels.factorize(sort=True)[0]
+        try:
+            return labels.factorize(sort=True)[0]
+        except TypeError as error:
+            raise ValueError(
+                f"The times have no order: {error}. Convert them all to one kind, as with "
+                "pd.to_datetime(..., utc=True)."
+            ) from error
     codes, distinct = labels.factorize()
     texts = _texts(distinct)
     is_written = texts != ""
@@ -224,19 +230,32 @@ def _clock(times: pd.Index) -> tuple[np.ndarray, str, bool] | None:
     codes, distinct = times.factorize()
     texts = _texts(distinct)
     written = texts[texts != ""]
-    for form, turning_point, days in ((_NO_DATE, "midnight", 1), (_NO_YEAR, "New Year", 366)):
-        if len(written) and all(map(form.fullmatch, written)):
-            if (parsed := _parse(written)) is None:
-                return None
-            turns = np.full(len(texts) + 1, np.nan)
-            turns[:-1][texts != ""] = (parsed - parsed.min()) / pd.Timedelta(days=days)
-            return turns[codes], turning_point, True
-    return None
+    turn = _unwritten_turn(written[0]) if len(written) else None
+    if turn is None or not isinstance(parsed := _parse(written), CLOCK_INDEXES):
+        return None
+    turning_point, days = turn
+    turns = np.full(len(texts) + 1, np.nan)
+    turns[:-1][texts != ""] = (parsed - parsed.min()) / pd.Timedelta(days=days)
+    return (turns[codes], turning_point, True) if np.nanmax(turns) < 1 else None
+
+
+def _unwritten_turn(text: str) -> tuple[str, int] | None:
+    """Where a time without a date or a year starts again, and after how many days."""
+    # What the text leaves out comes from the default, and so differs.
+    defaults = datetime.datetime(2000, 1, 1), datetime.datetime(2004, 3, 1)
+    try:
+        one, other = (parser.parse(text, default=own, ignoretz=True) for own in defaults)
+    except (ValueError, OverflowError):
+        return None
+    if one.year == other.year:
+        return None
+    return ("New Year", 366) if one.month == other.month else ("midnight", 1)
 
 
 def _texts(labels: Iterable[Any]) -> pd.Index:
     # Web servers write their times in square brackets.
-    return pd.Index([str(label).strip().strip("[]") for label in labels], dtype=object)
+    texts = (str(label).strip().strip("[]") for label in labels)
+    return pd.Index([_UTC_BEFORE_OFFSET.sub("", text) for text in texts], dtype=object)
 
 
 def _parse(texts: pd.Index) -> pd.Index | None:

@@ -16,7 +16,12 @@ from protoseq.sequences.containers.columns import (
     refuse_records,
     warn_of_moved_columns,
 )
-from protoseq.sequences.containers.events import as_long_table, holds_events, is_event_table
+from protoseq.sequences.containers.events import (
+    as_long_table,
+    holds_events,
+    is_event_table,
+    warn_if_time_is_unnamed,
+)
 from protoseq.sequences.containers.foreign import (
     from_other_libraries,
     is_biopython,
@@ -183,6 +188,7 @@ def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
     warn_of_moved_columns(frame.columns)
     if is_panel(frame, has_only_numbers, is_long):
         return _unwrap_panel(frame)
+    warn_if_time_is_unnamed(frame)
     values = _frame_values(frame)
     unwrapped = _unwrap_array(values)
     is_nested = values.size > 0 and isinstance(values[0, 0], pd.Series | np.ndarray)

@@ -10,6 +10,7 @@ import pandas as pd
 from sklearn.utils.validation import column_or_1d
 
 from protoseq.objectives import Number
+from protoseq.sequences.containers.cells import refuse_text_in_array
 from protoseq.sequences.containers.foreign import to_numpy_if_foreign
 from protoseq.sequences.targets.labels import Targets, read_targets, refuse_none
 from protoseq.sequences.targets.pairing import pair_targets
@@ -71,6 +72,9 @@ def _as_floats(y: Any) -> np.ndarray:
     if given.dtype.kind in "mM":
         raise ValueError("y holds times. Convert them to numbers, as in y / pd.Timedelta(days=1).")
     given = column_or_1d(given, warn=True)
+    # One failed formula makes a whole column text, so the cell to name is not the first.
+    if given.dtype.kind not in "biuf":
+        refuse_text_in_array(given, "y", "Mend that cell, or use SCNProClassifier for labels.")
     for case, value in enumerate(given.tolist() if given.dtype.kind not in "biuf" else ()):
         if not (isinstance(value, Real | np.bool_ | Decimal) or pd.isna(value) is True):
             raise ValueError(
