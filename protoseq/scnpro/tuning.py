@@ -21,3 +21,5 @@ class StudentTuning:
     first_stage: float = 0.7
     # A prototype with less weight is dropped. More gives a shorter list, and loses rare evidence.
     least_weight: float = 0.05
+    # The part of the steps that a warm start takes. More is slower, and nearer to a fresh fit.
+    warm_share: float = 0.5

@@ -31,7 +31,7 @@ class WarmStartTuning:
     # The chance that a well explained case is in the new fit. More is slower, and more accurate.
     explained_share: float = 0.3
     # In nats. A new prototype must mend this much of the kept ones' errors, or it is left out.
-    least_gain: float = 0.5
+    least_gain: float = 0.05
     # A new prototype that matches a dropped one this strongly is that one again.
     same_strength: float = 0.5
 

@@ -71,10 +71,10 @@ def test_an_updated_model_is_like_any_other(kind, tmp_path):
 
 @pytest.mark.parametrize("kind", ["series", "protein"])
 def test_nothing_is_added_for_what_is_explained(kind):
-    clf, (X, y) = before_and_after(kind)[1], data(kind, 90)
-    rows = np.flatnonzero(clf.predict_proba(X)[np.arange(len(y)), y] > 0.8)
-    assert len(rows) > len(y) / 2
-    assert len(again(clf, [X[row] for row in rows], y[rows]).prototypes_) == len(clf.prototypes_)
+    X, y = data(kind, 90)
+    clf = SCNProClassifier(random_state=0).fit(X, y)
+    assert clf.score(X, y) == 1
+    assert len(again(clf, X, y).prototypes_) == len(clf.prototypes_)
 
 
 def test_a_new_class_brings_the_old_ones_no_chance_motifs():

@@ -36,8 +36,6 @@ class PhraseTuning(StudentTuning):
     # The fewest steps of training under max_epochs="auto". More suit small data, and take longer.
     least_steps: int = 60
     least_epochs: int = 4
-    # The part of those steps that a warm start takes. More is slower, and nearer to a fresh fit.
-    warm_share: float = 0.5
     # The most words at a place, its own included. More cover more, and take longer to read.
     most_accepted: int = 20
     # A fainter substitute is left out. Less adds matches that hardly count.

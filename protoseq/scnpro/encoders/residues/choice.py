@@ -125,11 +125,12 @@ def _without_mirrors(
     by_class = defaultdict(list)
     for j in np.flatnonzero(is_kept):
         by_class[labels[j]].append(candidates[j].motif)
-    for label in sorted(by_class, key=lambda own: max(m.enrichment for m in by_class[own])):
+    suspects = [label for label, own in by_class.items() if all(m.is_composition for m in own)]
+    current = loss(is_kept) if suspects else 0
+    for label in sorted(suspects, key=lambda own: max(m.enrichment for m in by_class[own])):
         others = is_kept & (labels != label)
-        is_suspect = all(motif.is_composition for motif in by_class[label]) and others.any()
-        if is_suspect and loss(others) - loss(is_kept) < tuning.structure:
-            is_kept = others
+        if others.any() and (without := loss(others)) - current < tuning.structure:
+            is_kept, current = others, without
     return is_kept
 
 

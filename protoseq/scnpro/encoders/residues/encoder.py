@@ -70,7 +70,8 @@ class ResidueEncoder(Encoder):
             learning_rate=0.05,
         )
         steps_per_epoch = -(-len(data.rows) // config.batch_size)
-        return config.filled(max_epochs=int(np.clip(tuning.n_steps // steps_per_epoch, 2, 8)))
+        n_steps = tuning.n_steps * (tuning.warm_share if self.kept else 1)
+        return config.filled(max_epochs=int(np.clip(n_steps // steps_per_epoch, 2, 8)))
 
     def fit(self, config: Config, data: TrainingData, trainer: Trainer) -> Fitted:
         tuning, rng = self.tuning, trainer.rng

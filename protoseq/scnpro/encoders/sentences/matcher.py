@@ -157,22 +157,13 @@ class SentenceMatcher(SparseMatcher):
         return PhraseMatcher.from_state(self.words)
 
     def _nearest_distances(self, cases: Cases, rows: np.ndarray, is_training: bool) -> np.ndarray:
-        """From each case to a clause prototype. A training case skips those that it holds.
-
-        What the prototypes have in common is taken out first, as new topics of a domain share it.
-        """
+        """From each case to a clause prototype. A training case skips those that it holds."""
         clauses, vectors = self.encoded(cases, rows)
-        common = self.vectors.sum(axis=0) / (len(self.vectors) + 1)
-        vectors, prototypes = (_unit(own - common) for own in (vectors, self.vectors))
         highest, bounds = np.empty(len(rows)), clauses.owners.searchsorted(range(len(rows) + 1))
         for chunk in self.chunks(len(rows)):
             first = bounds[chunk[0]]
-            cosines = vectors[first : bounds[chunk[-1] + 1]] @ prototypes.T
+            cosines = vectors[first : bounds[chunk[-1] + 1]] @ self.vectors.T
             for case in chunk:
                 best = cosines[bounds[case] - first : bounds[case + 1] - first].max(0, initial=-1)
                 highest[case] = best[best < COPY if is_training else ...].max(initial=-1)
         return 1 - highest
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)

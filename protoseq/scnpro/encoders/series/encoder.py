@@ -41,8 +41,7 @@ class SeriesEncoder(Encoder):
             n_prototypes=max(round(2.8 * tuning.n_prototypes / (1 + 1.8 * config.sparsity)), 2),
             latent_dim=tuning.latent_dim,
             batch_size=round(tuning.batch_size),
-            # A warm start solves the weights again, beside prototypes that are trained already.
-            max_epochs=max(round(tuning.epochs / (2 if self.kept else 1)), 2),
+            max_epochs=max(round(tuning.epochs * (tuning.warm_share if self.kept else 1)), 2),
             learning_rate=tuning.learning_rate,
         )
 
