@@ -82,7 +82,7 @@ def latency(name):
 def second_thread(folder):
     """A fit on two threads, against the same on one, by the wall clock of an idle machine."""
     (X, y), seconds = random_beats(4_000), {}
-    for n_threads in (1, 2, 1):
+    for n_threads in (1, 2, 1, 2):
         torch.set_num_threads(n_threads)
         with threadpool_limits(n_threads):
             start = time.perf_counter()
