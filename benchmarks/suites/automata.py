@@ -33,7 +33,8 @@ NOISE = ["words-200", "words-3000", "symbols-200", "symbols-1000", "series-40", 
 
 
 def suites(folder):
-    languages = grid(mlregtest_names(folder), ["vqrnn", "gru", "rpni"])
+    names = mlregtest_names(folder)
+    languages = grid(names, ["vqrnn"], 3) + grid(names, ["gru", "rpni"])
     tables = ["sst2", "trec", "adfa_ld", "hdfs", "moody"]
     words = grid(tables, ["vqrnn", "linear"]) + grid(["sst2"], ["vqrnn"], 3)[1:]
     return {

@@ -23,9 +23,8 @@ class Tuning:
     """What both solvers have."""
 
     patches: PatchTuning = PatchTuning()
-    # Parts to switch off: the starts "rules", "patterns" and "scores", "calibration", the "search",
-    # or its "merging", "redirecting", "regrouping", "counting", "detecting", "predicting" and
-    # "narrowing".
+    # Parts to switch off: the starts "rules" and "scores", "calibration", the "search", or its
+    # "merging", "redirecting", "regrouping", "counting", "detecting", "predicting" and "narrowing".
     without: tuple[str, ...] = ()
 
     # Training.
@@ -70,9 +69,8 @@ class AnnealedTuning(Tuning):
     certainty: float = 4.0  # logits for a start's own groups and edges; more change less
     stickiness: float = 2.0  # logits for staying in a random start; more remember longer
     loners: int = 4  # common symbols with groups of their own in a random start, such as "not"
-    rules: int = 100  # on single symbols
-    ordered_rules: int = 8  # on patterns, which need many more states
-    rule_prior: float = 3.0  # cases of doubt for each symbol of a rule; more prefer broad rules
+    rules: int = 100  # more see rarer events, and are harder to read
+    rule_prior: float = 3.0  # cases of doubt for each rule; more prefer broad rules
 
 
 @dataclass(frozen=True, kw_only=True)

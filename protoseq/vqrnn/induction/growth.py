@@ -69,8 +69,7 @@ def _detectors(sample: Sample, table: np.ndarray, tuning: Tuning) -> Iterator[np
     for is_skipped in [none, is_idle] if is_idle.any() else [none]:
         runs = Runs(strings, tuning.pattern_length, is_skipped)
         kinds.append([runs[number].detector(is_skipped) for number in best(runs.holders)])
-    spreads = Spreads(strings, tuning.pattern_length, tuning.beam)
-    spread, holders = spreads.search(values, score, is_thorough=True)
+    spread, holders = Spreads(strings, tuning.pattern_length, tuning.beam).search(values, score)
     kinds.append([spread[number].detector(none) for number in best(holders)])
     yield from (d for d in chain.from_iterable(zip_longest(*kinds)) if d is not None)
 

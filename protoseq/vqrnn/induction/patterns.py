@@ -74,20 +74,14 @@ class Spreads:
         uses = np.bincount(strings.symbols)
         self.symbols = np.argsort(-uses, kind="stable")[: min(_SYMBOLS_TO_SPREAD, (uses > 0).sum())]
 
-    def search(
-        self, values: np.ndarray, score: Score, is_thorough: bool = False
-    ) -> tuple[list[Pattern], np.ndarray]:
-        """The best patterns of each length from 2, and which strings hold each.
-
-        A thorough search lets any symbol come first: one that all strings hold says nothing alone.
-        """
+    def search(self, values: np.ndarray, score: Score) -> tuple[list[Pattern], np.ndarray]:
+        """The best patterns of each length from 2, and which strings hold each."""
         strings, found, holders = self.strings, [], []
         stops, patterns = strings.offsets + strings.lengths, [tuple[int, ...]()]
         # For each pattern and string, the step after the pattern's earliest end.
         cursors = strings.offsets[None].astype(np.int64)
-        n_firsts = (
-            is_thorough * _MAX_CELLS // max(len(stops), len(self.symbols) * values.shape[1], 1)
-        )
+        # Any symbol may come first: one that all strings hold says nothing on its own.
+        n_firsts = _MAX_CELLS // max(len(stops), len(self.symbols) * values.shape[1], 1)
         for length in range(1, self.longest + 1 if len(self.symbols) else 0):
             last = self._last_places
             sums = _extension_sums(
@@ -129,7 +123,7 @@ def association(sums: np.ndarray, total: float) -> np.ndarray:
 
 def residuals(truth: np.ndarray, expected: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """The values whose sums ``association`` reads."""
-    variances = np.broadcast_to((expected * (1 - expected)).sum(axis=-1), len(truth))
+    variances = (expected * (1 - expected)).sum(axis=1)
     return np.column_stack([truth - expected, variances]) * weights[:, None]
 
 

@@ -126,14 +126,12 @@ class AnnealedSolver(Solver):
         return config
 
     def starts(self) -> list[Candidate]:
-        """One state, two lists of rules, and the running score. They lose ties in that order."""
+        """One state, a list of rules, and the running score. They lose ties in that order."""
         task, tuning, max_states = self.task, self.tuning, self.config.max_states
         one_state = np.zeros((1, task.n_inputs), dtype=np.int32)
         starts = [judge_table(one_state, np.zeros(len(task.truth), dtype=int), task, tuning)]
         if not (task.readout.labels_each_step or task.targets.is_multilabel):
-            some = task.some_rows(tuning.sample_steps, self.rng)
-            starts.append(rule_list(task, np.arange(len(task.rows)), 1, max_states, tuning))
-            starts.append(rule_list(task, some, tuning.pattern_length, max_states, tuning))
+            starts.append(rule_list(task, max_states, tuning))
         return [*starts, self._score[0]]
 
     def train(self, start: Candidate | None) -> tuple[SequenceNet, Candidate]:

@@ -1,47 +1,48 @@
-"""A decision list (Rivest, 1987): "if these events occur, in this order", the surest rule first.
+"""A decision list (Rivest, 1987): "if this event occurs", the surest rule first.
 
-The state is the surest rule that has fired so far, with the progress of the surer ones.
+The state is the rank of the surest rule that has fired so far, or 0 for none.
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from protoseq.automata.reduction import minimal, product
-from protoseq.vqrnn.induction.patterns import Pattern, Runs, Spreads, association, residuals
 from protoseq.vqrnn.judging import Candidate, calibrated, count_labels
 from protoseq.vqrnn.task import Task
 from protoseq.vqrnn.tuning import AnnealedTuning
 
 
 class _Rules(NamedTuple):
-    patterns: list[Pattern]
+    symbols: list[int]
     ranks: np.ndarray  # from 1; rules in a row that give one label share a rank
     fired: np.ndarray  # each string's first rule, or a number past the last
 
     def ranks_of_strings(self, n_rules: int) -> np.ndarray:
-        """Under the first ``n_rules`` alone. 0 where none of them fires."""
+        """Under the first ``n_rules`` alone."""
         ranks = np.append(self.ranks[:n_rules], 0)
         return ranks[np.minimum(self.fired, len(ranks) - 1)]
 
+    def table(self, n_rules: int, n_symbols: int) -> np.ndarray:
+        ranks = np.zeros(n_symbols, dtype=np.int32)
+        ranks[self.symbols[:n_rules]] = self.ranks[:n_rules]
+        states = np.arange(ranks.max() + 1, dtype=np.int32)[:, None]
+        return np.where((ranks > 0) & ((states == 0) | (ranks < states)), ranks, states)
 
-def rule_list(
-    task: Task, rows: np.ndarray, longest: int, max_states: int, tuning: AnnealedTuning
-) -> Candidate:
-    """A list for the strings ``rows``, as long as lists from the other folds do best on each."""
-    strings, folds, truth = task.strings.take(rows), task.target_folds[rows], task.truth[rows]
-    runs = Runs(strings, longest, np.zeros(task.n_inputs, dtype=bool))
-    spreads = Spreads(strings, longest, tuning.beam) if longest > 1 else None
+
+def rule_list(task: Task, max_states: int, tuning: AnnealedTuning) -> Candidate:
+    """As long as lists from the other folds do best on each fold."""
+    strings, folds, truth = task.strings, task.target_folds, task.truth
+    cells = np.ones(len(strings.symbols)), (strings.symbols, strings.owners())
+    holders = sparse.csr_array(cells, (task.n_inputs, len(truth))).minimum(1)
     # List 0 learns from all the strings, and each other one without its fold.
     are_seen = [(folds != fold) | (fold == 0) for fold in range(tuning.folds + 1)]
-    lists = [_learn(runs, spreads, truth, task.weights[rows] * seen, tuning) for seen in are_seen]
-    symbols, machines = _machines(lists[0], max_states)
+    lists = [_learn(holders, truth, task.weights * seen, tuning) for seen in are_seen]
 
     def shares(fold: int, n_rules: int) -> np.ndarray:
-        ranks, seen = lists[fold].ranks_of_strings(n_rules), are_seen[fold]
-        counts, totals = count_labels(ranks[seen], rows[seen], n_rules + 1, task)
+        ranks, seen = lists[fold].ranks_of_strings(n_rules), np.flatnonzero(are_seen[fold])
+        counts, totals = count_labels(ranks[seen], seen, n_rules + 1, task)
         return (counts + task.prior) / (totals + 1)
 
     def held_out(n_rules: int) -> np.ndarray:
@@ -51,70 +52,31 @@ def rule_list(
             predicted[folds == fold] = shares(fold, n_rules)[ranks]
         return predicted
 
-    briers = [task.weights[rows] @ np.square(held_out(n) - truth) for n in range(len(machines))]
-    n_rules = int(np.argmin(np.sum(briers, axis=1)))
-    table, ranks = machines[n_rules]
-    columns = np.zeros(task.n_inputs, dtype=np.intp)
-    columns[symbols] = np.arange(len(symbols)) + 1
-    proba, predicted = shares(0, n_rules)[ranks], held_out(n_rules)[folds > 0]
-    source = "rules" if spreads is None else "patterns"
-    found = calibrated(source, proba, predicted, rows[folds > 0], task, tuning)
-    return replace(found, table=table[:, columns]).charged(tuning.state_charge * max(n_rules, 1))
+    lengths = range((lists[0].ranks < max_states).sum() + 1)
+    n_rules = min(lengths, key=lambda n: (task.weights @ np.square(held_out(n) - truth)).sum())
+    table, judges = lists[0].table(n_rules, task.n_inputs), np.flatnonzero(folds)
+    proba, predicted = shares(0, n_rules)[: len(table)], held_out(n_rules)[judges]
+    found = calibrated("rules", proba, predicted, judges, task, tuning)
+    return replace(found, table=table).charged(tuning.state_charge * max(n_rules, 1))
 
 
 def _learn(
-    runs: Runs,
-    spreads: Spreads | None,
-    truth: np.ndarray,
-    weights: np.ndarray,
-    tuning: AnnealedTuning,
+    holders: sparse.csr_array, truth: np.ndarray, weights: np.ndarray, tuning: AnnealedTuning
 ) -> _Rules:
     """Take the surest rule on the strings that are left, until those have one label."""
-    n_rules = tuning.rules if spreads is None else tuning.ordered_rules
-    patterns, labels, fired = list[Pattern](), [], np.full(len(truth), n_rules)
-    while len(patterns) < n_rules and np.count_nonzero(weights @ truth) > 1:
-        left, spread = truth * weights[:, None], list[Pattern]()
-        holders = np.zeros((0, len(truth)), dtype=bool)
-        if spreads is not None:
-            values = residuals(truth, left.sum(axis=0) / weights.sum(), weights)
-            spread, holders = spreads.search(
-                values, partial(association, total=values[:, -1].sum())
-            )
-        counts = np.vstack([runs.holders @ left, holders @ left])
-        doubts = tuning.rule_prior * np.append(runs.lengths, [len(p.symbols) for p in spread])
-        totals = counts.sum(axis=1)
+    symbols, labels, fired = list[int](), [], np.full(len(truth), tuning.rules)
+    recurs = np.diff(holders.indptr) > 1
+    while len(symbols) < tuning.rules and np.count_nonzero(weights @ truth) > 1:
+        counts = holders @ (truth * weights[:, None])
+        totals = counts.sum(axis=1) * recurs
         if not totals.any():
             break
-        sureness = (counts.max(axis=1) + doubts / truth.shape[1]) / (totals + doubts)
+        doubt = tuning.rule_prior
+        sureness = (counts.max(axis=1) + doubt / truth.shape[1]) / (totals + doubt)
         best = int(np.argmax(sureness * (totals > 0)))
-        if (number := best - len(runs.lengths)) < 0:
-            pattern, holds = runs[best], runs.holders[[best]].toarray()[0] > 0
-        else:
-            pattern, holds = spread[number], holders[number]
-        fired[holds] = np.minimum(fired[holds], len(patterns))
-        weights = np.where(holds, 0, weights)
-        patterns.append(pattern)
+        holds = holders[[best]].indices
+        fired[holds] = np.minimum(fired[holds], len(symbols))
+        weights[holds] = 0
+        symbols.append(best)
         labels.append(counts[best].argmax())
-    return _Rules(patterns, np.cumsum(np.diff(labels, prepend=-1) != 0), fired)
-
-
-def _machines(
-    rules: _Rules, max_states: int
-) -> tuple[list[int], list[tuple[np.ndarray, np.ndarray]]]:
-    """The rules' symbols, and a table with each state's rank for every list that is small enough.
-
-    A table's column 0 is for all other symbols.
-    """
-    symbols = sorted({symbol for pattern in rules.patterns for symbol in pattern.symbols})
-    width = len(symbols) + 1
-    machines = [(np.zeros((1, width), dtype=np.int32), np.zeros(1, dtype=np.int64))]
-    for pattern, rank in zip(rules.patterns, rules.ranks, strict=True):
-        columns = tuple(symbols.index(symbol) + 1 for symbol in pattern.symbols)
-        detector = pattern._replace(symbols=columns).detector(np.zeros(width, dtype=bool))
-        table, ranks = machines[-1]
-        ranks = np.append(np.tile(ranks, len(columns)), np.where(ranks > 0, ranks, rank))
-        table, kept = minimal(product(table, detector), ranks)
-        if len(table) > max_states:
-            break
-        machines.append((table, ranks[kept]))
-    return symbols, machines
+    return _Rules(symbols, np.cumsum(np.diff(labels, prepend=-1) != 0), fired)
