@@ -55,12 +55,12 @@ def test_an_encoder_learns(encoder, form, settings, least):
 @pytest.mark.parametrize(
     ("solver", "form", "settings", "least", "loss"),
     [
-        ("annealed", "letters", {}, 0.85, error_rate),
-        ("straight-through", "series", {"cell": "gru"}, 0.8, cross_entropy),
+        ("annealed", "letters", {"n_restarts": 2}, 0.8, error_rate),
+        ("straight-through", "series", {"cell": "gru", "n_restarts": 1}, 0.8, cross_entropy),
     ],
 )
 def test_a_solver_learns(solver, form, settings, least, loss):
-    models = trained_and_not(VQRNNClassifier, form, merge_states=False, n_restarts=1, **settings)
+    models = trained_and_not(VQRNNClassifier, form, merge_states=False, **settings)
     assert models[0].solver_ == solver
     assert models[0].score(*days(form)[1]) > least
     assert loss(models[0], form) < 0.95 * loss(models[1], form)

@@ -28,7 +28,7 @@ from protoseq.state import State, require
 if TYPE_CHECKING:
     from protoseq.training.trainer import Trainer
 
-_KEPT_SETTINGS = ("encoder", "reverse_complement", "lowercase")
+_KEPT_SETTINGS = ("encoder", "tokenizer", "reverse_complement", "lowercase")
 
 
 class SCNProClassifier(SequenceClassifier, SCNProEstimator):

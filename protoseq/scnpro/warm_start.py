@@ -53,9 +53,11 @@ def kept_word_settings(kept: Reader, fresh: Reader) -> State:
 def continued_reader(kept: Reader, fresh: Reader) -> Reader:
     """The reader of the kept model, with the new tokens that a fresh one found."""
     if _describe(kept) != _describe(fresh):
+        may_be_misjudged = {_describe(kept), _describe(fresh)} == {"words", "letters"}
+        remedy = ", and set tokenizer if its strings were misjudged" * may_be_misjudged
         raise ValueError(
             f"warm_start cannot go on: the model reads {_describe(kept)}, but X is read as "
-            f"{_describe(fresh)}. Pass data of the same kind. {_AFRESH}"
+            f"{_describe(fresh)}. Pass data of the same kind{remedy}. {_AFRESH}"
         )
     if isinstance(kept, SeriesReader):
         assert isinstance(fresh, SeriesReader)
@@ -129,7 +131,7 @@ def update(
         prototypes=[*kept.prototypes, *added],
         n_fits=kept.n_fits + 1,
     )
-    for label in np.setdiff1d(list(data.members), model.labels):
+    for label in np.setdiff1d(list(data.members), model.labels) if encoder.kept.dropped else ():
         warn(
             f"Class {data.targets.classes[label]} gets no prototype, as all that could stand for "
             f"it has been dropped or pruned. It will hardly be predicted. {_AFRESH}"

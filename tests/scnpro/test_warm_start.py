@@ -91,8 +91,13 @@ def test_new_events_are_cut_and_folded_as_the_old_ones_were(old, new):
     first = SCNProClassifier(random_state=0).fit(X, y)
     X = [case.replace(old, "read") for case in X] + [f"open {new} close"] * 10
     clf = again(first, X, y + [2] * 10)
-    assert (clf.tokenizer_, clf.lowercase_) == (first.tokenizer_, first.lowercase_)
     assert clf.predict([new, "fail"]).tolist() == [2, 1]
+
+
+def test_another_tokenizer_is_warned_of():
+    first = copy.deepcopy(fitted("scnpro", "text")).set_params(tokenizer="space")
+    with pytest.warns(UserWarning, match="tokenizer has no effect on a warm start"):
+        again(first, *data("text"))
 
 
 def test_numbered_events_do_not_update_a_model_of_named_ones():

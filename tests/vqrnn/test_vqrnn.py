@@ -189,6 +189,7 @@ def test_the_net_alone_learns_a_language():
     X, y = make_tomita(4, 400, random_state=0)
     settings = {"merge_states": False, "n_restarts": 1, "max_epochs": 40, "random_state": 0}
     assert VQRNNClassifier(**settings).fit(X, y).score(X, y) == 1
+    # Untrained, it keeps its start, which is right on most strings.
     assert VQRNNClassifier(learning_rate=1e-9, **settings).fit(X, y).score(X, y) < 0.9
 
 

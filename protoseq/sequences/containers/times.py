@@ -24,7 +24,10 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)([./-])(\d\d?)\2\d\d")
 _TIME_OF_DAY = re.compile(r"(?:\d+ days? )?\d+:\d\d(:\d\d(?:\.\d+)?)?")
 # The Common Log Format of Apache and nginx, and the date without a year of syslog or logcat.
 _LOG_FORMAT, _LOG_DATE = "%d/%b/%Y:%H:%M:%S %z", re.compile(r"^(\d\d?/[A-Za-z]{3}/\d{4}):")
-_NO_YEAR = re.compile(r"(?:[A-Za-z]{3} +\d\d?|[01]\d-[0-3]\d) \d\d:\d\d(?::\d\d(?:[.,]\d+)?)?")
+_NO_YEAR = re.compile(
+    r"(?:[A-Za-z]{3} +\d\d?|\d\d? [A-Za-z]{3}|[01]\d[-/][0-3]\d),? "
+    r"\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?"
+)
 # The date that pandas gives to a time of day that it parses without one.
 _NO_DAY = datetime.date(1900, 1, 1)
 _OFFSET = re.compile(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d(?::?\d\d)?)$")

@@ -188,7 +188,8 @@ def _unwrap_frame(frame: pd.DataFrame, is_long: bool | None) -> Unwrapped:
     warn_of_moved_columns(frame.columns)
     if is_panel(frame, has_only_numbers, is_long):
         return _unwrap_panel(frame)
-    warn_if_time_is_unnamed(frame)
+    if not has_only_numbers:
+        warn_if_time_is_unnamed(frame)
     values = _frame_values(frame)
     unwrapped = _unwrap_array(values)
     is_nested = values.size > 0 and isinstance(values[0, 0], pd.Series | np.ndarray)
