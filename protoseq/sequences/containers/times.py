@@ -234,7 +234,8 @@ def _clock(times: pd.Index) -> tuple[np.ndarray, str, bool] | None:
     texts = _texts(distinct)
     written = texts[texts != ""]
     turn = _unwritten_turn(written[0]) if len(written) else None
-    if turn is None or not isinstance(parsed := _parse(written), CLOCK_INDEXES):
+    parsed = _parse(written) if turn else None
+    if turn is None or parsed is None or parsed.dtype.kind not in "mM":
         return None
     turning_point, days = turn
     turns = np.full(len(texts) + 1, np.nan)
